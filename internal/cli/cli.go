@@ -1,0 +1,104 @@
+// Package cli owns the command line: a file per command, each of which parses
+// flags, calls one other package and prints. It measures and judges nothing.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+)
+
+// The exit codes. They are a contract.
+const (
+	exitOK          = 0   // measured, whatever the verdict
+	exitFailed      = 1   // could not measure
+	exitUsage       = 2   // bad usage or input
+	exitCheck       = 3   // a threshold failed, or a comparison found a regression
+	exitInterrupted = 130 // with what was measured saved
+)
+
+// Env is all that a command sees of its process, so that tests run the whole
+// command line in-process.
+type Env struct {
+	Args      []string // without the program's name
+	Stdin     io.Reader
+	Stdout    io.Writer
+	Stderr    io.Writer
+	LookupEnv func(string) (string, bool)
+}
+
+func (e *Env) getenv(name string) string {
+	value, _ := e.LookupEnv(name)
+	return value
+}
+
+// Main runs the command line of this process and returns its exit code.
+func Main() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	return Execute(ctx, &Env{
+		Args: os.Args[1:], Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, LookupEnv: os.LookupEnv,
+	})
+}
+
+// Execute runs one command line. Cancelling ctx is Ctrl-C.
+func Execute(ctx context.Context, env *Env) int {
+	root := newRoot(env)
+	root.SetArgs(append([]string{}, env.Args...)) // cobra reads os.Args when given nil
+	root.SetIn(env.Stdin)
+	root.SetOut(env.Stdout)
+	root.SetErr(env.Stderr)
+	started := false
+	root.PersistentPreRun = func(*cobra.Command, []string) { started = true }
+
+	cmd, err := root.ExecuteContextC(ctx)
+	var coded *exitError
+	switch {
+	case err == nil:
+		return exitOK
+	case !started:
+		fmt.Fprintf(env.Stderr, "chokepoint: %v\nSee `%s --help`.\n", err, cmd.CommandPath())
+		return exitUsage
+	case errors.As(err, &coded):
+		fmt.Fprintf(env.Stderr, "chokepoint: %v\n", err)
+		return coded.code
+	case ctx.Err() != nil:
+		if errors.Is(err, context.Canceled) {
+			err = errInterrupted
+		}
+		fmt.Fprintf(env.Stderr, "chokepoint: %v\n", err)
+		return exitInterrupted
+	default:
+		fmt.Fprintf(env.Stderr, "chokepoint: %v\n", err)
+		return exitFailed
+	}
+}
+
+var errInterrupted = errors.New("interrupted")
+
+// exitError carries an exit code. Any other error exits with exitFailed.
+type exitError struct {
+	code int
+	err  error
+}
+
+func (e *exitError) Error() string { return e.err.Error() }
+func (e *exitError) Unwrap() error { return e.err }
+
+// usage marks err as the user's mistake. It keeps nil as it is.
+func usage(err error) error {
+	if err == nil {
+		return nil
+	}
+	return &exitError{exitUsage, err}
+}
+
+func usagef(format string, args ...any) error {
+	return usage(fmt.Errorf(format, args...))
+}

@@ -1,0 +1,111 @@
+package record
+
+import "time"
+
+// Load is what the generator saw in the interval that ends at the record's
+// time. Intervals last about half a second and never span two phases: the last
+// Load of a phase comes before the next Phase record.
+type Load struct {
+	Span time.Duration `json:"span_ns"`
+
+	// These count by when a request ended, whenever it was scheduled.
+	EndedOK     int64 `json:"ended_ok,omitempty"`
+	EndedFailed int64 `json:"ended_failed,omitempty"`
+	// Bytes counts the response bodies of the successes that ended.
+	Bytes int64 `json:"bytes,omitempty"`
+	// Gaps holds the time between each success's end and the one before it.
+	// Work that passes one at a time ends evenly spaced; parallel work does not.
+	Gaps Histogram `json:"gaps,omitempty"`
+
+	// InFlight is how many requests were sent and unanswered at the interval's
+	// end, and Backlog how many were due but had no connection yet.
+	InFlight int64 `json:"in_flight,omitempty"`
+	Backlog  int64 `json:"backlog,omitempty"`
+	// Lag holds how late the generator's own clock released each arrival of a
+	// fixed rate. Waiting for a capped connection is not lag.
+	Lag Histogram `json:"lag,omitempty"`
+	// Dialed counts the connections opened.
+	Dialed int64 `json:"dialed,omitempty"`
+	// Paused sums the time that users spent in think time and in a proof's
+	// pause, and Pauses counts those.
+	Paused time.Duration `json:"paused_ns,omitempty"`
+	Pauses int64         `json:"pauses,omitempty"`
+
+	// Requests covers only requests scheduled in the measure phase, so it is
+	// empty during the warm-up and goes on through the drain.
+	Requests []Requests `json:"requests,omitempty"`
+	// Replicas counts those same requests by the replica that got them, when
+	// there are several.
+	Replicas []int64 `json:"replicas,omitempty"`
+}
+
+// Requests is one request name's share of an interval. Summed over a step,
+// Scheduled = OK.Count() + Failed.Count() + Dropped.
+type Requests struct {
+	Name      string `json:"name"`
+	Scheduled int64  `json:"scheduled,omitempty"`
+	// Dropped were never sent, because the backlog was full or the run stopped.
+	Dropped int64 `json:"dropped,omitempty"`
+	// OK and Failed hold latencies, from the schedule to the last byte.
+	OK     Histogram `json:"ok,omitempty"`
+	Failed Histogram `json:"failed,omitempty"`
+	// Errors counts failures by HTTP status ("503") or by an Error constant.
+	Errors map[string]int64 `json:"errors,omitempty"`
+	// Statuses counts every reply by its status, successes too.
+	Statuses map[int]int64 `json:"statuses,omitempty"`
+	// Timings sums the Server-Timing metrics of the successes.
+	Timings []Timing `json:"timings,omitempty"`
+}
+
+// The keys of Requests.Errors that are not a status.
+const (
+	ErrorTimeout     = "timeout"
+	ErrorRefused     = "refused"      // the connection was
+	ErrorReset       = "reset"        // closed before the reply's last byte
+	ErrorProtocol    = "protocol"     // the reply was not HTTP
+	ErrorTLS         = "tls"          // the handshake failed
+	ErrorDNS         = "dns"          // the name did not resolve
+	ErrorNetwork     = "network"      // any other failure to reach the service
+	ErrorExpect      = "expect"       // the body lacked the expected text
+	ErrorCapture     = "capture"      // the reply lacked a value to capture
+	ErrorAuth        = "auth"         // no token could be had
+	ErrorInterrupted = "interrupted"  // the run stopped first
+	ErrorOutOfFiles  = "out-of-files" // the generator's own limit
+	ErrorOutOfPorts  = "out-of-ports" // the generator's own limit
+)
+
+// Timing is one Server-Timing metric, summed over Count replies.
+type Timing struct {
+	Name  string        `json:"name"`
+	Count int64         `json:"count,omitempty"`
+	Total time.Duration `json:"total_ns"`
+}
+
+// Trace is one request kept whole. A step keeps about thirty, evenly spread,
+// and emits them before its PhaseDone.
+type Trace struct {
+	Name string `json:"name"`
+	// Start is when it was scheduled, from the start of the measure phase.
+	Start time.Duration `json:"start_ns"`
+	// Queued is the part of Latency that passed before it was sent.
+	Queued  time.Duration `json:"queued_ns,omitempty"`
+	Latency time.Duration `json:"latency_ns"`
+	Status  int           `json:"status,omitempty"`
+	Error   string        `json:"error,omitempty"`
+	Timings []Timing      `json:"timings,omitempty"` // in the header's order
+}
+
+// Variables counts the values that templates have sent since the run began.
+// Each record replaces the one before.
+type Variables struct {
+	List []Variable `json:"list"`
+}
+
+// Variable is one template variable. Its values are never recorded.
+type Variable struct {
+	Name     string `json:"name"`
+	Sent     int64  `json:"sent"`
+	Distinct int64  `json:"distinct"`
+	// Estimated is set once Distinct is too large to count exactly.
+	Estimated bool `json:"estimated,omitempty"`
+}

@@ -1,0 +1,123 @@
+package result
+
+// Statement is one statement's cost at the top step, per request (per
+// transaction under a plain watch).
+type Statement struct {
+	Text         string  `json:"text"`
+	MSPerRequest float64 `json:"ms_per_request"`
+	// LockMSPerRequest is the part of that spent waiting for locks.
+	LockMSPerRequest float64 `json:"lock_ms_per_request,omitempty"`
+	// CallsPerRequest is 0 when only samples were to be had.
+	CallsPerRequest float64 `json:"calls_per_request,omitempty"`
+	// Source is "samples", "pg_stat_statements" or "tap".
+	Source string `json:"source"`
+}
+
+// Blocking is one edge of "who blocks whom" at the top step.
+type Blocking struct {
+	Lock   Limit  `json:"lock"`
+	Object string `json:"object"`
+	// Waiters is the mean number of backends that waited so.
+	Waiters          float64 `json:"waiters"`
+	WaitingStatement string  `json:"waiting_statement"`
+	// Holder names the client at the head of the chain. HolderStatement is its
+	// most frequent latest statement, which need not be the one that locked.
+	Holder          string `json:"holder"`
+	HolderState     string `json:"holder_state"`
+	HolderStatement string `json:"holder_statement"`
+}
+
+// Tap is what the tap saw at the top step.
+type Tap struct {
+	StatementsPerRequest float64 `json:"statements_per_request"`
+	RoundTripsPerRequest float64 `json:"round_trips_per_request"`
+	ConnectsPerRequest   float64 `json:"connects_per_request"`
+	ConnectMS            float64 `json:"connect_ms"` // of one connection's set-up
+	// DelayMS is the delay achieved on each round trip.
+	DelayMS float64 `json:"delay_ms"`
+	// OwnShare is the tap's own part of an unloaded transaction, from 0 to 1.
+	OwnShare     float64          `json:"own_share"`
+	Dropped      int64            `json:"dropped"`
+	Errors       map[string]int64 `json:"errors,omitempty"` // by SQLSTATE
+	Transactions []Transaction    `json:"transactions"`     // most time first
+}
+
+// Transaction is the anatomy of one kind of transaction, in means.
+type Transaction struct {
+	PerRequest float64 `json:"per_request"`
+	// TotalMS is the sum of the steps' times, lock waits included.
+	TotalMS float64           `json:"total_ms"`
+	Steps   []TransactionStep `json:"steps"`
+	Locks   []LockSpan        `json:"locks,omitempty"`
+}
+
+// TransactionStep is one statement with its repeats folded. Laid end to end,
+// each as gap, lock wait, server, delay, the steps make the timeline.
+type TransactionStep struct {
+	Label      string  `json:"label"` // "INSERT INTO stops"
+	Text       string  `json:"text"`
+	Calls      float64 `json:"calls"`
+	GapMS      float64 `json:"gap_ms"` // in the service, before it
+	LockWaitMS float64 `json:"lock_wait_ms"`
+	ServerMS   float64 `json:"server_ms"`
+	DelayMS    float64 `json:"delay_ms"` // added by the tap
+	Commit     bool    `json:"commit,omitempty"`
+}
+
+// LockSpan is the part of a transaction's timeline over which a lock is held.
+type LockSpan struct {
+	Lock   Limit   `json:"lock"`
+	Object string  `json:"object"`
+	FromMS float64 `json:"from_ms"`
+	ToMS   float64 `json:"to_ms"`
+	// SameKeyShare is the part of the transactions that used the top key.
+	SameKeyShare float64 `json:"same_key_share"`
+}
+
+// Gauge sums up a polled number.
+type Gauge struct {
+	Name  string  `json:"name"`
+	First float64 `json:"first"`
+	Peak  float64 `json:"peak"`
+	Last  float64 `json:"last"`
+	// GrowthPerSecond is its slope during the top step.
+	GrowthPerSecond float64 `json:"growth_per_second"`
+	Backlog         bool    `json:"backlog"`
+}
+
+// Variable counts the values that a template variable took.
+type Variable struct {
+	Name      string `json:"name"`
+	Sent      int64  `json:"sent"`
+	Distinct  int64  `json:"distinct"`
+	Estimated bool   `json:"estimated,omitempty"`
+}
+
+// Moment is one slice of the run's timeline. A long run has wider slices, so
+// that there are never more than a few hundred.
+type Moment struct {
+	AtSeconds float64 `json:"at_seconds"` // its start
+	Seconds   float64 `json:"seconds"`
+	// Step indexes Result.Steps; -1 outside them.
+	Step            int     `json:"step"`
+	Throughput      float64 `json:"throughput"`
+	FailedPerSecond float64 `json:"failed_per_second"`
+	P95MS           float64 `json:"p95_ms,omitempty"`
+	// Waiting is the mean number of requests in flight or in the backlog.
+	Waiting float64 `json:"waiting,omitempty"`
+	// Backends is the mean number of busy backends, by Part name.
+	Backends map[string]float64 `json:"backends,omitempty"`
+	Gauges   map[string]float64 `json:"gauges,omitempty"`
+	// Gap is set when the database could not be sampled.
+	Gap bool `json:"gap,omitempty"`
+}
+
+// Sampler is what looking cost the database.
+type Sampler struct {
+	Samples int64 `json:"samples"`
+	// CoreShare is the part of one core that it took, from 0 to 1.
+	CoreShare float64 `json:"core_share"`
+	// Measured is set when that is its backend's CPU time. Otherwise it is the
+	// time that its queries took less the round trips, an upper bound.
+	Measured bool `json:"measured"`
+}

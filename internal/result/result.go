@@ -1,0 +1,176 @@
+// Package result owns the types that a diagnosis fills and a report prints.
+// Their JSON is a contract: add fields, rename none. It holds no logic beyond
+// naming, and imports no other part of the tool.
+package result
+
+import "time"
+
+// Format is the version of the JSON that this build writes.
+const Format = 1
+
+// Result is the diagnosis of one run. The lists without omitempty are never null.
+type Result struct {
+	Format     int       `json:"format"`
+	Run        Run       `json:"run"`
+	Steps      []Step    `json:"steps"`
+	Verdict    Verdict   `json:"verdict"`
+	Ceilings   []Ceiling `json:"ceilings"` // lowest first
+	Findings   []Finding `json:"findings"`
+	Fixes      []Fix     `json:"fixes"` // most useful first
+	WouldNot   []string  `json:"would_not_help"`
+	RuledOut   []string  `json:"ruled_out"`
+	NotChecked []string  `json:"not_checked"`
+	Warnings   []string  `json:"warnings"`
+
+	Thresholds []Threshold `json:"thresholds,omitempty"`
+	Proof      *Proof      `json:"proof,omitempty"`
+	Statements []Statement `json:"statements,omitempty"` // most time first
+	Blocking   []Blocking  `json:"blocking,omitempty"`
+	Tap        *Tap        `json:"tap,omitempty"`
+	Gauges     []Gauge     `json:"gauges,omitempty"`
+	Variables  []Variable  `json:"variables,omitempty"`
+	Timeline   []Moment    `json:"timeline,omitempty"`
+	Sampler    *Sampler    `json:"sampler,omitempty"`
+}
+
+// Run says what was measured.
+type Run struct {
+	Mode      string    `json:"mode"` // "run", "watch" or "k6"
+	Target    string    `json:"target,omitempty"`
+	StartedAt time.Time `json:"started_at"`
+	Seconds   float64   `json:"seconds"`
+	// Unit is what throughput counts: "req/s", or "tx/s" under a plain watch.
+	Unit string `json:"unit"`
+	// Database is like "shop on PostgreSQL 16.4"; empty when none was watched.
+	Database string `json:"database,omitempty"`
+	// Ended is "complete", "interrupted", "failed" or "killed".
+	Ended string `json:"ended"`
+	// BareMS is the response time with one user; 0 if that was not measured.
+	BareMS float64 `json:"bare_ms,omitempty"`
+}
+
+// Limit names what caps throughput, or a resource that could.
+type Limit string
+
+// The limits.
+const (
+	RowLock         Limit = "row-lock"
+	TableLock       Limit = "table-lock"
+	AdvisoryLock    Limit = "advisory-lock"
+	NotifyLock      Limit = "notify-lock"
+	Conflicts       Limit = "conflicts"
+	Pool            Limit = "pool"
+	Connecting      Limit = "connecting"
+	ConnectionLimit Limit = "connection-limit"
+	DBCPU           Limit = "db-cpu"
+	DBIO            Limit = "db-io"
+	WALFlush        Limit = "wal-flush"
+	DBInternal      Limit = "db-internal"
+	ServiceSerial   Limit = "service-serial"
+	Service         Limit = "service"
+	HostCPU         Limit = "host-cpu"
+	LoadGenerator   Limit = "load-generator"
+	None            Limit = "none"
+	Unknown         Limit = "unknown"
+)
+
+// Verdict is the answer. For None and Unknown its pointers are nil, but for
+// Proved, which is false when a failed proof withdrew the verdict.
+type Verdict struct {
+	Limit Limit `json:"limit"`
+	// Object is "schema.table", or an advisory lock's key in decimal.
+	Object string `json:"object"`
+	// Row is the hot row's key, as in "tenant_key = 'ACME'", where known.
+	Row     string   `json:"row,omitempty"`
+	Ceiling *float64 `json:"ceiling"`
+	// IfLifted is the throughput at the top step's load without this limit.
+	IfLifted         *float64 `json:"if_lifted"`
+	MoreReplicasHelp *bool    `json:"more_replicas_help"`
+	Proved           *bool    `json:"proved"`
+	// Summary is the answer in a few sentences, one to a line: the first names
+	// the limit, and the rest give its arithmetic.
+	Summary  string   `json:"summary"`
+	Evidence []string `json:"evidence,omitempty"`
+}
+
+// Ceiling is one rung of the ladder: Capacity / DemandMS a second at most.
+type Ceiling struct {
+	Resource  Limit   `json:"resource"`
+	Object    string  `json:"object"`
+	Capacity  float64 `json:"capacity"`
+	DemandMS  float64 `json:"demand_ms"`
+	PerSecond float64 `json:"per_second"`
+	// Derived is set when DemandMS was worked back from the saturated
+	// throughput, so that it agrees with it by construction.
+	Derived bool `json:"derived"`
+	// Label names the rung for a reader: "one row of accounts", "5 connections".
+	Label string `json:"label"`
+}
+
+// FindingKind names a kind of finding.
+type FindingKind string
+
+// The kinds of finding.
+const (
+	IdleInTransaction     FindingKind = "idle-in-transaction"
+	RoundTrips            FindingKind = "round-trips"
+	ConnectionChurn       FindingKind = "connection-churn"
+	SeqScan               FindingKind = "seq-scan"
+	SlowStatement         FindingKind = "slow-statement"
+	TempSpill             FindingKind = "temp-spill"
+	Deadlocks             FindingKind = "deadlocks"
+	SerializationFailures FindingKind = "serialization-failures"
+	NoSkipLocked          FindingKind = "no-skip-locked"
+	PoolTooLarge          FindingKind = "pool-too-large"
+	PoolDeadlock          FindingKind = "pool-deadlock"
+	Backlog               FindingKind = "backlog"
+	BlockedByOthers       FindingKind = "blocked-by-others"
+	UnrelatedContention   FindingKind = "unrelated-contention"
+	SameKey               FindingKind = "same-key"
+)
+
+// Finding says why a demand is high, or what else is wrong.
+type Finding struct {
+	Kind   FindingKind `json:"kind"`
+	Object string      `json:"object"`
+	// Evidence starts with a sentence that stands alone.
+	Evidence []string `json:"evidence"`
+	Advice   string   `json:"advice,omitempty"`
+}
+
+// Fix is a change that would raise throughput.
+type Fix struct {
+	Advice string `json:"advice"`
+	// Predicted is an upper bound at the top step's load; nil if unknown.
+	Predicted *float64 `json:"predicted"`
+	// Next says what would cap throughput then: "5 connections / 119 ms".
+	Next string `json:"next,omitempty"`
+}
+
+// Threshold is the outcome of one of the user's pass-or-fail conditions.
+type Threshold struct {
+	Text   string `json:"text"`
+	Passed bool   `json:"passed"`
+	// Detail gives the figure and its step, or says why there is none.
+	Detail string `json:"detail"`
+}
+
+// Proof is the outcome of the delay experiment.
+type Proof struct {
+	// Outcome is "confirmed", "refuted", "inconclusive" or "not-applicable".
+	Outcome string `json:"outcome"`
+	Summary string `json:"summary"`
+	// Limit and Object are the verdict that was put to the test.
+	Limit  Limit      `json:"limit"`
+	Object string     `json:"object,omitempty"`
+	Arms   []ProofArm `json:"arms,omitempty"` // control, inside, outside
+}
+
+// ProofArm is one condition of the delay experiment, over all its rounds.
+type ProofArm struct {
+	Name      string    `json:"name"`
+	DelayMS   float64   `json:"delay_ms"` // as achieved
+	Predicted float64   `json:"predicted"`
+	Measured  float64   `json:"measured"` // the median round
+	Rounds    []float64 `json:"rounds"`
+}

@@ -1,0 +1,103 @@
+package result
+
+// Step is the figures of one level of load. Counts and latencies cover every
+// request scheduled in it, also those that ended in the drain after it.
+type Step struct {
+	Users   int     `json:"users,omitempty"`
+	Rate    float64 `json:"rate,omitempty"`
+	Seconds float64 `json:"seconds"`
+	Figures
+	// Throughput is the successes that ended within the step, a second.
+	Throughput     float64 `json:"throughput"`
+	BytesPerSecond float64 `json:"bytes_per_second"`
+	// Saturated is set when this step's load was past the ceiling.
+	Saturated bool `json:"saturated"`
+
+	Requests []Request `json:"requests,omitempty"`
+	// Time splits the mean time of a request. It starts with PartWorking, and
+	// leaves out empty parts.
+	Time []TimePart `json:"time,omitempty"`
+	CPU  *CPU       `json:"cpu,omitempty"`
+	// ReplicaShares is the part of the requests, from 0 to 1, that each got.
+	ReplicaShares []float64 `json:"replica_shares,omitempty"`
+	// ServerTiming is the mean of each Server-Timing metric.
+	ServerTiming []TimePart `json:"server_timing,omitempty"`
+	// Events marks what fell in the step: "checkpoint", "autovacuum", "gap".
+	Events []string `json:"events,omitempty"`
+	Traces []Trace  `json:"traces,omitempty"`
+}
+
+// Figures are the counts and latencies of a step, or of one request name in it.
+type Figures struct {
+	Scheduled       int64            `json:"scheduled"`
+	OK              int64            `json:"ok"`
+	Failed          int64            `json:"failed"`
+	Dropped         int64            `json:"dropped"`
+	LatencyMS       Latency          `json:"latency_ms"`
+	FailedLatencyMS Latency          `json:"failed_latency_ms"`
+	Errors          map[string]int64 `json:"errors"`
+	Statuses        map[int]int64    `json:"statuses,omitempty"`
+}
+
+// Request is one request name's figures within a step.
+type Request struct {
+	Name string `json:"name"`
+	Figures
+	// Throughput is the name's share of the step's.
+	Throughput float64 `json:"throughput"`
+}
+
+// Latency is in milliseconds. With no requests to describe it is the zero
+// value, which is written as {}.
+type Latency struct {
+	Mean float64 `json:"mean,omitempty"`
+	P50  float64 `json:"p50,omitempty"`
+	P75  float64 `json:"p75,omitempty"`
+	P90  float64 `json:"p90,omitempty"`
+	P95  float64 `json:"p95,omitempty"`
+	P99  float64 `json:"p99,omitempty"`
+	Max  float64 `json:"max,omitempty"`
+}
+
+// TimePart is a named share of a request's time.
+type TimePart struct {
+	Name string  `json:"name"`
+	MS   float64 `json:"ms"`
+}
+
+// The names of Step.Time's parts and of Moment.Backends' keys.
+const (
+	PartWorking   = "working" // the bare response time
+	PartRowLock   = "row lock"
+	PartTableLock = "table lock"
+	PartOtherLock = "other lock" // advisory locks, NOTIFY
+	PartCPU       = "database CPU"
+	PartIO        = "database I/O"
+	PartCommit    = "commit flush"
+	PartInternal  = "database internals"
+	PartSleep     = "sleeping"
+	PartIdleTx    = "idle in transaction"
+	PartService   = "queued in the service"
+	PartGenerator = "queued in the generator"
+)
+
+// CPU is the cores in use during a step. A nil one does not run on this host.
+type CPU struct {
+	Cores     float64  `json:"cores"`
+	Busy      float64  `json:"busy"`
+	Generator float64  `json:"generator"`
+	Database  *float64 `json:"database"`
+	Service   *float64 `json:"service"`
+}
+
+// Trace is one request of the waterfall.
+type Trace struct {
+	Name      string  `json:"name"`
+	StartMS   float64 `json:"start_ms"` // from the start of the step
+	QueuedMS  float64 `json:"queued_ms,omitempty"`
+	LatencyMS float64 `json:"latency_ms"`
+	Status    int     `json:"status,omitempty"`
+	Error     string  `json:"error,omitempty"`
+	// Spans are its Server-Timing metrics, in the header's order.
+	Spans []TimePart `json:"spans,omitempty"`
+}
