@@ -1,0 +1,54 @@
+// Package testtools finds the real programs that tests and benchmarks drive,
+// where scripts/install-test-tools puts them. The product never imports it.
+package testtools
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+)
+
+// Dir returns the tools folder: CHOKEPOINT_TOOLS, or the installer's default.
+func Dir() string {
+	if dir := os.Getenv("CHOKEPOINT_TOOLS"); dir != "" {
+		return dir
+	}
+	return fmt.Sprintf("/var/tmp/chokepoint-tools-%d", os.Getuid())
+}
+
+// Find looks for a program on PATH, in sbin and in the tools folder.
+func Find(name string) (string, bool) {
+	installed, _ := filepath.Glob(filepath.Join(Dir(), "*", "bin", name))
+	places := append([]string{name, filepath.Join("/usr/sbin", name), filepath.Join(Dir(), "bin", name)}, installed...)
+	for _, place := range places {
+		if path, err := exec.LookPath(place); err == nil {
+			return path, true
+		}
+	}
+	return "", false
+}
+
+// Program returns the path of a program, and fails the test if it is missing.
+func Program(t testing.TB, name string) string {
+	t.Helper()
+	path, ok := Find(name)
+	if !ok {
+		t.Fatalf("%s is not installed; `make test` installs it", name)
+	}
+	return path
+}
+
+// JDBC returns the path of PostgreSQL's JDBC driver: CHOKEPOINT_JDBC, or Debian's.
+func JDBC(t testing.TB) string {
+	t.Helper()
+	path := os.Getenv("CHOKEPOINT_JDBC")
+	if path == "" {
+		path = "/usr/share/java/postgresql.jar"
+	}
+	if _, err := os.Stat(path); err != nil {
+		t.Fatalf("the JDBC driver is missing (%v); `make test` installs it, or set CHOKEPOINT_JDBC", err)
+	}
+	return path
+}
