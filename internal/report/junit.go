@@ -1,0 +1,134 @@
+package report
+
+import (
+	"cmp"
+	"encoding/xml"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/chokepoint/chokepoint/internal/report/view"
+	"github.com/chokepoint/chokepoint/internal/result"
+	"github.com/chokepoint/chokepoint/internal/units"
+)
+
+type junitCounts struct {
+	Tests    int `xml:"tests,attr"`
+	Failures int `xml:"failures,attr"`
+	Errors   int `xml:"errors,attr"`
+}
+
+type junitSuites struct {
+	XMLName xml.Name `xml:"testsuites"`
+	Name    string   `xml:"name,attr"`
+	junitCounts
+	Suites []junitSuite `xml:"testsuite"`
+}
+
+type junitSuite struct {
+	Name string `xml:"name,attr"`
+	junitCounts
+	Seconds string      `xml:"time,attr,omitempty"`
+	Cases   []junitCase `xml:"testcase"`
+	Output  string      `xml:"system-out,omitempty"`
+}
+
+type junitCase struct {
+	Name    string        `xml:"name,attr"`
+	Class   string        `xml:"classname,attr"`
+	Failure *junitProblem `xml:"failure"`
+	Error   *junitProblem `xml:"error"`
+	Output  string        `xml:"system-out,omitempty"`
+}
+
+type junitProblem struct {
+	Message string `xml:"message,attr"`
+	Text    string `xml:",chardata"`
+}
+
+// JUnit writes a test case for each threshold. Without thresholds there is one
+// case for the run itself, since some CI systems reject a file with none.
+func JUnit(w io.Writer, r *result.Result) error {
+	suite := thresholdSuite("chokepoint", r)
+	if len(suite.Cases) == 0 {
+		run := junitCase{Name: "run"}
+		if ending := view.Ending(r); ending != "" {
+			run.Error = problem(ending)
+		}
+		suite.add(run)
+	}
+	return writeJUnit(w, suite)
+}
+
+// ExperimentJUnit writes a test case for each variant, which fails for a
+// comparison's regression, and a suite for each variant that has thresholds.
+func ExperimentJUnit(w io.Writer, e *result.Experiment) error {
+	summary := strings.Join(view.ExperimentSummary(e), " ")
+	suites := []junitSuite{{Name: "chokepoint " + view.Kind(e), Output: view.Clean(summary)}}
+	for i, v := range e.Variants {
+		c := junitCase{Name: view.Clean(v.Name)}
+		switch {
+		case v.Error != "":
+			c.Error = problem(v.Error)
+		case i > 0 && e.Regression:
+			c.Failure = problem(summary)
+		default:
+			c.Output = view.Clean(units.Number(v.Throughput) + " " + view.ExperimentUnit(e))
+		}
+		suites[0].add(c)
+		if v.Result != nil && len(v.Result.Thresholds) > 0 {
+			suites = append(suites, thresholdSuite(v.Name, v.Result))
+		}
+	}
+	return writeJUnit(w, suites...)
+}
+
+func thresholdSuite(name string, r *result.Result) junitSuite {
+	suite := junitSuite{
+		Name:    view.Clean(name),
+		Seconds: strconv.FormatFloat(r.Run.Seconds, 'f', 3, 64),
+		Output:  view.Clean(strings.Join(view.Summary(r), " ")),
+	}
+	for _, t := range r.Thresholds {
+		c := junitCase{Name: view.Clean(t.Text)}
+		if t.Passed {
+			c.Output = view.Clean(t.Detail)
+		} else {
+			c.Failure = problem(cmp.Or(t.Detail, "the threshold was not met"))
+		}
+		suite.add(c)
+	}
+	return suite
+}
+
+func problem(text string) *junitProblem {
+	text = view.Clean(text)
+	return &junitProblem{Message: text, Text: text}
+}
+
+func (s *junitSuite) add(c junitCase) {
+	c.Class = s.Name
+	s.Cases = append(s.Cases, c)
+	s.Tests++
+	if c.Failure != nil {
+		s.Failures++
+	}
+	if c.Error != nil {
+		s.Errors++
+	}
+}
+
+func writeJUnit(w io.Writer, suites ...junitSuite) error {
+	all := junitSuites{Name: "chokepoint", Suites: suites}
+	for _, s := range suites {
+		all.Tests += s.Tests
+		all.Failures += s.Failures
+		all.Errors += s.Errors
+	}
+	body, err := xml.MarshalIndent(all, "", "  ")
+	if err != nil {
+		return err
+	}
+	_, err = io.WriteString(w, xml.Header+string(body)+"\n")
+	return err
+}

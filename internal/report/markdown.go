@@ -1,0 +1,179 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+
+	"github.com/chokepoint/chokepoint/internal/report/view"
+	"github.com/chokepoint/chokepoint/internal/result"
+)
+
+// These bound a report, so that it fits a pull-request comment.
+const (
+	markdownRows  = 40
+	markdownItems = 10
+	markdownChars = 400
+)
+
+// Markdown writes a result short enough for a pull-request comment: the answer
+// and the steps, with the evidence folded away.
+func Markdown(w io.Writer, r *result.Result) error {
+	var m markdown
+	summary := view.Summary(r)
+	m.heading(summary[0])
+	m.paragraph(strings.Join(summary[1:], " "))
+	m.paragraph(view.Ending(r))
+	m.table(view.Steps(r, false))
+
+	var thresholds, fixes, findings []string
+	for _, t := range r.Thresholds {
+		thresholds = append(thresholds, view.Outcome(t)+" "+view.Join(": ", t.Text, t.Detail))
+	}
+	for _, fix := range r.Fixes {
+		fixes = append(fixes, view.Join(": ", fix.Advice, view.Outlook(r, fix)))
+	}
+	for _, f := range r.Findings {
+		findings = append(findings, view.Join(": ", string(f.Kind), view.Lead(f)))
+	}
+	m.list("Thresholds", thresholds)
+	m.list("Would help", fixes)
+	m.list("Would not help", r.WouldNot)
+	m.list("Check first", r.Warnings)
+
+	var evidence markdown
+	evidence.table(view.Ladder(r))
+	if r.Proof != nil {
+		evidence.list("Proof", []string{view.ProofSummary(r.Proof)})
+	}
+	evidence.list("Findings", findings)
+	evidence.list("Ruled out", r.RuledOut)
+	evidence.list("Not checked", r.NotChecked)
+	m.fold("Evidence", &evidence)
+	return m.writeTo(w)
+}
+
+// ExperimentMarkdown is Markdown for an experiment or a comparison.
+func ExperimentMarkdown(w io.Writer, e *result.Experiment) error {
+	var m markdown
+	summary := view.ExperimentSummary(e)
+	m.heading(summary[0])
+	m.paragraph(strings.Join(summary[1:], " "))
+	m.table(view.Variants(e))
+	if view.HasNoise(e) {
+		m.paragraph(view.NoiseKey + ".")
+	}
+	m.list("Not measured", view.Unmeasured(e))
+	m.list("Thresholds", view.FailedThresholds(e))
+	m.list("Check first", e.Warnings)
+
+	var evidence markdown
+	var verdicts []string
+	for _, v := range e.Variants {
+		if v.Result != nil {
+			verdicts = append(verdicts, v.Name+": "+view.Summary(v.Result)[0])
+		}
+	}
+	evidence.list("Verdicts", verdicts)
+	evidence.list("Predicted", view.Predictions(e))
+	evidence.list("Within noise", view.Unsettled(e))
+	m.fold("Evidence", &evidence)
+	return m.writeTo(w)
+}
+
+// markdown collects blocks. Its methods escape all but their titles.
+type markdown struct {
+	blocks []string
+}
+
+func (m *markdown) writeTo(w io.Writer) error {
+	_, err := io.WriteString(w, strings.Join(m.blocks, "\n\n")+"\n")
+	return err
+}
+
+func (m *markdown) heading(text string) {
+	m.blocks = append(m.blocks, "### "+escapeMarkdown(text))
+}
+
+func (m *markdown) paragraph(text string) {
+	if text != "" {
+		m.blocks = append(m.blocks, escapeBlock(text))
+	}
+}
+
+func (m *markdown) list(title string, items []string) {
+	if len(items) == 0 {
+		return
+	}
+	lines := []string{"**" + title + "**", ""}
+	for _, item := range view.First(items, markdownItems) {
+		lines = append(lines, "- "+escapeBlock(view.Shorten(item, markdownChars)))
+	}
+	if more := len(items) - markdownItems; more > 0 {
+		lines = append(lines, fmt.Sprintf("- and %d more", more))
+	}
+	m.blocks = append(m.blocks, strings.Join(lines, "\n"))
+}
+
+func (m *markdown) table(t view.Table) {
+	if len(t.Rows) == 0 {
+		return
+	}
+	heading, rule := "|", "|"
+	for _, column := range t.Columns {
+		heading += " " + escapeMarkdown(column.Name) + " |"
+		if column.Text {
+			rule += " :-- |"
+		} else {
+			rule += " --: |"
+		}
+	}
+	lines := []string{heading, rule}
+	for _, row := range view.First(t.Rows, markdownRows) {
+		line := "|"
+		for _, cell := range row {
+			line += " " + escapeMarkdown(view.Shorten(cell, markdownChars)) + " |"
+		}
+		lines = append(lines, line)
+	}
+	m.blocks = append(m.blocks, strings.Join(lines, "\n"))
+	if more := len(t.Rows) - markdownRows; more > 0 {
+		m.paragraph(fmt.Sprintf("The HTML report has %d more.", more))
+	}
+}
+
+func (m *markdown) fold(title string, inner *markdown) {
+	if len(inner.blocks) > 0 {
+		m.blocks = append(m.blocks, "<details><summary>"+title+"</summary>")
+		m.blocks = append(append(m.blocks, inner.blocks...), "</details>")
+	}
+}
+
+var (
+	// Beyond CommonMark's own marks this covers what a forge acts on: bare
+	// links, $maths$, and @mentions, which only a character between can stop.
+	markdownEscaper = strings.NewReplacer(
+		`\`, `\\`, "`", "\\`", "*", `\*`, "[", `\[`, "]", `\]`, "|", `\|`, "~", `\~`, "#", `\#`, "$", `\$`,
+		"<", "&lt;", ">", "&gt;", "&", "&amp;", "@", "@&#8203;", "://", `\://`, "www.", `www\.`,
+	)
+	// An underscore within a word marks nothing, and table names are full of them.
+	underscores = regexp.MustCompile(`[\pL\pN]?(?:_+[\pL\pN])+_*|[\pL\pN]?_+`)
+	innerOnly   = regexp.MustCompile(`^[^_].*[^_]$`)
+	listMarker  = regexp.MustCompile(`^(\d*)([-+=]|[.)](?: |$))`)
+)
+
+func escapeMarkdown(text string) string {
+	text = markdownEscaper.Replace(strings.TrimSpace(view.Clean(text)))
+	return underscores.ReplaceAllStringFunc(text, func(run string) string {
+		if innerOnly.MatchString(run) {
+			return run
+		}
+		return strings.ReplaceAll(run, "_", `\_`)
+	})
+}
+
+// escapeBlock is for text that starts a line, where it could also open a list.
+func escapeBlock(text string) string {
+	return listMarker.ReplaceAllString(escapeMarkdown(text), `$1\$2`)
+}

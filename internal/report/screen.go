@@ -1,0 +1,186 @@
+package report
+
+import (
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/chokepoint/chokepoint/internal/report/view"
+)
+
+// screen lays text out for a terminal. Its methods clean what they are given
+// before they style it, so that the only escape sequences are its own.
+type screen struct {
+	Terminal
+	lines []string
+}
+
+const (
+	// labelWidth is the column of labels such as "Would not help".
+	labelWidth = 17
+	// minLabelledWidth is the narrowest terminal with room for that column.
+	minLabelledWidth = 60
+	gutter           = "  "
+	// minTextWidth is how far a text column is cut before another is left out.
+	minTextWidth = 20
+)
+
+func (s *screen) writeTo(w io.Writer) error {
+	text := strings.TrimRight(strings.Join(s.lines, "\n"), "\n")
+	_, err := io.WriteString(w, text+"\n")
+	return err
+}
+
+// gap ends a block with one blank line.
+func (s *screen) gap() {
+	if n := len(s.lines); n > 0 && s.lines[n-1] != "" {
+		s.lines = append(s.lines, "")
+	}
+}
+
+// paragraph adds wrapped text.
+func (s *screen) paragraph(st style, text string) {
+	s.wrap(st, text, "", "")
+}
+
+// item adds wrapped text whose later lines are indented, to set it off from the next.
+func (s *screen) item(st style, text string) {
+	s.wrap(st, text, "", gutter)
+}
+
+// note adds wrapped text that belongs to the item above it.
+func (s *screen) note(st style, text string) {
+	s.wrap(st, text, gutter, gutter)
+}
+
+func (s *screen) wrap(st style, text, firstIndent, indent string) {
+	width := min(s.width(), maxProseWidth)
+	line := ""
+	for _, word := range strings.Fields(view.Clean(text)) {
+		switch {
+		case line == "":
+			line = firstIndent + word
+		case ansi.StringWidth(line)+1+ansi.StringWidth(word) <= width:
+			line += " " + word
+		default:
+			s.lines = append(s.lines, s.paint(st, line))
+			line = indent + word
+		}
+		for ansi.StringWidth(line) > width {
+			head := ansi.Truncate(line, width, "")
+			s.lines = append(s.lines, s.paint(st, head))
+			line = indent + line[len(head):]
+		}
+	}
+	if line != "" {
+		s.lines = append(s.lines, s.paint(st, line))
+	}
+}
+
+// block sets whatever fill adds beside a label or, on a narrow terminal, under
+// it. If fill adds nothing, neither does block.
+func (s *screen) block(st style, label string, fill func(*screen)) {
+	beside := s.width() >= minLabelledWidth
+	indent := gutter
+	if beside {
+		indent = strings.Repeat(" ", labelWidth)
+	}
+	inner := screen{Terminal: s.Terminal}
+	inner.Width = min(s.width(), maxProseWidth) - len(indent)
+	fill(&inner)
+	for i, line := range inner.lines {
+		switch {
+		case i == 0 && beside:
+			line = s.paint(st, label) + indent[len(label):] + line
+		case i == 0:
+			s.lines = append(s.lines, s.paint(st, label))
+			line = indent + line
+		case line != "":
+			line = indent + line
+		}
+		s.lines = append(s.lines, line)
+	}
+}
+
+// list is a block of items.
+func (s *screen) list(st style, label string, items ...string) {
+	s.block(st, label, func(s *screen) {
+		for _, item := range items {
+			s.item(plain, item)
+		}
+	})
+}
+
+// table adds t under a faint heading.
+func (s *screen) table(t view.Table) {
+	for i, line := range layOut(t, s.width()) {
+		line = strings.TrimRight(line, " ")
+		if i == 0 {
+			line = s.paint(faint, line)
+		}
+		s.lines = append(s.lines, line)
+	}
+}
+
+// layOut returns t's heading and rows, all equally wide and within width.
+func layOut(t view.Table, width int) []string {
+	if len(t.Rows) == 0 {
+		return nil
+	}
+	heading := make([]string, len(t.Columns))
+	for i, column := range t.Columns {
+		heading[i] = column.Name
+	}
+	rows := append([][]string{heading}, t.Rows...)
+	widths := make([]int, len(t.Columns))
+	for _, row := range rows {
+		for i, cell := range row {
+			widths[i] = max(widths[i], min(ansi.StringWidth(view.Clean(cell)), width))
+		}
+	}
+	if !squeeze(t.Columns, widths, width, minTextWidth) {
+		for i, column := range slices.Backward(t.Columns) {
+			if column.Optional {
+				return layOut(t.Without(i), width)
+			}
+		}
+		squeeze(t.Columns, widths, width, minTextWidth/4)
+	}
+	lines := make([]string, len(rows))
+	for r, row := range rows {
+		cells := make([]string, len(row))
+		for i, cell := range row {
+			cell = ansi.Truncate(view.Clean(cell), widths[i], "…")
+			padding := strings.Repeat(" ", max(widths[i]-ansi.StringWidth(cell), 0))
+			if cells[i] = padding + cell; t.Columns[i].Text {
+				cells[i] = cell + padding
+			}
+		}
+		lines[r] = ansi.Truncate(strings.Join(cells, gutter), width, "…")
+	}
+	return lines
+}
+
+// squeeze narrows the widest text columns, to no less than least, and says
+// whether the table then fits.
+func squeeze(columns []view.Column, widths []int, room, least int) bool {
+	excess := len(gutter)*(len(widths)-1) - room
+	for _, width := range widths {
+		excess += width
+	}
+	for ; excess > 0; excess-- {
+		widest := -1
+		for i, column := range columns {
+			if column.Text && widths[i] > least && (widest < 0 || widths[i] > widths[widest]) {
+				widest = i
+			}
+		}
+		if widest < 0 {
+			return false
+		}
+		widths[widest]--
+	}
+	return true
+}
