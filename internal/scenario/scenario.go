@@ -45,6 +45,10 @@ type Scenario struct {
 	Repeats int
 	// Variants has sweeps already expanded, and no baseline.
 	Variants []Variant
+
+	// places maps each template and threshold of a file to its "file:line", for
+	// the mistakes that show only once flags have had their say.
+	places map[string]string
 }
 
 // Request is one named request. Path, header values and Body are templates.

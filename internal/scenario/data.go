@@ -1,0 +1,81 @@
+package scenario
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/chokepoint/chokepoint/internal/textfile"
+)
+
+// ReadData reads a CSV or JSON Lines file. An empty order means random.
+func ReadData(path string, order Order) (*Data, error) { return readData(path, order, nil) }
+
+// ReadData sets the scenario's data from a file. It is surer than the function
+// of that name: the requests' variables tell a header from a title above it.
+func (s *Scenario) ReadData(path string, order Order) (err error) {
+	s.Data, err = readData(path, order, s.usedNames())
+	return err
+}
+
+func readData(path string, order Order, used map[string]bool) (*Data, error) {
+	order = cmp.Or(order, OrderRandom)
+	if !slices.Contains([]Order{OrderRandom, OrderSequential, OrderUnique}, order) {
+		return nil, fmt.Errorf("the order of data must be random, sequential or unique, not %q", order)
+	}
+	content, err := textfile.Read(path, maxDataMB)
+	if err != nil {
+		return nil, err
+	}
+	data, err := parseData(content, used)
+	if at, ok := errors.AsType[*lineError](err); ok {
+		return nil, fmt.Errorf("%s:%d: %s", path, at.line, at.problem)
+	} else if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	data.File, data.Order = path, order
+	return data, nil
+}
+
+// lineError is a mistake on one line of a data file.
+type lineError struct {
+	line    int
+	problem string
+}
+
+func (e *lineError) Error() string { return fmt.Sprintf("line %d: %s", e.line, e.problem) }
+
+func parseData(content []byte, used map[string]bool) (data *Data, err error) {
+	// DOS tools end a file with Ctrl-Z, and old Macs end a line with CR alone.
+	text := bytes.TrimSuffix(textfile.Decode(content), []byte("\x1a"))
+	if !bytes.Contains(text, []byte("\n")) {
+		text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
+	}
+	start := bytes.TrimSpace(text)
+	switch {
+	case len(start) == 0:
+		return nil, errors.New("the file is empty: expected a header row and rows of data")
+	case textfile.IsBinary(text):
+		return nil, errors.New("this is not text: export a spreadsheet as CSV, and unpack a compressed file")
+	case start[0] == '{', start[0] == '[' && bytes.HasPrefix(bytes.TrimSpace(start[1:]), []byte("{")):
+		data, err = parseJSONRows(text, used)
+	default:
+		data, err = parseCSV(text, used)
+	}
+	if err == nil && (len(data.Rows) == 0 || len(data.Columns) == 0) {
+		return nil, errors.New("no rows of data: expected a header that names the columns, and at least one row below it")
+	}
+	return data, err
+}
+
+// columnName is the form in which names are compared.
+func columnName(text string) string {
+	words := strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) })
+	return norm.NFC.String(strings.ToLower(strings.Join(words, " ")))
+}

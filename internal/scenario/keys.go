@@ -1,0 +1,103 @@
+package scenario
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// sectionKeys lists the keys of each section. A test holds the JSON Schema to it.
+var sectionKeys = map[string][]string{
+	"scenario": {
+		"target", "database", "requests", "load", "flow", "headers", "data", "auth", "thresholds", "service", "tap",
+		"gauges", "reset", "restart", "repeats", "variants", "seed", "insecure", "cacert", "http2", "db_cores", "$schema",
+	},
+	"request": {
+		"name", "method", "path", "headers", "body", "body_file", "body_base64", "weight", "expect", "capture", "think",
+	},
+	"expect":    {"status", "body"},
+	"capture":   {"json", "header"},
+	"data":      {"file", "order"},
+	"auth":      {"oauth2", "bearer", "basic"},
+	"basic":     {"username", "password"},
+	"oauth2":    {"token_url", "client_id", "client_secret", "username", "password", "scopes", "scope", "audience", "grant"},
+	"load":      {"users", "rate", "duration", "warmup", "timeout", "requests", "connections", "max_users"},
+	"service":   {"command", "database", "replicas", "env", "ready"},
+	"tap":       {"listen", "delay"},
+	"gauge":     {"name", "url", "path", "sql"},
+	"variant":   {"name", "replicas", "env", "load", "data", "tap", "postgres", "storage", "pgbouncer", "apply", "undo"},
+	"pgbouncer": {"mode", "pool_size"},
+}
+
+// synonyms are other tools' words for a key, which spelling would not find.
+var synonyms = map[string][]string{
+	"url": {"target", "path", "token_url"}, "base_url": {"target"}, "host": {"target"}, "db": {"database"},
+	"dsn": {"database"}, "vus": {"users"}, "concurrency": {"users"}, "rps": {"rate"}, "qps": {"rate"},
+	"steps": {"flow"}, "json": {"body"}, "payload": {"body"}, "sleep": {"think"}, "think_time": {"think"},
+	"extract": {"capture"}, "cmd": {"command"}, "environment": {"env"}, "user": {"username"}, "token": {"bearer"},
+	"grant_type": {"grant"}, "query": {"sql", "path"},
+}
+
+func unknownKey(key string, valid []string) error {
+	// A forgotten space turns `password:secret` into a key.
+	if end := strings.IndexAny(key, ":= "); end >= 0 {
+		return fmt.Errorf("unknown key starting with %q: write `key: value`, with a space after the colon", key[:end])
+	}
+	advice := ""
+	if near := nearest(key, valid); near != "" {
+		advice = fmt.Sprintf(" did you mean %q?", near)
+	} else if home := homeOf(key); home != "" {
+		advice = " it belongs " + home + "."
+	}
+	valid = slices.DeleteFunc(slices.Clone(valid), func(k string) bool { return k == "$schema" })
+	return fmt.Errorf("unknown key %q:%s Valid keys here: %s", key, advice, strings.Join(valid, ", "))
+}
+
+// homeOf says where a key with the wrong indentation would be right.
+func homeOf(key string) string {
+	if slices.Contains(sectionKeys["scenario"], key) {
+		return "at the top level"
+	}
+	for _, name := range append([]string{"request"}, slices.Sorted(maps.Keys(sectionKeys))...) {
+		if slices.Contains(sectionKeys[name], key) {
+			return "in the " + name + " section"
+		}
+	}
+	return ""
+}
+
+// nearest returns the candidate that word most likely means, or "".
+func nearest(word string, candidates []string) string {
+	word = strings.ToLower(word[:min(len(word), 100)])
+	best, bestDistance := "", max(2, len(word)/3)+1
+	for _, candidate := range candidates {
+		if d := editDistance(word, strings.ToLower(candidate)); d < bestDistance {
+			best, bestDistance = candidate, d
+		}
+	}
+	for _, synonym := range synonyms[word] {
+		if bestDistance > 1 && slices.Contains(candidates, synonym) {
+			return synonym
+		}
+	}
+	return best
+}
+
+func editDistance(a, b string) int {
+	row := make([]int, len(b)+1)
+	for j := range row {
+		row[j] = j
+	}
+	for i := range len(a) {
+		diagonal := row[0]
+		row[0]++
+		for j := range len(b) {
+			if a[i] != b[j] {
+				diagonal++
+			}
+			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
+		}
+	}
+	return row[len(b)]
+}
