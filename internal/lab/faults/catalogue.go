@@ -1,0 +1,56 @@
+package faults
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// DefaultSet names the list that Cases returns.
+const DefaultSet = "catalogue"
+
+// shape builds a case from drawn parameters.
+type shape func(*draw) Case
+
+var sets = map[string][]shape{DefaultSet: catalogue}
+
+// A shape's place in its list picks its random stream: add at the end, and the
+// parameters of the others stay as they were.
+var catalogue = []shape{
+	rowUpdateIdle, rowForUpdate, rowUpsert, rowForeignKey, rowAutocommit,
+	rowChatty, rowJobQueue, rowBrief, rowFullPool, rowStacked,
+	tableLock, advisoryTransaction, advisorySession, notifyLock,
+	deadlocks, serializationFailures,
+	poolSlowStatement, poolIdleInTransaction, poolHeldIdle, poolDeadlock,
+	connectPerRequest, roleConnectionLimit,
+	seqScan, heavyStatement, tempSpill, commitFlush, hostCPU,
+	mutexWhole, mutexBrief, mutexAndConnect,
+	serviceWorkers, serviceOutsideCall, serviceCPU, serviceRateLimit,
+	otherClientDelays, otherClientStalls,
+	healthyReads, healthySpreadUpdates, healthyNPlusOne, healthySharedAdvisory,
+	healthySkipLocked, healthyNoDatabase,
+	decoyBesideHealthy, decoyBesidePool, decoySpreadUpdates,
+}
+
+// Cases returns the catalogue, with hold times, pool sizes, table names and
+// lock keys drawn from seed. The same seed gives the same cases in any process.
+func Cases(seed uint64) []Case { return build(catalogue, seed) }
+
+// Set is like Cases for the named list.
+func Set(name string, seed uint64) ([]Case, error) {
+	shapes, ok := sets[name]
+	if !ok {
+		known := strings.Join(slices.Sorted(maps.Keys(sets)), ", ")
+		return nil, fmt.Errorf("there is no set of cases named %q; choose from: %s", name, known)
+	}
+	return build(shapes, seed), nil
+}
+
+func build(shapes []shape, seed uint64) []Case {
+	cases := make([]Case, len(shapes))
+	for i, s := range shapes {
+		cases[i] = s(newDraw(seed, uint64(i)))
+	}
+	return cases
+}

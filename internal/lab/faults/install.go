@@ -1,0 +1,112 @@
+package faults
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// Logins are the DSNs of an installed case. Roles belong to the whole server,
+// so each database gets its own, named after it.
+type Logins struct {
+	Service    string
+	Background string
+	// Monitor has pg_monitor and nothing else.
+	Monitor string
+}
+
+// ServerSettings are what the catalogue needs of the server: commit_delay does
+// nothing unless commits are really flushed.
+func ServerSettings() map[string]string {
+	return map[string]string{"fsync": "on", "synchronous_commit": "on"}
+}
+
+// Install creates the case's roles and tables. adminDSN is a superuser's URL of
+// an empty database, on a throwaway server that has ServerSettings.
+func (c Case) Install(ctx context.Context, adminDSN string) (Logins, error) {
+	db, err := parseAdmin(adminDSN)
+	if err != nil {
+		return Logins{}, err
+	}
+	service, other, monitor := db.role(serviceRole), db.role("batch"), db.role("monitor")
+	password := rand.Text()
+	login := " LOGIN PASSWORD '" + password + "'"
+	script := []string{
+		"CREATE ROLE " + quote(service) + login,
+		"CREATE ROLE " + quote(other) + login + " IN ROLE " + quote(service),
+		"CREATE ROLE " + quote(monitor) + login + " IN ROLE pg_monitor",
+		"GRANT CREATE ON SCHEMA public TO " + quote(service),
+	}
+	if err := db.run(ctx, append(script, db.changes(c.RoleOptions, c.Setup)...)); err != nil {
+		return Logins{}, fmt.Errorf("set up %s: %w", c.Name, err)
+	}
+	if b := c.Broken.Background; b != nil && b.SameRole {
+		other = service
+	}
+	return Logins{
+		Service:    db.dsn(service, password),
+		Background: db.dsn(other, password),
+		Monitor:    db.dsn(monitor, password),
+	}, nil
+}
+
+// Repair makes the database's part of the fix. Call it before opening Fixed.
+func (c Case) Repair(ctx context.Context, adminDSN string) error {
+	db, err := parseAdmin(adminDSN)
+	if err != nil {
+		return err
+	}
+	if err := db.run(ctx, db.changes(c.RepairRoleOptions, c.RepairSQL)); err != nil {
+		return fmt.Errorf("repair %s: %w", c.Name, err)
+	}
+	return nil
+}
+
+const serviceRole = "app"
+
+// admin is a superuser's address of a case's database.
+type admin struct{ address url.URL }
+
+func parseAdmin(dsn string) (admin, error) {
+	address, err := url.Parse(dsn)
+	if err != nil || address.Host == "" || len(address.Path) < 2 {
+		// The parser's own error would quote the password.
+		return admin{}, errors.New("a case needs a database URL like postgres://user@host:port/name")
+	}
+	return admin{*address}, nil
+}
+
+func (a admin) role(suffix string) string { return a.address.Path[1:] + "_" + suffix }
+
+func (a admin) dsn(role, password string) string {
+	address := a.address
+	address.User = url.UserPassword(role, password)
+	return address.String()
+}
+
+// changes alters the service's role, and then runs sql as that role.
+func (a admin) changes(roleOptions []string, sql string) []string {
+	role := quote(a.role(serviceRole))
+	var script []string
+	for _, option := range roleOptions {
+		script = append(script, "ALTER ROLE "+role+" "+option)
+	}
+	return append(script, "SET ROLE "+role, sql)
+}
+
+func (a admin) run(ctx context.Context, script []string) error {
+	conn, err := pgx.Connect(ctx, a.address.String())
+	if err != nil {
+		return err
+	}
+	defer conn.Close(ctx)
+	_, err = conn.Exec(ctx, strings.Join(script, ";\n"))
+	return err
+}
+
+func quote(name string) string { return pgx.Identifier{name}.Sanitize() }

@@ -1,0 +1,77 @@
+// Command score runs the fault catalogue against the real chokepoint binary,
+// and counts how often the verdict is right. It knows the tool only as a user
+// does: by its flags, and the JSON that it prints.
+//
+// It exits 0 when the targets are met, 1 when they are missed or nothing could
+// be scored, and 2 on bad usage.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	code := run(ctx, os.Args[1:], os.Stdout, os.Stderr)
+	stop()
+	os.Exit(code)
+}
+
+func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	exit := func(code int, err error) int {
+		if err == nil {
+			return 0
+		}
+		fmt.Fprintln(stderr, "score:", err)
+		return code
+	}
+	if len(args) > 0 && args[0] == childCommand {
+		return exit(1, runChild(ctx, args[1:], stdout))
+	}
+	opts, err := parseOptions(args, stderr)
+	switch {
+	case errors.Is(err, flag.ErrHelp):
+		return 0
+	case err != nil:
+		return exit(2, err)
+	}
+	return exit(1, score(ctx, opts, stdout))
+}
+
+// score prints a line for each case as it ends, and then the totals.
+func score(ctx context.Context, opts options, out io.Writer) error {
+	scratch, err := os.MkdirTemp("", "chokepoint-score-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+	tool, err := findTool(ctx, opts.bin, scratch)
+	if err != nil {
+		return err
+	}
+
+	var total tally
+	report := func(o outcome) {
+		total.add(o)
+		fmt.Fprintln(out, o)
+	}
+	if opts.replay != "" {
+		err = replay(ctx, opts, tool, report)
+	} else {
+		err = runLive(ctx, opts, tool, scratch, report)
+	}
+	if total.cases() > 0 {
+		fmt.Fprint(out, "\n", total.String())
+	}
+	if err != nil {
+		return err
+	}
+	return total.checkTargets()
+}

@@ -1,0 +1,102 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"net"
+	"net/url"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/chokepoint/chokepoint/internal/proc"
+	"github.com/chokepoint/chokepoint/internal/result"
+)
+
+const toolPackage = "github.com/chokepoint/chokepoint/cmd/chokepoint"
+
+// tool is the path of the binary that is being scored.
+type tool string
+
+func findTool(ctx context.Context, bin, scratch string) (tool, error) {
+	if bin != "" {
+		if _, err := os.Stat(bin); err != nil {
+			return "", fmt.Errorf("find -bin: %w", err)
+		}
+		path, err := filepath.Abs(bin)
+		return tool(path), err
+	}
+	bin = filepath.Join(scratch, "chokepoint")
+	if runtime.GOOS == "windows" {
+		bin += ".exe"
+	}
+	var output proc.Tail
+	if err := proc.Run(ctx, proc.Command{Args: []string{"go", "build", "-o", bin, toolPackage}, Stderr: &output}); err != nil {
+		return "", fmt.Errorf("build chokepoint (run this in its repository, or give -bin): %w%s", err, &output)
+	}
+	return tool(bin), nil
+}
+
+// ownEnvironment leaves out what would point a child at the user's database.
+func ownEnvironment() []string {
+	return slices.DeleteFunc(os.Environ(), func(pair string) bool {
+		return strings.HasPrefix(pair, "PG") || strings.HasPrefix(pair, "DATABASE_URL=")
+	})
+}
+
+// result runs one of the tool's commands with --json.
+func (t tool) result(ctx context.Context, args ...string) (*result.Result, error) {
+	var stdout bytes.Buffer
+	var stderr proc.Tail
+	err := proc.Run(ctx, proc.Command{
+		Args: slices.Concat([]string{string(t)}, args, []string{"--json"}),
+		Env:  ownEnvironment(), CleanEnv: true, Stdout: &stdout, Stderr: &stderr,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("chokepoint %s: %w%s", args[0], err, &stderr)
+	}
+	var r result.Result
+	if err := json.Unmarshal(stdout.Bytes(), &r); err != nil {
+		return nil, fmt.Errorf("read the result of chokepoint %s: %w", args[0], err)
+	}
+	return &r, nil
+}
+
+// startTap starts a standing tap in front of dsn's server.
+func (t tool) startTap(ctx context.Context, dsn string) (address string, stop func(), err error) {
+	port, err := proc.FreePort()
+	if err != nil {
+		return "", nil, err
+	}
+	address = loopback(port)
+	tap, err := startProcess("the tap", []string{string(t), "tap", "--listen", address, "--db", dsn}, nil, nil)
+	if err != nil {
+		return "", nil, err
+	}
+	accepts := func() bool {
+		conn, err := net.DialTimeout("tcp", address, time.Second)
+		if err == nil {
+			conn.Close()
+		}
+		return err == nil
+	}
+	if err := tap.await(ctx, accepts); err != nil {
+		return "", nil, err
+	}
+	return address, tap.stop, nil
+}
+
+// throughTap points dsn at a tap.
+func throughTap(dsn, address string) (string, error) {
+	u, err := url.Parse(dsn)
+	if err != nil {
+		return "", err
+	}
+	u.Host = address
+	return u.String(), nil
+}
