@@ -1,0 +1,85 @@
+package pgstat
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/chokepoint/chokepoint/internal/record"
+)
+
+const reconnectInterval = 250 * time.Millisecond
+
+func (s *Sampler) loop() {
+	for s.ctx.Err() == nil {
+		pause, holds := s.tick()
+		if holds {
+			sleepApart(pause)
+			continue
+		}
+		select {
+		case <-s.ctx.Done():
+		case <-time.After(pause):
+		}
+	}
+}
+
+// tick does what is due and returns how long to pause.
+func (s *Sampler) tick() (pause time.Duration, holds bool) {
+	s.turn <- struct{}{}
+	defer s.release()
+	if s.ctx.Err() != nil {
+		return 0, false
+	}
+	if s.session == nil && !s.reconnect() {
+		return reconnectInterval, false
+	}
+	now, holds := time.Now(), s.timingHolds.Load()
+	if holds != s.pace.holds || s.pace.since.IsZero() {
+		s.pace.restart(now, s.ledger.spent(), holds)
+		s.pace.countersDue = now.Add(countersInterval)
+	}
+	s.check("the activity", s.sample(s.ctx, holds))
+	if s.session != nil && now.After(s.pace.countersDue) {
+		s.pace.countersDue = now.Add(countersInterval)
+		s.check("the counters", s.readCounters(s.ctx))
+		s.pace.adjust(time.Now(), s.ledger.spent())
+	}
+	return s.pace.pause(holds), holds
+}
+
+func (s *Sampler) reconnect() bool {
+	ctx, cancel := context.WithTimeout(s.ctx, openTimeout)
+	defer cancel()
+	session, err := s.dial(ctx)
+	if err != nil {
+		return false
+	}
+	s.session, s.pace.since = session, time.Time{}
+	s.notify(record.NoticeBack, "The database answers again.")
+	return true
+}
+
+// check turns a failed reading into a gap if the connection is gone, and
+// otherwise into one warning: the next reading may well succeed.
+func (s *Sampler) check(what string, err error) {
+	switch {
+	case err == nil || s.ctx.Err() != nil:
+	case s.session.conn.IsClosed():
+		s.session = nil
+		s.notify(record.NoticeLost, fmt.Sprintf("The connection to the database was lost (%s).", s.cause(err)))
+	default:
+		s.notifyOnce(record.NoticeWarning, what, fmt.Sprintf("A reading of %s failed (%s), so some are missing.", what, s.cause(err)))
+	}
+}
+
+func (s *Sampler) notify(kind record.NoticeKind, text string) {
+	s.sink(record.Record{Notice: &record.Notice{Source: record.SourceDatabase, Kind: kind, Text: text}})
+}
+
+func (s *Sampler) notifyOnce(kind record.NoticeKind, topic, text string) {
+	if !s.warned[topic] {
+		s.warned[topic] = true
+		s.notify(kind, text)
+	}
+}

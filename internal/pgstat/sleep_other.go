@@ -1,0 +1,7 @@
+//go:build !linux
+
+package pgstat
+
+import "time"
+
+func sleepApart(d time.Duration) { time.Sleep(d) }
