@@ -1,0 +1,100 @@
+package host
+
+import (
+	"io/fs"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// quota is the tightest CPU limit on a cgroup or its ancestors.
+type quota struct {
+	cores float64
+	// folder is the limited cgroup's, and usageFolder the one that counts its
+	// time. They differ where cgroup v1 mounts the two controllers apart.
+	folder, usageFolder string
+	root                fs.FS
+}
+
+// findQuota reads a process's limit from a Linux file tree; nil if it has none.
+func findQuota(root fs.FS, pid int) *quota {
+	membership := readText(root, "proc/"+strconv.Itoa(pid)+"/cgroup")
+	mounts := readText(root, "proc/self/mountinfo")
+	mount, group, v1 := locateCgroup(membership, mounts, "cpu")
+	usageMount := mount
+	if v1 {
+		usageMount, _, _ = locateCgroup(membership, mounts, "cpuacct")
+	} else {
+		var ok bool
+		if mount, group, ok = locateCgroup(membership, mounts, ""); !ok {
+			return nil
+		}
+		usageMount = mount
+	}
+	var tightest *quota
+	for ; ; group = path.Dir(group) {
+		folder := path.Join(mount, group)
+		limit, period, _ := strings.Cut(readText(root, folder+"/cpu.max"), " ")
+		if v1 {
+			limit, period = readText(root, folder+"/cpu.cfs_quota_us"), readText(root, folder+"/cpu.cfs_period_us")
+		}
+		// No limit reads "max" or -1.
+		allowed, _ := strconv.ParseFloat(limit, 64)
+		every, _ := strconv.ParseFloat(period, 64)
+		if allowed > 0 && every > 0 && (tightest == nil || allowed/every < tightest.cores) {
+			tightest = &quota{cores: allowed / every, folder: folder, usageFolder: path.Join(usageMount, group), root: root}
+		}
+		if group == "/" {
+			return tightest
+		}
+	}
+}
+
+// locateCgroup returns where a controller's hierarchy is mounted, and the
+// process's group within that mount. The controller "" is cgroup v2.
+func locateCgroup(membership, mounts, controller string) (mount, group string, ok bool) {
+	has := func(list string) bool { return slices.Contains(strings.Split(list, ","), controller) }
+	for line := range strings.Lines(membership) {
+		if fields := strings.SplitN(strings.TrimSpace(line), ":", 3); len(fields) == 3 && has(fields[1]) {
+			group = fields[2]
+		}
+	}
+	// A group outside this cgroup namespace cannot be reached.
+	if group == "" || strings.HasPrefix(group, "/..") {
+		return "", "", false
+	}
+	for line := range strings.Lines(mounts) {
+		before, after, _ := strings.Cut(line, " - ")
+		place, kind := strings.Fields(before), strings.Fields(after)
+		if len(place) < 5 || len(kind) < 3 {
+			continue
+		}
+		if controller == "" && kind[0] == "cgroup2" || controller != "" && kind[0] == "cgroup" && has(kind[2]) {
+			// A container mounts its own group as the top.
+			if within, found := strings.CutPrefix(group+"/", strings.TrimSuffix(place[3], "/")+"/"); found {
+				return strings.TrimPrefix(place[4], "/"), path.Clean("/" + within), true
+			}
+		}
+	}
+	return "", "", false
+}
+
+// usage returns the CPU time that counted against the quota.
+func (q *quota) usage() (time.Duration, bool) {
+	for line := range strings.Lines(readText(q.root, q.usageFolder+"/cpu.stat")) {
+		if value, ok := strings.CutPrefix(strings.TrimSpace(line), "usage_usec "); ok {
+			us, err := strconv.ParseInt(value, 10, 64)
+			return time.Duration(us) * time.Microsecond, err == nil
+		}
+	}
+	ns, err := strconv.ParseInt(readText(q.root, q.usageFolder+"/cpuacct.usage"), 10, 64)
+	return time.Duration(ns), err == nil
+}
+
+// readText returns "" for a file that cannot be read.
+func readText(root fs.FS, name string) string {
+	data, _ := fs.ReadFile(root, name)
+	return strings.TrimSpace(string(data))
+}

@@ -1,0 +1,52 @@
+package host
+
+import (
+	"time"
+
+	psprocess "github.com/shirou/gopsutil/v4/process"
+)
+
+// familyAge is how long a costly answer about children is reused. A child that
+// is found late brings all its time with it.
+const familyAge = time.Second
+
+// family finds a process's children as cheaply as the system allows.
+type family struct {
+	readAt time.Time
+	known  map[int][]int
+	// complete is set when known came from a scan of every process.
+	complete bool
+}
+
+func (f *family) children(pid int, p process) []int {
+	if p.threads == 1 {
+		if ids, ok := listChildren(pid, true); ok {
+			return ids
+		}
+	}
+	if time.Since(f.readAt) > familyAge {
+		*f = family{readAt: time.Now(), known: map[int][]int{}}
+	}
+	if ids, ok := f.known[pid]; ok || f.complete {
+		return ids
+	}
+	if ids, ok := listChildren(pid, false); ok {
+		f.known[pid] = ids
+		return ids
+	}
+	f.known, f.complete = map[int][]int{}, true
+	for id, p := range everyProcess {
+		f.known[p.parent] = append(f.known[p.parent], id)
+	}
+	return f.known[pid]
+}
+
+// everyProcess yields each process that can be read.
+func everyProcess(yield func(int, process) bool) {
+	pids, _ := psprocess.Pids() // none is found if they cannot be listed
+	for _, pid := range pids {
+		if p, ok := readProcess(int(pid)); ok && !yield(int(pid), p) {
+			return
+		}
+	}
+}

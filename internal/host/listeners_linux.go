@@ -1,0 +1,54 @@
+package host
+
+import (
+	"encoding/binary"
+	"encoding/hex"
+	"net/netip"
+	"os"
+	"strconv"
+	"strings"
+)
+
+// listeners returns every process that holds a listening TCP socket whose
+// address is wanted. gopsutil names only one holder of a shared socket.
+func listeners(wanted func(netip.AddrPort) bool) []int {
+	const listening = "0A"
+	sockets := map[string]bool{}
+	for _, table := range []string{"proc/net/tcp", "proc/net/tcp6"} {
+		for line := range strings.Lines(readText(rootFS, table)) {
+			if fields := strings.Fields(line); len(fields) > 9 && fields[3] == listening && wanted(parseSocketAddress(fields[1])) {
+				sockets["socket:["+fields[9]+"]"] = true
+			}
+		}
+	}
+	if len(sockets) == 0 {
+		return nil
+	}
+	var pids []int
+	for pid := range everyProcess {
+		folder := "/proc/" + strconv.Itoa(pid) + "/fd/"
+		for _, fd := range listFolder(folder) {
+			if link, err := os.Readlink(folder + fd); err == nil && sockets[link] {
+				pids = append(pids, pid)
+				break
+			}
+		}
+	}
+	return pids
+}
+
+// parseSocketAddress reads "0100007F:1F90", whose address is in words of the
+// machine's byte order. It returns the zero value for anything else.
+func parseSocketAddress(text string) netip.AddrPort {
+	addressHex, portHex, _ := strings.Cut(text, ":")
+	raw, addressErr := hex.DecodeString(addressHex)
+	port, portErr := strconv.ParseUint(portHex, 16, 16)
+	if addressErr != nil || portErr != nil {
+		return netip.AddrPort{}
+	}
+	for i := 0; i+4 <= len(raw); i += 4 {
+		binary.NativeEndian.PutUint32(raw[i:], binary.BigEndian.Uint32(raw[i:]))
+	}
+	address, _ := netip.AddrFromSlice(raw)
+	return netip.AddrPortFrom(address, uint16(port))
+}

@@ -1,0 +1,122 @@
+package host
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"runtime"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// tick is the unit of /proc's times on every architecture that Go supports.
+const tick = 10 * time.Millisecond
+
+var rootFS = os.DirFS("/")
+
+// ProcessCPU returns the CPU time of a process's threads, without its children.
+func ProcessCPU(pid int) (time.Duration, bool) {
+	p, ok := readProcess(pid)
+	return p.own, ok
+}
+
+func readProcess(pid int) (process, bool) {
+	stat := readText(rootFS, "proc/"+strconv.Itoa(pid)+"/stat")
+	// The name may itself hold spaces and parentheses.
+	open, end := strings.IndexByte(stat, '('), strings.LastIndexByte(stat, ')')
+	fields := strings.Fields(stat[end+1:])
+	if open < 0 || end < open || len(fields) < 20 {
+		return process{}, false
+	}
+	// field takes the numbers that proc_pid_stat(5) gives.
+	field := func(number int) int64 {
+		value, _ := strconv.ParseInt(fields[number-3], 10, 64)
+		return value
+	}
+	p := process{
+		name: stat[open+1 : end], parent: int(field(4)), threads: int(field(20)), birth: field(22),
+		own:    time.Duration(field(14)+field(15)) * tick,
+		reaped: time.Duration(field(16)+field(17)) * tick,
+	}
+	// This is the clock of clock_getcpuclockid(3). It counts nanoseconds like
+	// schedstat, but over all threads, those that ended too.
+	var precise unix.Timespec
+	if unix.ClockGettime(int32(^pid<<3|2), &precise) == nil {
+		p.own = time.Duration(precise.Nano())
+	}
+	return p, true
+}
+
+func birthTime(p process) time.Time {
+	var uptime unix.Timespec
+	if unix.ClockGettime(unix.CLOCK_BOOTTIME, &uptime) != nil {
+		return time.Time{}
+	}
+	return time.Now().Add(time.Duration(p.birth)*tick - time.Duration(uptime.Nano()))
+}
+
+var kernelListsChildren = sync.OnceValue(func() bool {
+	_, err := os.Stat("/proc/self/task/" + strconv.Itoa(os.Getpid()) + "/children")
+	return !errors.Is(err, fs.ErrNotExist)
+})
+
+// listChildren asks the kernel, which lists them by the thread that forked.
+func listChildren(pid int, oneThread bool) ([]int, bool) {
+	if !kernelListsChildren() {
+		return nil, false
+	}
+	tasks := "proc/" + strconv.Itoa(pid) + "/task/"
+	threads := []string{strconv.Itoa(pid)}
+	if !oneThread {
+		threads = listFolder("/" + tasks)
+	}
+	var children []int
+	for _, thread := range threads {
+		for id := range strings.FieldsSeq(readText(rootFS, tasks+thread+"/children")) {
+			if child, err := strconv.Atoi(id); err == nil {
+				children = append(children, child)
+			}
+		}
+	}
+	return children, true
+}
+
+// listFolder returns nothing for a folder that is gone or closed to this user.
+func listFolder(name string) []string {
+	entries, _ := os.ReadDir(name)
+	names := make([]string, len(entries))
+	for i, entry := range entries {
+		names[i] = entry.Name()
+	}
+	return names
+}
+
+// innermostPID returns the ID by which a process knows itself.
+func innermostPID(pid int) int {
+	for line := range strings.Lines(readText(rootFS, "proc/"+strconv.Itoa(pid)+"/status")) {
+		if fields := strings.Fields(line); len(fields) > 1 && fields[0] == "NSpid:" {
+			if inner, err := strconv.Atoi(fields[len(fields)-1]); err == nil {
+				return inner
+			}
+		}
+	}
+	return pid
+}
+
+func allowanceOf(pid int) allowance {
+	var mask unix.CPUSet
+	if unix.SchedGetaffinity(pid, &mask) != nil {
+		return newAllowance(firstCPUs(runtime.NumCPU()), findQuota(rootFS, pid))
+	}
+	var cpus []int
+	for number, count := 0, mask.Count(); len(cpus) < count; number++ {
+		if mask.IsSet(number) {
+			cpus = append(cpus, number)
+		}
+	}
+	return newAllowance(cpus, findQuota(rootFS, pid))
+}
