@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/chokepoint/chokepoint/internal/lab/faults"
 	"github.com/chokepoint/chokepoint/internal/pglocal"
 	"github.com/chokepoint/chokepoint/internal/proc"
@@ -59,7 +61,23 @@ func runLive(ctx context.Context, opts options, t tool, scratch string, report f
 					return err
 				}
 			}
+			if err := dropDatabase(ctx, server, database); err != nil {
+				return err
+			}
 		}
+	}
+	return nil
+}
+
+// dropDatabase keeps a finished case's autovacuum and dirty pages out of the next.
+func dropDatabase(ctx context.Context, server *pglocal.Server, name string) error {
+	conn, err := pgx.Connect(ctx, server.DSN("postgres"))
+	if err != nil {
+		return err
+	}
+	defer conn.Close(ctx)
+	if _, err := conn.Exec(ctx, "DROP DATABASE "+pgx.Identifier{name}.Sanitize()+" WITH (FORCE)"); err != nil {
+		return fmt.Errorf("drop database %s: %w", name, err)
 	}
 	return nil
 }
