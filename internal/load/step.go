@@ -1,0 +1,137 @@
+package load
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"iter"
+	"math"
+	"time"
+)
+
+const (
+	// maxRate is far above what one process can send, and keeps merely counting
+	// the dropped arrivals from outlasting the step.
+	maxRate = 2_000_000
+	// maxUsers bounds the memory that a slip of the finger can ask for.
+	maxUsers = 200_000
+	// maxOpenConnections is the cap of a fixed rate that has none. Without it
+	// a hung service would take all the generator's memory and ports.
+	maxOpenConnections = 16_384
+	// never stands for no bound in time, and leaves room to add to it.
+	never = time.Duration(math.MaxInt64 / 4)
+)
+
+// Step is one level of load: Users in a closed loop, or Rate arrivals a second.
+// With shards it describes the load of all of them together.
+type Step struct {
+	Users int
+	Rate  float64
+	// Duration is the measure phase's, after Warmup; 0 is no bound, if Requests
+	// is one. Timeout bounds a request from when it gets a connection slot; 0
+	// means the scenario's, or else 30 s.
+	Warmup, Duration, Timeout time.Duration
+	// Requests is how many are measured at most; 0 is no bound.
+	Requests int64
+	// Connections caps the requests under way; 0 is no cap.
+	Connections int
+	// Pause is added to a user's think time after each reply.
+	Pause time.Duration
+	// The measure phase runs past Duration until MinRequests have ended, but
+	// not past MaxDuration.
+	MinRequests int64
+	MaxDuration time.Duration
+}
+
+// plan is one shard's part of a step, with its times counted from the step's start.
+type plan struct {
+	users, connections int
+	timeout, pause     time.Duration
+	schedule           schedule // its rate is 0 in a closed loop
+
+	// The measure phase starts at warmup. It ends at soonestEnd, or later when
+	// minRequests have ended, and at latestEnd whatever happens.
+	warmup, soonestEnd, latestEnd time.Duration
+	minRequests                   int64
+	// requests is how many may be measured.
+	requests int64
+}
+
+func (s Step) check(shards int) error {
+	switch {
+	case s.Users < 0 || !(s.Rate >= 0) || (s.Users > 0) == (s.Rate > 0):
+		return errors.New("a step needs either users or a rate, above zero")
+	case s.Rate/float64(shards) > maxRate || s.Users/shards > maxUsers:
+		return fmt.Errorf("one process takes at most %d users or %d arrivals a second; spread the load over shards", maxUsers, maxRate)
+	case min(s.Warmup, s.Duration, s.Timeout, s.Pause) < 0 || s.Requests < 0 || s.Connections < 0:
+		return errors.New("a step's times and counts cannot be negative")
+	case s.Duration == 0 && s.Requests == 0:
+		return errors.New("a step needs a duration or a number of requests")
+	}
+	return nil
+}
+
+func (e *Engine) plan(s Step) (plan, error) {
+	if err := s.check(e.shard.count); err != nil {
+		return plan{}, err
+	}
+	p := plan{
+		users:       int(e.shard.share(int64(s.Users))),
+		timeout:     min(cmp.Or(s.Timeout, e.scenario.Load.Timeout, defaultTimeout), never),
+		pause:       s.Pause,
+		schedule:    schedule{rate: s.Rate, warmup: min(s.Warmup, never)},
+		warmup:      min(s.Warmup, never),
+		minRequests: e.shard.share(s.MinRequests),
+		requests:    math.MaxInt64,
+	}
+	p.soonestEnd = p.warmup + min(cmp.Or(s.Duration, never), never)
+	p.latestEnd = max(p.soonestEnd, p.warmup+min(s.MaxDuration, never))
+
+	if s.Requests > 0 {
+		senders := e.shard
+		if s.Users > 0 {
+			senders.count = min(senders.count, s.Users) // a shard with no user sends nothing
+		}
+		p.requests = senders.share(s.Requests)
+		if s.Rate > 0 && !e.script.Flow {
+			// The phase lasts until the next arrival would be due, so that the
+			// throughput of a service that keeps up is the rate.
+			end := p.warmup + p.schedule.offset(uint64(s.Requests))
+			p.soonestEnd, p.latestEnd = min(p.soonestEnd, end), min(p.latestEnd, end)
+		}
+	}
+
+	p.connections = cmp.Or(p.users, maxOpenConnections)
+	if s.Connections > 0 {
+		p.connections = max(int(e.shard.share(int64(s.Connections))), 1)
+	}
+	return p, nil
+}
+
+// schedule says when each arrival of a fixed rate is due. It is a pure
+// function, so a late wake-up delays one request and shifts none after it.
+type schedule struct {
+	rate   float64
+	warmup time.Duration
+}
+
+// offset returns when the nth arrival of a phase is due, from the phase's
+// start. A phase of length d therefore has ⌈rate × d⌉ arrivals.
+func (s schedule) offset(n uint64) time.Duration {
+	return time.Duration(min(math.Round(float64(n)*float64(time.Second)/s.rate), float64(never)))
+}
+
+// arrivals yields when a shard's arrivals are due, without end. The count
+// starts again with the measure phase, so that the warm-up does not change it.
+func (s schedule) arrivals(shard shard) iter.Seq[time.Duration] {
+	return func(yield func(time.Duration) bool) {
+		for n := uint64(0); s.offset(shard.global(n)) < s.warmup; n++ {
+			if !yield(s.offset(shard.global(n))) {
+				return
+			}
+		}
+		for n := uint64(0); yield(s.warmup + s.offset(shard.global(n))); {
+			n++
+		}
+	}
+}
