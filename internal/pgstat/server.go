@@ -83,7 +83,7 @@ func (s *Sampler) describe(ctx context.Context) error {
 	if statements != "" && s.readable(ctx, statements+"(false)") {
 		s.catalog.statements, server.StatStatements = statements, true
 	}
-	server.RoundTrip = medianTime(ctx, 9, s.session.conn.PgConn().Ping)
+	server.RoundTrip = medianTime(ctx, 9, s.emptyQuery)
 	s.ledger.roundTrip = server.RoundTrip
 	server.Connect = medianTime(ctx, 3, s.bareConnect)
 	if s.session.conn.IsClosed() {
@@ -94,6 +94,11 @@ func (s *Sampler) describe(ctx context.Context) error {
 
 func (s *Sampler) readable(ctx context.Context, source string) bool {
 	return s.session.run(ctx, query{sql: "SELECT count(*) FROM " + source, into: []any{new(int64)}}) == nil
+}
+
+func (s *Sampler) emptyQuery(ctx context.Context) error {
+	s.ledger.ran(1)
+	return s.session.conn.PgConn().Ping(ctx)
 }
 
 func (s *Sampler) bareConnect(ctx context.Context) error {
