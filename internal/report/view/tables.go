@@ -19,8 +19,6 @@ type Column struct {
 	// Text columns are set to the left and may be cut or wrapped. The others
 	// hold figures, which are set to the right and kept whole.
 	Text bool
-	// Code is set for SQL.
-	Code bool
 	// Optional columns are left out, last first, where there is no room.
 	Optional bool
 }
@@ -108,7 +106,7 @@ func Proof(r *result.Result) Table {
 // Anatomy has a row for each step of a transaction.
 func Anatomy(tx result.Transaction) Table {
 	t := Table{Columns: []Column{
-		{Name: "statement", Text: true, Code: true}, {Name: "service"}, {Name: "lock wait"}, {Name: "server"}, {Name: "delay", Optional: true},
+		{Name: "statement", Text: true}, {Name: "service"}, {Name: "lock wait"}, {Name: "server"}, {Name: "delay", Optional: true},
 	}}
 	for _, s := range tx.Steps {
 		t.Add(Folded(s), Time(s.GapMS), Time(s.LockWaitMS), Time(s.ServerMS), Time(s.DelayMS))
@@ -118,7 +116,7 @@ func Anatomy(tx result.Transaction) Table {
 
 // Statements has a row for each of the n statements that take the most time.
 func Statements(r *result.Result, n int) Table {
-	t := Table{Columns: []Column{{Name: "time"}, {Name: "on locks", Optional: true}, {Name: "calls", Optional: true}, {Name: "statement", Text: true, Code: true}}}
+	t := Table{Columns: []Column{{Name: "time"}, {Name: "on locks", Optional: true}, {Name: "calls", Optional: true}, {Name: "statement", Text: true}}}
 	for _, s := range First(r.Statements, n) {
 		calls := Absent
 		if s.CallsPerRequest > 0 {

@@ -176,13 +176,33 @@ func Folded(s result.TransactionStep) string {
 	return label
 }
 
+// Lock names a lock that a transaction holds.
+func Lock(l result.LockSpan) string {
+	return Join(" on ", string(l.Lock), l.Object)
+}
+
+// SameKey says how many transactions lock the same key; it is empty if unknown.
+func SameKey(l result.LockSpan) string {
+	if l.SameKeyShare <= 0 {
+		return ""
+	}
+	return "the same key in " + units.Percent(l.SameKeyShare) + " of transactions"
+}
+
 // Held describes the span over which a transaction holds a lock.
 func Held(l result.LockSpan) string {
-	text := Join(" on ", string(l.Lock), l.Object) + " held for " + units.Millis(l.ToMS-l.FromMS)
-	if l.SameKeyShare > 0 {
-		text += ", with the same key in " + units.Percent(l.SameKeyShare) + " of transactions"
+	return Join(", with ", Lock(l)+" held for "+units.Millis(l.ToMS-l.FromMS), SameKey(l))
+}
+
+// Total sums the parts that are positive.
+func Total(parts []result.TimePart) float64 {
+	var total float64
+	for _, part := range parts {
+		if part.MS > 0 {
+			total += part.MS
+		}
 	}
-	return text
+	return total
 }
 
 // TransactionTitle sums up one kind of transaction.

@@ -1,0 +1,139 @@
+package page
+
+import (
+	"cmp"
+
+	"github.com/chokepoint/chokepoint/internal/report/chart"
+	"github.com/chokepoint/chokepoint/internal/report/view"
+	"github.com/chokepoint/chokepoint/internal/result"
+	"github.com/chokepoint/chokepoint/internal/units"
+)
+
+// These bound the page's size. The JSON has everything.
+const (
+	maxEdges        = 8
+	maxTransactions = 5
+	maxAnatomySteps = 60
+	maxStatements   = 15
+	maxSQLChars     = 400
+)
+
+type edge struct {
+	result.Blocking
+	Waiting string
+}
+
+// Blocking shows who waits for whom at the top step.
+func Blocking(r *result.Result) Section {
+	s := Section{
+		ID: "blocking", Link: "Blocking", Title: "Who blocks whom",
+		Lead:    "At the top step. The holder's latest statement need not be the one that took the lock.",
+		Missing: "No backend was seen to wait for a lock at the top step.",
+	}
+	if r.Run.Database == "" {
+		s.Missing = "Add `--db` to see the database's locks."
+	}
+	var edges []edge
+	for _, b := range view.First(r.Blocking, maxEdges) {
+		b.WaitingStatement, b.HolderStatement = view.Shorten(b.WaitingStatement, maxSQLChars), view.Shorten(b.HolderStatement, maxSQLChars)
+		edges = append(edges, edge{b, units.Count(b.Waiters, "backend")})
+	}
+	if len(edges) > 0 {
+		s.add(block{"edges", edges})
+	}
+	return s
+}
+
+// Anatomy draws each kind of transaction as a timeline, with its locks' spans shaded.
+func Anatomy(r *result.Result) Section {
+	s := Section{
+		ID: "anatomy", Link: "Anatomy", Title: "Anatomy of a transaction",
+		Missing: "Add `--tap :6433` and point the service's database address at it, to see every statement and how long each lock is held.",
+	}
+	if r.Tap == nil {
+		return s
+	}
+	if len(r.Tap.Transactions) == 0 {
+		s.Missing = "No transaction passed through the tap. Point the service's database address at it."
+		return s
+	}
+	s.Lead = view.TapSummary(r)
+	for _, tx := range view.First(r.Tap.Transactions, maxTransactions) {
+		s.add(heading(view.TransactionTitle(r, tx)), transactionChart(tx))
+		if more := len(tx.Steps) - maxAnatomySteps; more > 0 {
+			s.add(hint("`result.json` has " + units.Count(float64(more), "more statement") + "."))
+		}
+	}
+	return s
+}
+
+func transactionChart(tx result.Transaction) chart.Bars {
+	bars := chart.Bars{Format: axisMillis}
+	var at float64
+	for _, step := range view.First(tx.Steps, maxAnatomySteps) {
+		row := chart.Row{Label: view.Shorten(view.Folded(step), maxSQLChars), Code: true}
+		server, serverColor := "in the database", chart.Blue
+		if step.Commit {
+			server, serverColor = "commit", partColor(result.PartCommit)
+		}
+		from := at
+		for _, part := range []struct {
+			name  string
+			ms    float64
+			color chart.Color
+		}{
+			{"in the service", step.GapMS, partColor(result.PartIdleTx)},
+			{"waiting for a lock", step.LockWaitMS, partColor(result.PartRowLock)},
+			{server, step.ServerMS, serverColor},
+			{"the tap's delay", step.DelayMS, chart.Grey},
+		} {
+			if part.ms > 0 {
+				text := tip(part.name+": "+units.Millis(part.ms), view.Shorten(step.Text, maxSQLChars))
+				row.Bars = append(row.Bars, chart.Span{From: at, To: at + part.ms, Color: part.color, Tip: text})
+				addKey(&bars, part.name, part.color)
+				at += part.ms
+			}
+		}
+		row.Value = units.Millis(at - from)
+		bars.Rows = append(bars.Rows, row)
+	}
+	for _, lock := range tx.Locks {
+		span := chart.Span{From: lock.FromMS, To: lock.ToMS, Color: chart.Vermilion, Tip: view.Held(lock)}
+		row := chart.Row{Label: view.Lock(lock), Value: units.Millis(lock.ToMS - lock.FromMS), Strong: true, Whiskers: []chart.Span{span}}
+		row.Detail = view.SameKey(lock)
+		bars.Rows, bars.Bands = append(bars.Rows, row), append(bars.Bands, span)
+	}
+	if len(tx.Locks) > 0 {
+		bars.Legend = append(bars.Legend, chart.Key{Name: "a lock is held", Color: chart.Vermilion, Shape: chart.Shade})
+	}
+	return bars
+}
+
+// Statements draws the statements that take the most time.
+func Statements(r *result.Result) Section {
+	s := Section{
+		ID: "statements", Link: "Statements", Title: "Top statements",
+		Lead:    "Time per " + view.Work(r) + ", at the top step.",
+		Missing: "No statement was seen. Watch the database with `--db`, as a role that has `pg_monitor`.",
+	}
+	var bars chart.Bars
+	for _, st := range view.First(r.Statements, maxStatements) {
+		row := chart.Row{Label: view.Shorten(st.Text, maxSQLChars), Code: true, Value: units.Millis(st.MSPerRequest)}
+		row.Detail = "from " + cmp.Or(st.Source, "samples")
+		if st.CallsPerRequest > 0 {
+			row.Detail = units.Count(st.CallsPerRequest, "call") + ", " + row.Detail
+		}
+		running := st.MSPerRequest - st.LockMSPerRequest
+		row.Stack(running, chart.Blue, "running: "+units.Millis(running))
+		addKey(&bars, "running", chart.Blue)
+		if st.LockMSPerRequest > 0 {
+			row.Stack(st.LockMSPerRequest, chart.Vermilion, "waiting for a lock: "+units.Millis(st.LockMSPerRequest))
+			addKey(&bars, "waiting for a lock", chart.Vermilion)
+		}
+		bars.Rows = append(bars.Rows, row)
+	}
+	if len(bars.Rows) > 0 {
+		s.add(bars)
+	}
+	return s
+}

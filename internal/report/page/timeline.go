@@ -1,0 +1,141 @@
+package page
+
+import (
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/chokepoint/chokepoint/internal/report/chart"
+	"github.com/chokepoint/chokepoint/internal/report/view"
+	"github.com/chokepoint/chokepoint/internal/result"
+	"github.com/chokepoint/chokepoint/internal/units"
+)
+
+// maxGaugePanels bounds the page's size. The table under the chart has every gauge.
+const maxGaugePanels = 6
+
+// Timeline draws the database's waits over time, aligned with throughput,
+// errors, latency and gauges.
+func Timeline(r *result.Result) Section {
+	s := Section{
+		ID: "timeline", Link: "Timeline", Title: "Over time",
+		Missing: "The run was too short for a timeline. Lengthen it with `--duration`.",
+	}
+	if len(r.Timeline) > 0 {
+		plot := Traffic(r.Timeline, view.Unit(r), ceilingRule(r))
+		if plot.Bands = stepBands(r); len(plot.Bands) > 0 {
+			plot.Axis += " (shaded: the measured steps)"
+		}
+		for i, m := range r.Timeline {
+			if m.Step >= 0 && m.Step < len(r.Steps) {
+				plot.Columns[i].Tip = view.Load(r, m.Step) + ", " + plot.Columns[i].Tip
+			}
+		}
+		s.add(plot)
+		if r.Run.Database == "" {
+			s.add(hint("Add `--db` to see the database's waits here."))
+		}
+	}
+	s.addTable(view.Gauges(r))
+	return s
+}
+
+// Traffic plots moments against a ceiling, which may be the zero Rule. It has a
+// panel for each kind of figure that they hold, and a column for each moment.
+func Traffic(moments []result.Moment, unit string, ceiling chart.Rule) chart.Plot {
+	plot := chart.Plot{Axis: "seconds"}
+	for _, m := range moments {
+		plot.To = max(plot.To, m.AtSeconds+m.Seconds)
+		plot.Columns = append(plot.Columns, chart.Span{From: m.AtSeconds, To: m.AtSeconds + m.Seconds, Tip: momentTip(m, unit)})
+	}
+	plot.Ticks = chart.Ticks(0, plot.To, units.Number)
+	series := func(name string, color chart.Color, value func(result.Moment) float64) chart.Series {
+		s := chart.Series{Name: name, Color: color}
+		for _, m := range moments {
+			s.X, s.Y = append(s.X, m.AtSeconds+m.Seconds/2), append(s.Y, value(m))
+		}
+		return s
+	}
+
+	rates := append(
+		[]chart.Series{series("served", chart.Blue, func(m result.Moment) float64 { return m.Throughput })},
+		withData(series("failed", chart.Vermilion, func(m result.Moment) float64 { return m.FailedPerSecond }))...)
+	var backends []chart.Series
+	for _, part := range keys(moments, func(m result.Moment) map[string]float64 { return m.Backends }) {
+		backends = append(backends, series(part, partColor(part), func(m result.Moment) float64 {
+			if m.Gap {
+				return math.NaN()
+			}
+			return m.Backends[part]
+		}))
+	}
+	plot.Panels = []chart.Panel{
+		{Title: "Throughput, " + unit, Series: rates, Limit: ceiling, Format: units.Number, Height: panel},
+		{Title: "Busy database backends", Series: withData(backends...), Stacked: true, Format: units.Number, Height: panel},
+		{Title: "Requests under way or waiting", Format: units.Number, Height: shortPanel,
+			Series: withData(series("", chart.Slate, func(m result.Moment) float64 { return m.Waiting }))},
+		{Title: "p95 latency", Format: axisMillis, Height: shortPanel,
+			Series: withData(series("", chart.Orange, func(m result.Moment) float64 { return orGap(m.P95MS) }))},
+	}
+	for _, name := range view.First(keys(moments, func(m result.Moment) map[string]float64 { return m.Gauges }), maxGaugePanels) {
+		plot.Panels = append(plot.Panels, chart.Panel{Title: "Gauge: " + name, Format: units.Number, Height: shortPanel,
+			Series: []chart.Series{series("", chart.Pink, func(m result.Moment) float64 {
+				if value, read := m.Gauges[name]; read {
+					return value
+				}
+				return math.NaN()
+			})}})
+	}
+	plot.Panels = slices.DeleteFunc(plot.Panels, func(p chart.Panel) bool { return len(p.Series) == 0 })
+	return plot
+}
+
+// keys lists the names in any moment's map, sorted.
+func keys(moments []result.Moment, of func(result.Moment) map[string]float64) []string {
+	all := map[string]float64{}
+	for _, m := range moments {
+		maps.Copy(all, of(m))
+	}
+	return slices.Sorted(maps.Keys(all))
+}
+
+func momentTip(m result.Moment, unit string) string {
+	lines := []string{"at " + units.Number(m.AtSeconds) + " s", units.Number(m.Throughput) + " " + unit + " served"}
+	if m.FailedPerSecond > 0 {
+		lines = append(lines, units.Number(m.FailedPerSecond)+" "+unit+" failed")
+	}
+	if m.Waiting > 0 {
+		lines = append(lines, units.Number(m.Waiting)+" under way or waiting")
+	}
+	if m.P95MS > 0 {
+		lines = append(lines, "p95 "+units.Millis(m.P95MS))
+	}
+	if m.Gap {
+		lines = append(lines, "the database could not be sampled")
+	}
+	for _, part := range view.MostFirst(m.Backends) {
+		lines = append(lines, part+": "+units.Count(m.Backends[part], "backend"))
+	}
+	for _, name := range view.First(slices.Sorted(maps.Keys(m.Gauges)), maxGaugePanels) {
+		lines = append(lines, name+": "+units.Number(m.Gauges[name]))
+	}
+	return tip(lines...)
+}
+
+// stepBands shades each step, a little short of its edges so that neighbours stay apart.
+func stepBands(r *result.Result) []chart.Span {
+	var bands []chart.Span
+	previous := -1
+	for _, m := range r.Timeline {
+		end := m.AtSeconds + m.Seconds*0.9
+		switch {
+		case m.Step < 0:
+		case m.Step == previous:
+			bands[len(bands)-1].To = end
+		default:
+			bands = append(bands, chart.Span{From: m.AtSeconds + m.Seconds*0.1, To: end, Color: chart.Grey})
+		}
+		previous = m.Step
+	}
+	return bands
+}

@@ -1,0 +1,153 @@
+package page
+
+import (
+	"html/template"
+	"strings"
+
+	"github.com/chokepoint/chokepoint/internal/report/view"
+	"github.com/chokepoint/chokepoint/internal/result"
+	"github.com/chokepoint/chokepoint/internal/units"
+)
+
+// answer is the card at the head of a report.
+type answer struct {
+	Tag      string
+	Tone     tone
+	Object   string
+	Headline string
+	Lines    []string
+	Notice   string
+	Tiles    []tile
+	Advice   []Block
+}
+
+// tile is one large figure.
+type tile struct {
+	Label, Value, Unit, Note string
+	Tone                     tone
+}
+
+type fix struct {
+	Advice, Gain, Next string
+}
+
+func (a answer) HTML() (template.HTML, error) { return render("answer", a) }
+
+func (a *answer) advise(title string, t tone, items []string) {
+	if len(items) > 0 {
+		a.Advice = append(a.Advice, list{title, t, items})
+	}
+}
+
+// Verdict is the answer with its arithmetic, and what would and would not help.
+func Verdict(r *result.Result) Block {
+	summary := view.Summary(r)
+	a := answer{
+		Tag: string(r.Verdict.Limit), Tone: bad, Object: r.Verdict.Object,
+		Headline: summary[0], Lines: summary[1:], Notice: view.Ending(r), Tiles: verdictTiles(r),
+	}
+	switch r.Verdict.Limit {
+	case result.None:
+		a.Tag, a.Tone = "not saturated", good
+	case result.Unknown, "":
+		a.Tag, a.Tone = "limit unknown", caution
+	case result.LoadGenerator:
+		a.Tone = caution
+	}
+	var fixes []fix
+	for _, f := range r.Fixes {
+		fixes = append(fixes, fix{f.Advice, view.Gain(r, f), view.Next(f)})
+	}
+	if len(fixes) > 0 {
+		a.Advice = append(a.Advice, block{"fixes", fixes})
+	}
+	a.advise("Would not help", bad, r.WouldNot)
+	a.advise("Check first", caution, r.Warnings)
+	return a
+}
+
+func verdictTiles(r *result.Result) []tile {
+	var tiles []tile
+	v, unit, peak := r.Verdict, view.Unit(r), view.Peak(r)
+	if v.Ceiling != nil {
+		tiles = append(tiles, tile{Label: "Ceiling", Value: units.Number(*v.Ceiling), Unit: unit, Note: "measured: " + view.Rate(r, peak)})
+	} else if len(r.Steps) > 0 {
+		tiles = append(tiles, tile{Label: "Highest throughput", Value: units.Number(peak), Unit: unit})
+	}
+	if v.IfLifted != nil {
+		lifted := tile{Label: "If lifted, up to about", Value: units.Number(*v.IfLifted), Unit: unit, Tone: good}
+		if peak > 0 {
+			lifted.Note = units.Change(*v.IfLifted/peak-1) + " at the same load"
+		}
+		tiles = append(tiles, lifted)
+	}
+	if v.MoreReplicasHelp != nil {
+		replicas := tile{Label: "Would more replicas help?", Value: "No", Tone: bad}
+		if *v.MoreReplicasHelp {
+			replicas.Value, replicas.Tone = "Yes", good
+		}
+		tiles = append(tiles, replicas)
+	}
+	if v.Proved != nil {
+		proved := tile{Label: "Proved by delay?", Value: "No", Tone: caution}
+		if *v.Proved {
+			proved.Value, proved.Tone = "Yes", good
+		}
+		tiles = append(tiles, proved)
+	} else if top := len(r.Steps) - 1; top >= 0 && r.Steps[top].LatencyMS.P95 > 0 {
+		figure, timeUnit, _ := strings.Cut(units.Millis(r.Steps[top].LatencyMS.P95), " ")
+		tiles = append(tiles, tile{Label: "p95 latency", Value: figure, Unit: timeUnit, Note: view.Load(r, top)})
+	}
+	return tiles
+}
+
+// Findings says why a demand is high, and what else is wrong.
+func Findings(r *result.Result) Section {
+	s := Section{ID: "findings", Link: "Findings", Title: "Findings"}
+	var entries []entry
+	if evidence := r.Verdict.Evidence; len(evidence) > 0 {
+		entries = append(entries, entry{Tag: "the verdict", Text: evidence[0], Details: evidence[1:]})
+	}
+	for _, f := range r.Findings {
+		entries = append(entries, entry{string(f.Kind), caution, view.Lead(f), f.Evidence[min(1, len(f.Evidence)):], f.Advice})
+	}
+	if len(entries) > 0 {
+		s.add(block{"entries", entries})
+	}
+	return s
+}
+
+// Thresholds shows the outcome of the user's own conditions.
+func Thresholds(r *result.Result) Section {
+	s := Section{ID: "thresholds", Link: "Thresholds", Title: "Thresholds"}
+	var entries []entry
+	for _, t := range r.Thresholds {
+		e := entry{Tag: view.Outcome(t), Tone: bad, Text: view.Join(": ", t.Text, t.Detail)}
+		if t.Passed {
+			e.Tone = good
+		}
+		entries = append(entries, e)
+	}
+	if len(entries) > 0 {
+		s.add(block{"entries", entries})
+	}
+	return s
+}
+
+// Coverage tells what was ruled out from what was never looked at.
+func Coverage(r *result.Result) Section {
+	s := Section{ID: "coverage", Link: "Ruled out", Title: "What was ruled out"}
+	var lists []Block
+	for _, l := range []list{{"Ruled out", good, r.RuledOut}, {"Not checked", caution, r.NotChecked}} {
+		if len(l.Items) > 0 {
+			lists = append(lists, l)
+		}
+	}
+	if len(lists) == 0 {
+		s.Missing = "Nothing was. Ruling a cause out takes a database to watch (`--db`) and some load."
+		return s
+	}
+	s.add(columns(lists...))
+	s.addTable(view.Variables(r))
+	return s
+}

@@ -1,0 +1,84 @@
+package page
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/chokepoint/chokepoint/internal/report/chart"
+	"github.com/chokepoint/chokepoint/internal/report/view"
+	"github.com/chokepoint/chokepoint/internal/result"
+	"github.com/chokepoint/chokepoint/internal/units"
+)
+
+// These bound the page's size.
+const (
+	maxTraces = 60
+	maxSpans  = 12
+)
+
+// Waterfall draws the traced requests of the highest step that has any.
+func Waterfall(r *result.Result) Section {
+	s := Section{
+		ID: "waterfall", Link: "Waterfall", Title: "Request waterfall",
+		Missing: "No request was traced. `chokepoint run` keeps about thirty from each step.",
+	}
+	for i, step := range slices.Backward(r.Steps) {
+		if len(step.Traces) == 0 {
+			continue
+		}
+		s.Lead = units.Count(float64(min(len(step.Traces), maxTraces)), "request") + " from the step of " + view.Load(r, i) + ", each drawn from its own start."
+		s.add(Traces(step.Traces))
+		if !slices.ContainsFunc(step.Traces, func(t result.Trace) bool { return len(t.Spans) > 0 }) {
+			s.add(hint("Have the service send a `Server-Timing` header to split each bar into its parts."))
+		}
+		break
+	}
+	return s
+}
+
+// Traces draws requests as bars, split by their Server-Timing metrics.
+func Traces(traces []result.Trace) chart.Bars {
+	bars := chart.Bars{Dense: true, Format: axisMillis}
+	traces = view.First(traces, maxTraces)
+	mixed := slices.ContainsFunc(traces, func(t result.Trace) bool { return t.Name != traces[0].Name })
+	var metrics []string
+	for _, t := range traces {
+		row := chart.Row{Label: strconv.FormatFloat(t.StartMS/1000, 'f', 2, 64) + " s", Value: units.Millis(t.LatencyMS)}
+		if mixed {
+			row.Label += " " + t.Name
+		}
+		title := t.Name + ": " + row.Value
+		left := t.LatencyMS
+		add := func(name string, ms float64, color chart.Color) {
+			// Metrics may overlap, but a bar never outgrows its request.
+			if ms = min(ms, left); ms > 0 {
+				row.Stack(ms, color, tip(title, name+": "+units.Millis(ms)))
+				addKey(&bars, name, color)
+				left -= ms
+			}
+		}
+		add(result.PartGenerator, t.QueuedMS, partColor(result.PartGenerator))
+		for _, span := range view.First(t.Spans, maxSpans) {
+			// By convention this one covers all the others.
+			if strings.EqualFold(span.Name, "total") {
+				continue
+			}
+			if !slices.Contains(metrics, span.Name) {
+				metrics = append(metrics, span.Name)
+			}
+			add(span.Name, span.MS, chart.Nth(slices.Index(metrics, span.Name)))
+		}
+		switch {
+		case t.Error != "":
+			row.Value, row.Strong = t.Error+" · "+row.Value, true
+			add("failed", left, chart.Vermilion)
+		case len(t.Spans) > 0:
+			add("the rest", left, chart.Grey)
+		default:
+			add("awaiting the reply", left, chart.Sky)
+		}
+		bars.Rows = append(bars.Rows, row)
+	}
+	return bars
+}
