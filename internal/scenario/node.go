@@ -11,7 +11,7 @@ import (
 // Aliases let a small file stand for a huge one, so these count expanded values.
 const (
 	maxDepth  = 200
-	maxValues = 2_000_000
+	maxValues = 10_000_000
 )
 
 // decoder walks a YAML tree. It keeps the first mistake and gives zero values

@@ -16,7 +16,7 @@ import (
 
 // The sizes past which input is refused.
 const (
-	MaxScenarioMB = 64
+	MaxScenarioMB = 256
 	MaxBodyMB     = 256
 	maxDataMB     = 512
 	maxCACertMB   = 16

@@ -40,16 +40,15 @@ func readTraffic(top section, s *Scenario) {
 	}
 	s.Target += strings.TrimRight(address.path, "/")
 
-	taken := map[string]bool{}
+	uses := map[string]int{}
 	for _, item := range list.list() {
 		request, named := readRequest(item, shared, s.Flow)
-		if named && taken[request.Name] {
+		if named && uses[request.Name] > 0 {
 			item.failf("two requests are named %q: their figures could not be told apart", request.Name)
 		}
-		for base, n := request.Name, 2; taken[request.Name]; n++ {
-			request.Name = fmt.Sprintf("%s #%d", base, n)
+		if uses[request.Name]++; uses[request.Name] > 1 {
+			request.Name += fmt.Sprintf(" #%d", uses[request.Name])
 		}
-		taken[request.Name] = true
 		// Weight 0 switches a request off, which the load need not know of.
 		if request.Weight > 0 {
 			s.Requests = append(s.Requests, request)

@@ -1,0 +1,88 @@
+package anonymize
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"unicode"
+)
+
+var hexadecimal = regexp.MustCompile(`^[0-9a-fA-F-]{8,}$`)
+
+// scramble replaces each digit by a digit and each letter by a letter.
+func (f *faker) scramble(text string) string {
+	letters, exponent := "abcdefghijklmnopqrstuvwxyz", ""
+	isNumber := numeric.MatchString(text)
+	if at := strings.IndexAny(text, "eE"); isNumber && at >= 0 {
+		text, exponent = text[:at], text[at:]
+	} else if hexadecimal.MatchString(text) {
+		letters = "abcdef"
+	}
+	fake, leading := []rune(text), true
+	for i, r := range fake {
+		switch {
+		case r == '0' && leading && i+1 < len(fake) && fake[i+1] >= '0' && fake[i+1] <= '9':
+			continue // padding is format
+		case unicode.IsDigit(r) && leading && isNumber && len(fake) >= 10:
+			fake[i] = '1' // still within 32 or 64 bits
+		case unicode.IsDigit(r) && leading:
+			fake[i] = f.pick("123456789")
+		case unicode.IsDigit(r):
+			fake[i] = f.pick("0123456789")
+		case unicode.IsUpper(r):
+			fake[i] = unicode.ToUpper(f.pick(letters))
+		case unicode.IsLetter(r):
+			fake[i] = f.pick(letters)
+		}
+		leading = leading && r == '-'
+	}
+	return string(fake) + exponent
+}
+
+var decimal = regexp.MustCompile(`\d+[.,]\d+`)
+
+// coordinate keeps the whole degrees, which name a region and no house.
+func (f *faker) coordinate(text string) string {
+	if !decimal.MatchString(text) {
+		if digits := strings.TrimPrefix(text, "-"); len(digits) <= 3 {
+			return text[:len(text)-len(digits)] + fmt.Sprint(1+f.random.IntN(89))
+		}
+		return f.scramble(text)
+	}
+	return decimal.ReplaceAllStringFunc(text, func(number string) string {
+		fake := []rune(number)
+		point := strings.IndexAny(number, ".,")
+		if whole := number[:point]; whole == "90" || whole == "180" {
+			copy(fake, []rune(strings.NewReplacer("90", "89", "80", "79").Replace(whole)))
+		}
+		for i := point + 1; i < len(fake); i++ {
+			fake[i] = f.pick("123456789")
+		}
+		return string(fake)
+	})
+}
+
+var digitGroup = regexp.MustCompile(`\d+`)
+
+// date needs no layout: days and months up to 12 are valid in any order.
+func (f *faker) date(text string) string {
+	groups := 0
+	return digitGroup.ReplaceAllStringFunc(text, func(group string) string {
+		year := fmt.Sprint(1950 + f.random.IntN(50))
+		switch groups++; {
+		case groups > 3:
+			return group // the time of day
+		case len(group) == 1:
+			return string(f.pick("123456789"))
+		case len(group) == 2 && group[0] == '0':
+			return "0" + string(f.pick("123456789"))
+		case len(group) == 2:
+			return "1" + string(f.pick("012"))
+		case len(group) == 4:
+			return year
+		case len(group) == 8 && (group[:2] == "19" || group[:2] == "20"):
+			return fmt.Sprintf("%s%02d%02d", year, 1+f.random.IntN(12), 1+f.random.IntN(28))
+		}
+		return f.scramble(group)
+	})
+}

@@ -1,0 +1,69 @@
+package capture
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/chokepoint/chokepoint/internal/scenario"
+	"github.com/chokepoint/chokepoint/internal/scenario/template"
+)
+
+var (
+	secretName = regexp.MustCompile(`(?i)token|secret|passw|api[-_]?key|session|sessid|csrf|xsrf|signature|credential|jwt|` +
+		`(access|subscription|functions|private|client|license|app)[-_]?key|` +
+		`(^|[-_])(auth|authorization|authentication|cookie|sig|sid|pwd|otp)($|[-_])|^key$`)
+	webToken   = regexp.MustCompile(`eyJ[\w-]{5,}\.[\w-]{5,}\.[\w-]*`)
+	authScheme = regexp.MustCompile(`(?i)^(bearer|basic|token|apikey|dpop|jwt) +`)
+	parameter  = regexp.MustCompile(`([?&;#])([^=&;?#/]+)=([^&#]+)`)
+	userInfo   = regexp.MustCompile(`^(https?://)[^/@]*@`)
+	notInName  = regexp.MustCompile(`[^A-Z0-9]+`)
+)
+
+func isSecretHeader(h scenario.Header) bool {
+	return h.Value != "" && (secretName.MatchString(h.Name) || authScheme.MatchString(h.Value))
+}
+
+// variables hands out the ${NAME}s that stand for what is not written down.
+type variables struct{ list []Variable }
+
+func (v *variables) use(name, meaning string) string {
+	name = strings.Trim(notInName.ReplaceAllString(strings.ToUpper(name), "_"), "_")
+	if name == "" || name[0] <= '9' {
+		name = "SECRET_" + name
+	}
+	if !slices.ContainsFunc(v.list, func(known Variable) bool { return known.Name == name }) {
+		v.list = append(v.list, Variable{name, meaning})
+	}
+	return "${" + name + "}"
+}
+
+// literal makes captured text stand for itself in a scenario.
+func literal(text string) string { return scenario.EscapeVariables(template.Escape(text)) }
+
+func (v *variables) header(h scenario.Header) string {
+	if !isSecretHeader(h) {
+		return v.text(userInfo.ReplaceAllString(h.Value, "$1"))
+	}
+	scheme := authScheme.FindString(h.Value)
+	name, meaning := h.Name, "the "+h.Name+" header"
+	if scheme != "" {
+		meaning += ", after " + strings.TrimSpace(scheme)
+	}
+	if strings.EqualFold(name, "Authorization") && strings.EqualFold(scheme, "Bearer ") {
+		name = "TOKEN"
+	}
+	return scheme + v.use(name, meaning)
+}
+
+// text hides the tokens in a URL, or in a header that may hold one.
+func (v *variables) text(text string) string {
+	text = parameter.ReplaceAllStringFunc(literal(text), func(match string) string {
+		groups := parameter.FindStringSubmatch(match)
+		if name := groups[2]; secretName.MatchString(name) {
+			return groups[1] + name + "=" + v.use(name, "the parameter "+name+", percent-encoded")
+		}
+		return match
+	})
+	return webToken.ReplaceAllStringFunc(text, func(string) string { return v.use("JWT", "the web token in a URL or a header") })
+}

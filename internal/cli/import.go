@@ -1,0 +1,65 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/chokepoint/chokepoint/internal/anonymize"
+	"github.com/chokepoint/chokepoint/internal/capture"
+	"github.com/chokepoint/chokepoint/internal/scenario"
+	"github.com/chokepoint/chokepoint/internal/textfile"
+)
+
+func newImport(env *Env) *cobra.Command {
+	var corrections anonymize.Options
+	var keepData bool
+	options := capture.Options{
+		ReadFile: func(path string) ([]byte, error) { return textfile.Read(path, scenario.MaxBodyMB) },
+	}
+	cmd := &cobra.Command{
+		Use:   "import FILE",
+		Short: "Turn a curl command or a HAR file into a scenario",
+		Long: `Import reads "Copy as cURL" commands or a HAR file (- is standard input) and prints a
+scenario. It sends nothing. The target becomes ${TARGET}, tokens and cookies become
+variables too, and personal data in bodies is replaced.`,
+		Example: `  chokepoint import request.txt > orders.yaml
+  TARGET=http://localhost:8080 TOKEN=… chokepoint run orders.yaml`,
+		Args: cobra.ExactArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			if keepData && len(corrections.Keep)+len(corrections.Replace) > 0 {
+				return usagef("--keep-data replaces nothing, so it cannot go with --keep or --replace")
+			}
+			if !keepData {
+				options.Anonymizer = anonymize.New(corrections)
+			}
+			input, name, err := openInput(env, args[0])
+			if err != nil {
+				return err
+			}
+			defer input.Close()
+			imported, err := capture.Import(input, options)
+			if err != nil {
+				return usagef("%s: %w", name, err)
+			}
+			if _, err := env.Stdout.Write(imported.YAML); err != nil {
+				return err
+			}
+			if !keepData {
+				fmt.Fprint(env.Stderr, options.Anonymizer.Report())
+			}
+			for _, warning := range imported.Warnings {
+				fmt.Fprintln(env.Stderr, "warning:", warning)
+			}
+			fmt.Fprintf(env.Stderr, "Requests imported: %d. Before `chokepoint run`, set:\n", imported.Requests)
+			for _, variable := range imported.Variables {
+				fmt.Fprintf(env.Stderr, "  %s: %s\n", variable.Name, variable.Meaning)
+			}
+			return nil
+		},
+	}
+	cmd.Flags().BoolVar(&keepData, "keep-data", false, "keep bodies byte for byte, with their personal data")
+	cmd.Flags().StringVar(&options.Host, "host", "", "import the requests to this `host` (default: the one with the most)")
+	registerCorrections(cmd, &corrections)
+	return cmd
+}
