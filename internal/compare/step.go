@@ -3,10 +3,10 @@ package compare
 import (
 	"fmt"
 	"math"
-	"strconv"
 
 	"github.com/chokepoint/chokepoint/internal/result"
 	"github.com/chokepoint/chokepoint/internal/stats"
+	"github.com/chokepoint/chokepoint/internal/units"
 )
 
 // What is assumed of a run's noise before its slices are seen; see stats.Series.
@@ -114,10 +114,10 @@ func (d difference) judge(tolerance float64) (regressions, doubts []string) {
 		words              string
 	}{
 		{d.throughput.Value < -tolerance, d.throughput.Significant(), d.throughputWords()},
-		{d.p95.Value > tolerance, d.p95.Significant(), fmt.Sprintf("p95 went from %s ms to %s ms (%+.0f%%)",
-			Figure(was.LatencyMS.P95), Figure(is.LatencyMS.P95), 100*d.p95.Value)},
+		{d.p95.Value > tolerance, d.p95.Significant(), fmt.Sprintf("p95 went from %s to %s (%s)",
+			units.Millis(was.LatencyMS.P95), units.Millis(is.LatencyMS.P95), units.Change(d.p95.Value))},
 		{newShare-oldShare > max(minFailureRise, tolerance*oldShare), d.failuresRose,
-			fmt.Sprintf("failures went from %s%% to %s%% of the requests", Figure(100*oldShare), Figure(100*newShare))},
+			fmt.Sprintf("failures went from %s to %s of the requests", units.Percent(oldShare), units.Percent(newShare))},
 	} {
 		if check.worse && check.beyondNoise {
 			regressions = append(regressions, d.sentence("Regression", check.words))
@@ -129,16 +129,10 @@ func (d difference) judge(tolerance float64) (regressions, doubts []string) {
 }
 
 func (d difference) throughputWords() string {
-	return fmt.Sprintf("throughput went from %s to %s %s (%+.0f%%)",
-		Figure(d.before.step().Throughput), Figure(d.after.step().Throughput), d.after.run.Run.Unit, 100*d.throughput.Value)
+	return fmt.Sprintf("throughput went from %s to %s %s (%s)",
+		units.Number(d.before.step().Throughput), units.Number(d.after.step().Throughput), d.after.run.Run.Unit, units.Change(d.throughput.Value))
 }
 
 func (d difference) sentence(lead, words string) string {
 	return fmt.Sprintf("%s at %s: %s.", lead, loadName(d.before.step()), words)
-}
-
-// Figure writes a number for a sentence: three significant digits, no exponent.
-func Figure(value float64) string {
-	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(value, 'g', 3, 64), 64)
-	return strconv.FormatFloat(rounded, 'f', -1, 64)
 }

@@ -84,14 +84,20 @@ func (m *Masker) match(text []byte, last bool) (length int, undecided bool) {
 }
 
 // writtenPassword finds a password in a URL's user info, or in a password= pair.
-var writtenPassword = regexp.MustCompile(`://[^:/@]*:([^/]*)@|password\s*=\s*(?:'((?:\\.|[^'])*)'|([^\s&]+))`)
+var writtenPassword = regexp.MustCompile(`(?i)://[^:/@\s]*:([^/\s]*)@|password\s*=\s*(?:'((?:\\.|[^'])*)'|"([^"]*)"|([^\s&'"]+))`)
+
+// WrittenPasswords returns the passwords that can be recognised in a DSN, a
+// command or any other text, as they are written there.
+func WrittenPasswords(text string) (passwords []string) {
+	for _, match := range writtenPassword.FindAllStringSubmatch(text, -1) {
+		passwords = append(passwords, strings.Join(match[1:], ""))
+	}
+	return passwords
+}
 
 // Passwords returns a DSN's password, both as it is written and as it is meant.
 func Passwords(dsn string) []string {
-	var passwords []string
-	for _, match := range writtenPassword.FindAllStringSubmatch(dsn, -1) {
-		passwords = append(passwords, strings.Join(match[1:], ""))
-	}
+	passwords := WrittenPasswords(dsn)
 	if config, err := pgconn.ParseConfig(dsn); err == nil {
 		passwords = append(passwords, config.Password)
 	}

@@ -23,7 +23,7 @@ type Series struct {
 	// Slices is the figure in consecutive slices of time of about equal length.
 	Slices []float64
 	// UsualNoise is the relative deviation expected of a batch of slices. It
-	// steadies the estimate from a series of only a few.
+	// raises the estimate from a few that happen to agree, and never lowers one.
 	UsualNoise float64
 	// MinError is the least relative standard error that Value is believed to have.
 	MinError float64
@@ -55,7 +55,7 @@ func (s Series) squaredError() (squared, degrees float64) {
 		}
 	}
 	degrees = priorDegrees + count - 1
-	variance = (priorDegrees*s.UsualNoise*s.UsualNoise + (count-1)*variance) / degrees
+	variance = max(variance, (priorDegrees*s.UsualNoise*s.UsualNoise+(count-1)*variance)/degrees)
 	squared = variance / count * (1 + correlation) / (1 - correlation)
 	return max(squared, s.MinError*s.MinError, 1e-12), degrees
 }

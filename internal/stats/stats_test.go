@@ -32,7 +32,13 @@ func TestUnchangedVariantsAreSignificantNoMoreOftenThanAlpha(t *testing.T) {
 	for _, c := range []struct {
 		repeats, variants int
 		variantNoise      float64 // the baseline's is 0.1
-	}{{2, 1, 0.1}, {3, 3, 0.1}, {5, 1, 0.1}, {5, 12, 0.1}, {5, 4, 0.5}, {5, 4, 0.02}, {3, 4, 1}} {
+		allowed           float64
+	}{
+		{2, 1, 0.1, Alpha}, {3, 3, 0.1, Alpha}, {5, 1, 0.1, Alpha}, {5, 12, 0.1, Alpha},
+		{5, 4, 0.5, Alpha + slack}, {5, 4, 0.02, Alpha + slack},
+		// The documented weak spot: three trials, ten times as noisy as the baseline's.
+		{3, 4, 1, 2*Alpha + slack},
+	} {
 		r := rand.New(rand.NewPCG(1, 2))
 		got := share(rounds, func() bool {
 			baseline := noisy(r, c.repeats, 100, 0.1)
@@ -44,12 +50,7 @@ func TestUnchangedVariantsAreSignificantNoMoreOftenThanAlpha(t *testing.T) {
 			}
 			return false
 		})
-		t.Logf("%+v: %.3f", c, got)
-		allowed := Alpha + slack
-		if c.variantNoise != 0.1 {
-			allowed = 1.5 * Alpha // no test is exact for a few trials of unequal noise
-		}
-		if got > allowed {
+		if got > c.allowed {
 			t.Errorf("%+v: noise was called a change in %.3f of the experiments", c, got)
 		}
 	}

@@ -8,6 +8,8 @@ import (
 )
 
 const (
+	// welchFrom is the fewest trials that can afford Welch's test every time.
+	welchFrom = 4
 	// unequalLevel is the level at which two variances are taken to differ.
 	unequalLevel = 0.1
 	// maxRepeats is the most that it is sensible to ask of anyone.
@@ -18,12 +20,12 @@ const (
 
 // Trials compares a variant's repeated trials with the baseline's.
 //
-// The test is Student's t on the logarithms of just these two, which is exact
-// for a variant that changes nothing; it takes Welch's fewer degrees of freedom
-// when one side is plainly the noisier. Pooling the noise of all variants was
-// rejected: one erratic variant would hide the others' gains, and be taken for
-// steadier than it is. Rank tests were too: with three trials a side, no result
-// at all reaches 5%.
+// The test is Welch's t on the logarithms of just these two. With two or three
+// trials a side that could hardly find anything, so it is then Student's, which
+// is exact for a variant that changes nothing, unless one side is plainly the
+// noisier. Pooling the noise of all variants was rejected: one erratic variant
+// would hide the others' gains, and be taken for steadier than it is. Rank
+// tests were too: with three trials a side, no result at all reaches 5%.
 type Trials struct {
 	Baseline, Variant []float64
 	// Level is this test's chance of calling noise a change; see PerTest.
@@ -86,7 +88,7 @@ func margin(a, b sample, level float64) float64 {
 	errorA, errorB := a.variance/a.count, b.variance/b.count
 	degrees := a.count + b.count - 2
 	below := distuv.F{D1: a.count - 1, D2: b.count - 1}.CDF(a.variance / b.variance)
-	if a.count != b.count || min(below, 1-below) < unequalLevel/2 {
+	if a.count != b.count || a.count >= welchFrom || min(below, 1-below) < unequalLevel/2 {
 		degrees = welchDegrees(errorA, a.count-1, errorB, b.count-1)
 	}
 	return critical(level, degrees) * math.Sqrt(errorA+errorB)

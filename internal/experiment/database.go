@@ -1,0 +1,167 @@
+package experiment
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+)
+
+const (
+	connectTimeout = 5 * time.Second
+	pollEvery      = 50 * time.Millisecond
+)
+
+// server says which database a change was made to. It holds no password.
+type server struct {
+	Host     string `json:"host"`
+	Port     uint16 `json:"port"`
+	Database string `json:"database"`
+	User     string `json:"user"`
+	// SystemID tells the cluster from a later one at the same address; empty
+	// where it can't be read.
+	SystemID string `json:"system_id,omitempty"`
+}
+
+func (s server) address() string { return net.JoinHostPort(s.Host, strconv.Itoa(int(s.Port))) }
+
+// sameCluster needs the port to agree too, since a restored copy keeps its id.
+func (s server) sameCluster(other server) bool {
+	if s.SystemID != "" && other.SystemID != "" {
+		return s.SystemID == other.SystemID && s.Port == other.Port
+	}
+	return s.address() == other.address()
+}
+
+// database connects anew for each task, so that no connection of its own is
+// there during a trial, or is lost in a restart.
+type database struct {
+	dsn    string
+	config *pgx.ConnConfig
+	server server
+}
+
+func parseDatabase(dsn string) (*database, error) {
+	config, err := pgx.ParseConfig(dsn)
+	if err != nil {
+		// The parser's message may quote the password.
+		return nil, refusef("the database's address is not valid; write it like postgres://user:password@host:5432/name")
+	}
+	if config.ConnectTimeout == 0 {
+		config.ConnectTimeout = connectTimeout
+	}
+	config.RuntimeParams["application_name"] = "chokepoint"
+	config.DefaultQueryExecMode = pgx.QueryExecModeExec
+	return &database{dsn, config, server{Host: config.Host, Port: config.Port, Database: config.Database, User: config.User}}, nil
+}
+
+// roleOf returns the role that a DSN connects as, or "" if it is not valid.
+func roleOf(dsn string) string {
+	db, err := parseDatabase(dsn)
+	if err != nil {
+		return ""
+	}
+	return db.server.User
+}
+
+func (d *database) connect(ctx context.Context) (*pgx.Conn, error) {
+	conn, err := pgx.ConnectConfig(ctx, d.config)
+	if err != nil {
+		return nil, fmt.Errorf("can't reach the database at %s: %w", d.server.address(), err)
+	}
+	return conn, nil
+}
+
+// connectToChange also lifts the settings with which a variant could block its
+// own undo.
+func (d *database) connectToChange(ctx context.Context) (*pgx.Conn, error) {
+	conn, err := d.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := conn.Exec(ctx, "SET statement_timeout = 0; SET default_transaction_read_only = off; SET lock_timeout = '30s'"); err != nil {
+		conn.Close(ctx)
+		return nil, err
+	}
+	return conn, nil
+}
+
+// identify learns the cluster's id, and returns the connection that it used.
+func (d *database) identify(ctx context.Context) (*pgx.Conn, error) {
+	conn, err := d.connectToChange(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// Some managed hosts withhold it; the address must then do.
+	_ = conn.QueryRow(ctx, "SELECT system_identifier::text FROM pg_control_system()").Scan(&d.server.SystemID)
+	return conn, nil
+}
+
+// await asks a yes-or-no question, on a new connection each time, until the
+// answer is yes. Only a new backend is sure to have the server's latest settings.
+func (d *database) await(ctx context.Context, patience time.Duration, question string, args ...any) (bool, error) {
+	ask := func() (yes bool, err error) {
+		conn, err := d.connect(ctx)
+		if err != nil {
+			return false, err
+		}
+		defer conn.Close(ctx)
+		err = conn.QueryRow(ctx, question, args...).Scan(&yes)
+		return yes, err
+	}
+	return poll(ctx, patience, ask)
+}
+
+// poll calls ask until it says yes. When patience runs out, it returns ask's
+// last error, if that had one.
+func poll(ctx context.Context, patience time.Duration, ask func() (bool, error)) (bool, error) {
+	deadline := time.Now().Add(patience)
+	for {
+		yes, err := ask()
+		if yes || time.Now().After(deadline) {
+			return yes, err
+		}
+		select {
+		case <-ctx.Done():
+			return false, ctx.Err()
+		case <-time.After(pollEvery):
+		}
+	}
+}
+
+// awaitQuiet waits until the last trial's statements, and the vacuums that they
+// set off, have ended.
+func (d *database) awaitQuiet(ctx context.Context, patience time.Duration) (bool, error) {
+	const (
+		looks = 3 // in a row: a busy service is idle at some instants too
+		idle  = `SELECT NOT EXISTS (SELECT FROM pg_stat_activity WHERE datname = current_database()
+			AND pid <> pg_backend_pid() AND state = 'active' AND backend_type IN ('client backend', 'autovacuum worker'))`
+	)
+	conn, err := d.connect(ctx)
+	if err != nil {
+		return false, err
+	}
+	defer conn.Close(ctx)
+	streak := 0
+	return poll(ctx, patience, func() (bool, error) {
+		var quiet bool
+		err := conn.QueryRow(ctx, idle).Scan(&quiet)
+		if streak++; !quiet {
+			streak = 0
+		}
+		return streak >= looks, err
+	})
+}
+
+// literal quotes text for the statements that take no parameters. The E form
+// means the same whatever standard_conforming_strings is.
+func literal(text string) string {
+	return "E'" + strings.NewReplacer(`\`, `\\`, `'`, `''`).Replace(text) + "'"
+}
+
+// dottedName quotes the name of a setting or an option, which may have a prefix.
+func dottedName(name string) string { return pgx.Identifier(strings.Split(name, ".")).Sanitize() }

@@ -1,0 +1,122 @@
+package experiment
+
+import (
+	"cmp"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/chokepoint/chokepoint/internal/scenario"
+)
+
+const (
+	bouncerConfigFile = "pgbouncer.ini"
+	bouncerUsersFile  = "users.txt"
+	bouncerRootsFile  = "roots.pem"
+)
+
+// configFiles returns the contents of PgBouncer's files, by their names in dir.
+func (p *bouncerProgram) configFiles(dir string, upstream *database, port int, pool scenario.PgBouncer) (map[string][]byte, error) {
+	to := upstream.config
+	if strings.ContainsAny(to.Host+to.User+to.Password, "\r\n") {
+		return nil, fmt.Errorf("its files can't hold the line break in the address of %s", upstream.server.address())
+	}
+	quote := func(text, mark string) string { return mark + strings.ReplaceAll(text, mark, mark+mark) + mark }
+	files := map[string][]byte{bouncerUsersFile: []byte(quote(to.User, `"`) + " " + quote(to.Password, `"`) + "\n")}
+
+	auth := "scram-sha-256"
+	if to.Password == "" {
+		auth = "trust" // as the database itself does
+	}
+	lines := []string{
+		"[databases]",
+		fmt.Sprintf("* = host=%s port=%d", quote(to.Host, "'"), to.Port),
+		"[pgbouncer]",
+		"listen_addr = 127.0.0.1",
+		fmt.Sprintf("listen_port = %d", port),
+		"unix_socket_dir =",
+		"auth_type = " + auth,
+		"auth_file = " + filepath.Join(dir, bouncerUsersFile),
+		"pool_mode = " + cmp.Or(pool.Mode, "transaction"),
+		"max_client_conn = 10000",
+		"ignore_startup_parameters = extra_float_digits", // JDBC sends it
+		"log_connections = 0",
+		"log_disconnections = 0",
+		"server_tls_sslmode = " + sslMode(&to.Config),
+	}
+	if pool.PoolSize > 0 {
+		lines = append(lines, fmt.Sprintf("default_pool_size = %d", pool.PoolSize))
+	}
+	if p.keepsPrepared {
+		lines = append(lines, "max_prepared_statements = 200")
+	}
+	if path := rootsPath(upstream.dsn); path != "" && to.TLSConfig != nil {
+		roots, err := os.ReadFile(path) // copied, since PgBouncer may run as another user
+		if err != nil {
+			return nil, err
+		}
+		files[bouncerRootsFile] = roots
+		lines = append(lines, "server_tls_ca_file = "+filepath.Join(dir, bouncerRootsFile))
+	}
+	files[bouncerConfigFile] = []byte(strings.Join(lines, "\n") + "\n")
+	return files, nil
+}
+
+// sslMode names the protection that a parsed DSN asks for, so that the pooler's
+// connections get no less.
+func sslMode(config *pgconn.Config) string {
+	switch tls := config.TLSConfig; {
+	case tls == nil && len(config.Fallbacks) == 0:
+		return "disable"
+	case tls == nil || slices.ContainsFunc(config.Fallbacks, func(f *pgconn.FallbackConfig) bool { return f.TLSConfig == nil }):
+		return "prefer"
+	case !tls.InsecureSkipVerify:
+		return "verify-full"
+	case tls.VerifyPeerCertificate != nil:
+		return "verify-ca"
+	}
+	return "require"
+}
+
+var rootsKeyword = regexp.MustCompile(`sslrootcert\s*=\s*(?:'([^']*)'|(\S+))`)
+
+// rootsPath returns the file of certificates that a DSN trusts, or "" for the system's.
+func rootsPath(dsn string) string {
+	path := os.Getenv("PGSSLROOTCERT")
+	if u, ok := asURL(dsn); ok {
+		path = cmp.Or(u.Query().Get("sslrootcert"), path)
+	} else if match := rootsKeyword.FindStringSubmatch(dsn); match != nil {
+		path = match[1] + match[2]
+	}
+	if path == "system" {
+		return ""
+	}
+	return path
+}
+
+func asURL(dsn string) (*url.URL, bool) {
+	u, err := url.Parse(dsn)
+	return u, err == nil && (u.Scheme == "postgres" || u.Scheme == "postgresql")
+}
+
+// redirect points a DSN at a plain port on loopback. It keeps the DSN's form
+// and its other options, which the service's driver may need.
+func redirect(dsn string, port int) string {
+	u, ok := asURL(dsn)
+	if !ok {
+		return fmt.Sprintf("%s host=127.0.0.1 port=%d sslmode=disable", dsn, port) // the last of a keyword wins
+	}
+	u.Host = fmt.Sprintf("127.0.0.1:%d", port)
+	options := slices.DeleteFunc(strings.Split(u.RawQuery, "&"), func(option string) bool {
+		name, _, _ := strings.Cut(option, "=")
+		return strings.HasPrefix(name, "ssl") || slices.Contains([]string{"", "host", "hostaddr", "port", "channel_binding"}, name)
+	})
+	u.RawQuery = strings.Join(append(options, "sslmode=disable"), "&")
+	return u.String()
+}

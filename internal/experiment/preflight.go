@@ -1,0 +1,96 @@
+package experiment
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/chokepoint/chokepoint/internal/scenario"
+)
+
+// preflight finds, before any trial, what would otherwise fail an hour in.
+func (r *runner) preflight(ctx context.Context) error {
+	var conn *pgx.Conn
+	if r.Scenario.Database != "" {
+		var err error
+		if r.db, err = parseDatabase(r.Scenario.Database); err != nil {
+			return err
+		}
+		if conn, err = r.db.identify(ctx); err != nil {
+			// A killed experiment's change may be why it is down.
+			return errors.Join(err, r.checkJournals())
+		}
+		defer conn.Close(ctx)
+	}
+	if err := r.checkJournals(); err != nil {
+		return err
+	}
+	for _, a := range r.arms {
+		if err := r.checkVariant(ctx, conn, a.variant); err != nil {
+			return fmt.Errorf("the variant %q: %w", a.variant.Name, err)
+		}
+	}
+	return nil
+}
+
+func (r *runner) checkVariant(ctx context.Context, conn *pgx.Conn, v scenario.Variant) error {
+	for _, name := range sortedKeys(v.Postgres) {
+		s, err := lookUpSetting(ctx, conn, name)
+		if err != nil {
+			return err
+		}
+		if s.needsRestart() && r.Scenario.Restart == "" {
+			return refusef("%s takes effect only when PostgreSQL restarts; give the scenario a `restart` command, or drop the setting", name)
+		}
+		if err := s.check(ctx, conn, v.Postgres[name], roleOf(serviceDatabase(r.Scenario))); err != nil {
+			return err
+		}
+	}
+	for _, name := range sortedKeys(v.Storage) {
+		err := rehearseStorage(ctx, conn, name, v.Storage[name])
+		if resetMayCreateIt := errors.Is(err, errNoTable) && r.Scenario.Reset != ""; err != nil && !resetMayCreateIt {
+			return &Refusal{err.Error()}
+		}
+	}
+	if v.PgBouncer != nil {
+		return r.checkBouncer(ctx, v)
+	}
+	return nil
+}
+
+func (r *runner) checkBouncer(ctx context.Context, v scenario.Variant) (err error) {
+	if _, err := parseDatabase(serviceDatabase(r.Scenario)); err != nil {
+		return err
+	}
+	if r.bouncer == nil {
+		if r.bouncer, err = findBouncer(ctx); err != nil {
+			return err
+		}
+	}
+	if v.PgBouncer.Mode == "transaction" && !r.bouncer.keepsPrepared {
+		r.warn("PgBouncer %s does not carry named prepared statements in transaction mode (1.21 does): a service that uses them fails behind it.", r.bouncer.version)
+	}
+	return nil
+}
+
+// checkJournals refuses to measure a system that is not in its own state.
+func (r *runner) checkJournals() error {
+	journals, unreadable := openJournals(r.StateDir)
+	defer closeJournals(journals)
+	if unreadable != nil {
+		fmt.Fprintf(r.Progress, "Note: %v\n", unreadable)
+	}
+	for _, j := range journals {
+		switch related := j.concerns(r.ScenarioPath, r.db); {
+		case related && j.inUse:
+			return fmt.Errorf("another experiment is changing the same system now (its variant %q); wait for it to end", j.Variant)
+		case related:
+			return fmt.Errorf("an earlier experiment ended without undoing %s; run `%s` first", j.describe(), j.undoCommand())
+		case !j.inUse:
+			fmt.Fprintf(r.Progress, "Note: an earlier experiment ended without undoing %s; `%s` does that.\n", j.describe(), j.undoCommand())
+		}
+	}
+	return nil
+}

@@ -1,0 +1,179 @@
+package experiment
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/chokepoint/chokepoint/internal/result"
+	"github.com/chokepoint/chokepoint/internal/scenario"
+)
+
+// How long to wait for the database to go quiet: at first, and once it has
+// shown that it has other work.
+const (
+	quietPatience    = 15 * time.Second
+	restlessPatience = time.Second
+)
+
+// trial applies a variant, measures it and undoes it. The undo runs whatever
+// else happens, and its failure is kept apart because it ends the experiment.
+func (r *runner) trial(ctx context.Context, a *arm) (measured *result.Result, err, undoErr error) {
+	if v := a.variant; changesDatabase(v) || v.Apply != "" || v.Undo != "" {
+		var j *journal
+		if j, err = r.writeJournal(ctx, v); err != nil {
+			return nil, err, nil
+		}
+		defer func() { undoErr = j.undo(ctx, r.db, r.Scenario) }()
+		if err = r.apply(ctx, v, j); err != nil {
+			return nil, err, nil
+		}
+	}
+	measured, err = r.measure(ctx, a)
+	return measured, err, nil
+}
+
+// writeJournal reads the state that a variant will change, and puts it on disk.
+func (r *runner) writeJournal(ctx context.Context, v scenario.Variant) (*journal, error) {
+	entry := entry{Format: journalFormat, WrittenAt: time.Now().UTC(), Scenario: absolute(r.ScenarioPath), Variant: v.Name}
+	entry.Dir, _ = filepath.Abs(r.Scenario.Dir)
+	secrets := secretsOf(r.Scenario)
+	entry.Undo = journalCommand(v.Undo, secrets)
+	if r.db != nil {
+		entry.Server = &r.db.server
+	}
+	if changesDatabase(v) {
+		conn, err := r.db.connectToChange(ctx)
+		if err != nil {
+			return nil, err
+		}
+		defer conn.Close(ctx)
+		for _, name := range sortedKeys(v.Postgres) {
+			s, err := lookUpSetting(ctx, conn, name)
+			if err != nil {
+				return nil, err
+			}
+			earlier, err := s.earlier(ctx, conn)
+			if err != nil {
+				return nil, err
+			}
+			entry.Settings = append(entry.Settings, earlier)
+			if s.needsRestart() {
+				entry.Restart = journalCommand(r.Scenario.Restart, secrets)
+			}
+		}
+		for _, name := range sortedKeys(v.Storage) {
+			earlier, err := readTable(ctx, conn, name, v.Storage[name])
+			if err != nil {
+				return nil, err
+			}
+			entry.Tables = append(entry.Tables, earlier)
+		}
+	}
+	return createJournal(r.StateDir, entry)
+}
+
+// apply makes a variant's changes. The journal lists its settings and tables
+// in the order of their names.
+func (r *runner) apply(ctx context.Context, v scenario.Variant, j *journal) error {
+	sh := r.shell(v.Name)
+	if len(v.Postgres) > 0 {
+		var wanted []settingValue
+		for i, name := range sortedKeys(v.Postgres) {
+			wanted = append(wanted, settingValue{j.Settings[i].Name, new(v.Postgres[name])})
+		}
+		var restart func() error
+		if j.Restart != nil {
+			restart = func() error { return sh.run(ctx, "restart", r.Scenario.Restart) }
+		}
+		if err := r.db.applySettings(ctx, wanted, restart); err != nil {
+			return err
+		}
+	}
+	for i, name := range sortedKeys(v.Storage) {
+		if err := r.db.alterTable(ctx, j.Tables[i], j.Tables[i].setClause(v.Storage[name])); err != nil {
+			return err
+		}
+	}
+	sh.env = v.Env
+	return sh.run(ctx, "apply", v.Apply)
+}
+
+func (r *runner) measure(ctx context.Context, a *arm) (*result.Result, error) {
+	s := a.scenario.With(scenario.Variant{}) // a copy, for this trial alone
+	if a.variant.PgBouncer != nil {
+		pooler, err := r.bouncer.start(ctx, serviceDatabase(s), *a.variant.PgBouncer)
+		if err != nil {
+			return nil, err
+		}
+		defer pooler.stop()
+		s.Service.Database = pooler.dsn
+	}
+	if err := r.awaitQuiet(ctx); err != nil {
+		return nil, err
+	}
+	dir, err := r.trialDir(a)
+	if err != nil {
+		return nil, err
+	}
+	measured, err := r.Trial(ctx, s, dir)
+	switch {
+	case ctx.Err() != nil:
+		return nil, ctx.Err() // a trial cut short is not like the others
+	case err != nil:
+		return nil, err
+	case len(measured.Steps) == 0:
+		return nil, errors.New("the trial measured no step")
+	case a == r.arms[0] && topStep(measured).Throughput == 0:
+		return nil, fmt.Errorf("no request succeeded (errors: %v); try the scenario with `chokepoint run --check`", describeErrors(topStep(measured)))
+	}
+	return measured, r.db.verifyStorage(ctx, a.variant.Storage)
+}
+
+func describeErrors(step result.Step) string {
+	var counts []string
+	for _, name := range sortedKeys(step.Errors) {
+		counts = append(counts, fmt.Sprintf("%s × %d", name, step.Errors[name]))
+	}
+	if len(counts) == 0 {
+		return "none, so perhaps the step is shorter than a request"
+	}
+	return strings.Join(counts, ", ")
+}
+
+func (r *runner) awaitQuiet(ctx context.Context) error {
+	if r.db == nil {
+		return nil
+	}
+	patience := quietPatience
+	if r.restless {
+		patience = restlessPatience
+	}
+	quiet, err := r.db.awaitQuiet(ctx, patience)
+	if err == nil && !quiet {
+		r.restless = true
+		r.warn("The database did not go quiet between trials, so other work may have added to the noise.")
+	}
+	return err
+}
+
+var notInFileName = regexp.MustCompile(`[^a-z0-9]+`)
+
+// trialDir makes a folder such as trials/02-two-replicas/1.
+func (r *runner) trialDir(a *arm) (string, error) {
+	if r.OutDir == "" {
+		return "", nil
+	}
+	const longestName = 40
+	name := notInFileName.ReplaceAllString(strings.ToLower(a.variant.Name), "-")
+	name = fmt.Sprintf("%02d-%s", slices.Index(r.arms, a), name[:min(len(name), longestName)])
+	dir := filepath.Join(r.OutDir, "trials", strings.TrimRight(name, "-"), strconv.Itoa(len(a.results)+1))
+	return dir, os.MkdirAll(dir, 0o755)
+}

@@ -1,0 +1,185 @@
+package experiment
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/chokepoint/chokepoint/internal/scenario"
+)
+
+// undoTimeout bounds an undo, which Ctrl-C does not stop.
+const undoTimeout = 10 * time.Minute
+
+// UndoOptions says what to undo, and where the passwords for it come from.
+type UndoOptions struct {
+	StateDir string
+	// ScenarioPath limits the undo to the changes made by that scenario, or to
+	// its server. Empty means all.
+	ScenarioPath string
+	// ReadScenario reads a scenario file.
+	ReadScenario func(path string) (*scenario.Scenario, error)
+	// Databases are DSNs to try besides the scenario's.
+	Databases []string
+	// Progress receives a line for each change that is undone.
+	Progress io.Writer
+}
+
+// Undo restores what killed experiments left changed, and returns how many
+// journals it finished. One that fails stays on disk.
+func Undo(ctx context.Context, opts UndoOptions) (undone int, err error) {
+	journals, err := openJournals(opts.StateDir)
+	defer closeJournals(journals)
+
+	var named *database
+	if opts.ScenarioPath != "" {
+		s, readErr := opts.ReadScenario(opts.ScenarioPath)
+		if readErr != nil && !slices.ContainsFunc(journals, func(j *journal) bool { return j.concerns(opts.ScenarioPath, nil) }) {
+			return 0, &Refusal{readErr.Error()}
+		}
+		if readErr == nil && s.Database != "" {
+			opts.Databases = append(slices.Clone(opts.Databases), s.Database)
+			named, _ = identified(ctx, s.Database) // if it is down, the path alone decides
+		}
+	}
+	for _, j := range journals {
+		switch {
+		case ctx.Err() != nil:
+			return undone, ctx.Err()
+		case opts.ScenarioPath != "" && !j.concerns(opts.ScenarioPath, named):
+		case j.inUse:
+			err = errors.Join(err, fmt.Errorf("the experiment on %s is still running, and will undo it itself", j.describe()))
+		default:
+			if failure := j.recover(ctx, opts); failure != nil {
+				err = errors.Join(err, failure)
+				continue
+			}
+			undone++
+			fmt.Fprintf(opts.Progress, "Undid %s.\n", j.describe())
+		}
+	}
+	return undone, err
+}
+
+func identified(ctx context.Context, dsn string) (*database, error) {
+	db, err := parseDatabase(dsn)
+	if err != nil {
+		return nil, errors.New(err.Error()) // not a Refusal: it is only one of the candidates
+	}
+	conn, err := db.identify(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return db, conn.Close(ctx)
+}
+
+// recover undoes a journal that another process left.
+func (j *journal) recover(ctx context.Context, opts UndoOptions) error {
+	s := &scenario.Scenario{}
+	if j.Scenario != "" {
+		// The journal alone may be enough, so a file that has gone is no error yet.
+		if read, err := opts.ReadScenario(j.Scenario); err == nil {
+			s = read
+		}
+	}
+	var db *database
+	if j.Server != nil {
+		var err error
+		if db, err = j.Server.find(ctx, append(slices.Clone(opts.Databases), s.Database)); err != nil && j.changesDatabase() {
+			return j.stuck(fmt.Errorf("%w; pass its address and password with --db", err))
+		}
+	}
+	return j.undo(ctx, db, s)
+}
+
+// find connects to this very database, by one of dsns or by its own address
+// with the password from libpq's variables or files.
+func (s server) find(ctx context.Context, dsns []string) (db *database, err error) {
+	own := url.URL{Scheme: "postgres", Path: "/" + s.Database, RawQuery: url.Values{
+		"host": {s.Host}, "port": {strconv.Itoa(int(s.Port))}, "user": {s.User},
+	}.Encode()}
+	for _, dsn := range append(dsns, own.String()) {
+		if given, err := parseDatabase(dsn); dsn == "" || err != nil || given.server.Port != s.Port || given.server.Database != s.Database {
+			continue
+		}
+		if db, err = identified(ctx, dsn); err != nil {
+			continue
+		}
+		if s.sameCluster(db.server) {
+			return db, nil
+		}
+		err = fmt.Errorf("the PostgreSQL at %s is not the one that was changed", db.server.address())
+	}
+	return nil, errors.Join(errors.New("the database can't be reached"), err)
+}
+
+// undo reverses the entry's changes, last first, and deletes the journal. It
+// tries every step even if one fails. s supplies the commands that were masked.
+func (j *journal) undo(ctx context.Context, db *database, s *scenario.Scenario) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), undoTimeout)
+	defer cancel()
+	sh := shell{dir: j.Dir, variant: j.Variant, secrets: secretsOf(s)}
+	if db != nil {
+		sh.database = db.dsn
+	}
+	run := func(kind string, c *command, inScenario string) error {
+		switch {
+		case !c.Masked:
+			return sh.run(ctx, kind, c.Text)
+		case inScenario == "":
+			return fmt.Errorf("the %s command holds a secret, so it must be read from %s, which no longer has it or can't be read", kind, j.Scenario)
+		}
+		return sh.run(ctx, kind, inScenario)
+	}
+
+	var err error
+	if j.Undo != nil {
+		inScenario := ""
+		if i := slices.IndexFunc(s.Variants, func(v scenario.Variant) bool { return v.Name == j.Variant }); i >= 0 {
+			inScenario = s.Variants[i].Undo
+		}
+		err = run("undo", j.Undo, inScenario)
+	}
+	for _, t := range j.Tables {
+		err = errors.Join(err, db.alterTable(ctx, t, t.restoreClause()))
+	}
+	if len(j.Settings) > 0 {
+		var restart func() error
+		if j.Restart != nil {
+			restart = func() error { return run("restart", j.Restart, s.Restart) }
+		}
+		err = errors.Join(err, db.restoreSettings(ctx, j.Settings, restart))
+	}
+	if err != nil {
+		j.file.Close()
+		return j.stuck(err)
+	}
+	return j.remove()
+}
+
+// stuck says what is still changed, and both ways out.
+func (j *journal) stuck(cause error) error {
+	var steps []string
+	if j.Undo != nil {
+		steps = append(steps, j.Undo.Text)
+	}
+	for _, t := range j.Tables {
+		steps = append(steps, "ALTER TABLE "+t.quotedName()+" "+t.restoreClause()+";")
+	}
+	for _, line := range j.Settings {
+		steps = append(steps, line.statement()+";")
+	}
+	if j.Restart != nil {
+		steps = append(steps, "restart PostgreSQL; if it won't start, make the same change in its postgresql.auto.conf")
+	} else if len(j.Settings) > 0 {
+		steps = append(steps, "SELECT pg_reload_conf();")
+	}
+	return fmt.Errorf("could not undo %s: %w\nMend that and run `%s`, or do this by hand and delete %s:\n  %s",
+		j.describe(), cause, j.undoCommand(), j.file.Name(), strings.Join(steps, "\n  "))
+}
