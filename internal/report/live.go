@@ -14,8 +14,8 @@ import (
 
 const (
 	redrawEvery = 250 * time.Millisecond
-	// maxPending bounds the lines kept for a terminal that has stopped reading.
-	maxPending = 1000
+	// maxPartialBytes bounds a line that never ends, such as a progress bar's.
+	maxPartialBytes = 16 << 10
 )
 
 // Live shows a run while it goes on. On an interactive terminal it redraws a
@@ -31,12 +31,16 @@ type Live struct {
 	progress progress
 	pending  []string // finished lines, not yet written
 	partial  string   // what Write was given after its last line break
+	closed   bool
+
+	// drawing is held while writing, and is taken before mu.
+	drawing sync.Mutex
+	drawn   int // lines of the last frame
 
 	wake      chan struct{}
 	stop      chan struct{}
 	stopped   chan struct{}
 	closeOnce sync.Once
-	drawn     int // lines of the last frame; only the drawing goroutine uses it
 }
 
 // NewLive starts a live view on w. The caller must Close it.
@@ -65,29 +69,28 @@ func (l *Live) SetTitle(title string) {
 
 // Write passes whole lines through, as they are, above the redrawn ones. Other
 // output for the same terminal, such as a watched command's, must come this way
-// or the next frame would erase it. It never blocks; if the terminal stops
-// reading, the oldest lines are lost.
+// or the next frame would erase it. Unlike Observe it waits for the terminal,
+// so that no output is lost or piles up.
 func (l *Live) Write(p []byte) (int, error) {
 	l.mu.Lock()
-	defer l.mu.Unlock()
 	lines := strings.Split(l.partial+string(p), "\n")
 	l.partial = lines[len(lines)-1]
 	for _, line := range lines[:len(lines)-1] {
 		l.enqueue(line)
 	}
-	if len(l.partial) > maxPartialBytes {
+	if l.closed || len(l.partial) > maxPartialBytes {
 		l.flushPartial()
 	}
+	l.mu.Unlock()
+	l.draw()
 	return len(p), nil
 }
-
-// maxPartialBytes bounds a line that never ends, such as a progress bar's.
-const maxPartialBytes = 16 << 10
 
 // Close writes what is left and erases the redrawn lines. It may be called twice.
 func (l *Live) Close() {
 	l.closeOnce.Do(func() {
 		l.mu.Lock()
+		l.closed = true
 		l.flushPartial()
 		l.mu.Unlock()
 		close(l.stop)
@@ -103,9 +106,6 @@ func (l *Live) flushPartial() {
 }
 
 func (l *Live) enqueue(line string) {
-	if len(l.pending) == maxPending {
-		l.pending = l.pending[1:]
-	}
 	l.pending = append(l.pending, line)
 	select {
 	case l.wake <- struct{}{}:
@@ -124,23 +124,26 @@ func (l *Live) loop() {
 	for {
 		select {
 		case <-l.stop:
-			l.draw(false)
+			l.draw()
 			return
 		case <-l.wake:
 		case <-redraw:
 		}
-		l.draw(l.terminal.Interactive)
+		l.draw()
 	}
 }
 
 // draw replaces the last frame in one write, so that it does not flicker. The
 // cursor is never hidden: a killed process could not bring it back.
-func (l *Live) draw(withFrame bool) {
+func (l *Live) draw() {
+	l.drawing.Lock()
+	defer l.drawing.Unlock()
+
 	var frame []string
 	l.mu.Lock()
 	finished := l.pending
 	l.pending = nil
-	if withFrame {
+	if l.terminal.Interactive && !l.closed {
 		frame = l.progress.frame(l.terminal, time.Now())
 	}
 	l.mu.Unlock()

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -121,6 +122,16 @@ func (s *screen) table(t view.Table) {
 			line = s.paint(faint, line)
 		}
 		s.lines = append(s.lines, line)
+	}
+}
+
+// tableHead adds the first n rows of t, and counts the rest.
+func (s *screen) tableHead(t view.Table, n int) {
+	more := len(t.Rows) - n
+	t.Rows = view.First(t.Rows, n)
+	s.table(t)
+	if more > 0 {
+		s.paragraph(faint, fmt.Sprintf("and %d more", more))
 	}
 }
 

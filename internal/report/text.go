@@ -13,6 +13,7 @@ import (
 const (
 	textStatements   = 3
 	textTransactions = 2
+	textAnatomySteps = 15
 	textRequests     = 10
 )
 
@@ -54,7 +55,9 @@ func textFindings(s *screen, r *result.Result) {
 	s.block(bold, "Findings", func(s *screen) {
 		for _, f := range r.Findings {
 			s.item(plain, view.Join(": ", string(f.Kind), view.Lead(f)))
-			s.note(faint, f.Advice)
+			if f.Advice != "" {
+				s.note(faint, "try: "+f.Advice)
+			}
 		}
 	})
 }
@@ -82,7 +85,7 @@ func textAnatomy(s *screen, r *result.Result) {
 		for _, tx := range view.First(r.Tap.Transactions, textTransactions) {
 			s.gap()
 			s.paragraph(plain, view.TransactionTitle(r, tx)+":")
-			s.table(view.Anatomy(tx))
+			s.tableHead(view.Anatomy(tx), textAnatomySteps)
 			for _, lock := range tx.Locks {
 				s.item(red, view.Held(lock))
 			}

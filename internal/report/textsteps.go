@@ -66,9 +66,7 @@ func textSteps(s *screen, r *result.Result) {
 		}
 	}
 	s.gap()
-	requests := view.Requests(r)
-	requests.Rows = view.First(requests.Rows, textRequests)
-	s.table(requests)
+	s.tableHead(view.Requests(r), textRequests)
 }
 
 func (s *screen) stepsWithBars(r *result.Result, lines []string, barWidth int) {

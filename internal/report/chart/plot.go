@@ -16,6 +16,8 @@ type Plot struct {
 	// Rules and Bands run through every panel; the first labels the rules.
 	Rules []Rule
 	Bands []Span
+	// Labels stand at the foot of the first panel, where there is room.
+	Labels []Rule
 	// Columns hold the tips, each for its stretch of all panels.
 	Columns []Span
 }
@@ -65,11 +67,14 @@ type placedPanel struct {
 func (p Plot) HTML() (template.HTML, error) {
 	x := scale{p.From, p.To}
 	drawing := struct {
-		Axis           string
-		Panels         []placedPanel
-		Ticks, Rules   []placedRule
-		Bands, Columns []placedSpan
-	}{Axis: p.Axis, Ticks: x.place(p.Ticks...), Rules: x.placeNotes(p.Rules...), Bands: x.placeSpans(p.Bands, 0), Columns: x.placeSpans(p.Columns, 0)}
+		Axis                 string
+		Panels               []placedPanel
+		Ticks, Rules, Labels []placedRule
+		Bands, Columns       []placedSpan
+	}{
+		Axis: p.Axis, Ticks: x.place(p.Ticks...), Rules: x.placeNotes(p.Rules...), Labels: x.place(p.Labels...),
+		Bands: x.placeSpans(p.Bands, 0), Columns: x.placeSpans(p.Columns, 0),
+	}
 	for _, panel := range p.Panels {
 		drawing.Panels = append(drawing.Panels, panel.place(x))
 	}

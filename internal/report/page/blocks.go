@@ -2,6 +2,7 @@ package page
 
 import (
 	"html/template"
+	"slices"
 	"strings"
 
 	"github.com/chokepoint/chokepoint/internal/report/view"
@@ -46,8 +47,28 @@ func (s *Section) addList(title string, items []string) {
 	}
 }
 
-// Table renders a table, which scrolls sideways where it does not fit.
-func Table(t view.Table) Block { return block{"table", t} }
+// phoneColumns is how many columns fit on a phone.
+const phoneColumns = 5
+
+// Table renders a table. On a phone it sheds optional columns, and scrolls
+// sideways if it still does not fit.
+func Table(t view.Table) Block {
+	classes := make([]string, len(t.Columns))
+	shown := len(t.Columns)
+	for i, column := range slices.Backward(t.Columns) {
+		if column.Text {
+			classes[i] = "text"
+		}
+		if column.Optional && shown > phoneColumns {
+			classes[i] = view.Join(" ", classes[i], "spare")
+			shown--
+		}
+	}
+	return block{"table", struct {
+		view.Table
+		Classes []string
+	}{t, classes}}
+}
 
 func heading(text string) Block { return block{"heading", text} }
 

@@ -70,11 +70,16 @@ func Anatomy(r *result.Result) Section {
 func transactionChart(tx result.Transaction) chart.Bars {
 	bars := chart.Bars{Format: axisMillis}
 	var at float64
+	omitted := waitsToOmit(tx)
 	for _, step := range view.First(tx.Steps, maxAnatomySteps) {
 		row := chart.Row{Label: view.Shorten(view.Folded(step), maxSQLChars), Code: true}
 		server, serverColor := "in the database", chart.Blue
 		if step.Commit {
 			server, serverColor = "commit", partColor(result.PartCommit)
+		}
+		if len(omitted) > 0 && step.LockWaitMS > 0 {
+			row.Detail = "and " + units.Millis(step.LockWaitMS) + " waiting for a lock, not drawn"
+			step.LockWaitMS = 0
 		}
 		from := at
 		for _, part := range []struct {
@@ -98,7 +103,7 @@ func transactionChart(tx result.Transaction) chart.Bars {
 		bars.Rows = append(bars.Rows, row)
 	}
 	for _, lock := range tx.Locks {
-		span := chart.Span{From: lock.FromMS, To: lock.ToMS, Color: chart.Vermilion, Tip: view.Held(lock)}
+		span := chart.Span{From: omitted.closeUp(lock.FromMS), To: omitted.closeUp(lock.ToMS), Color: chart.Vermilion, Tip: view.Held(lock)}
 		row := chart.Row{Label: view.Lock(lock), Value: units.Millis(lock.ToMS - lock.FromMS), Strong: true, Whiskers: []chart.Span{span}}
 		row.Detail = view.SameKey(lock)
 		bars.Rows, bars.Bands = append(bars.Rows, row), append(bars.Bands, span)
@@ -107,6 +112,35 @@ func transactionChart(tx result.Transaction) chart.Bars {
 		bars.Legend = append(bars.Legend, chart.Key{Name: "a lock is held", Color: chart.Vermilion, Shape: chart.Shade})
 	}
 	return bars
+}
+
+// omissions are stretches left out of a timeline.
+type omissions []chart.Span
+
+// waitsToOmit returns the lock waits if they take most of the transaction.
+// Drawn, they would squeeze the part that causes them into a sliver.
+func waitsToOmit(tx result.Transaction) omissions {
+	var waits omissions
+	var at, waited float64
+	for _, step := range tx.Steps {
+		at += step.GapMS
+		waits = append(waits, chart.Span{From: at, To: at + step.LockWaitMS})
+		at += step.LockWaitMS + step.ServerMS + step.DelayMS
+		waited += step.LockWaitMS
+	}
+	if waited > at/2 {
+		return waits
+	}
+	return nil
+}
+
+// closeUp is where a time falls once the omissions are taken out.
+func (o omissions) closeUp(ms float64) float64 {
+	place := ms
+	for _, span := range o {
+		place -= max(min(ms, span.To)-span.From, 0)
+	}
+	return place
 }
 
 // Statements draws the statements that take the most time.

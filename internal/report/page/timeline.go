@@ -24,6 +24,7 @@ func Timeline(r *result.Result) Section {
 	if len(r.Timeline) > 0 {
 		plot := Traffic(r.Timeline, view.Unit(r), ceilingRule(r))
 		if plot.Bands = stepBands(r); len(plot.Bands) > 0 {
+			plot.Labels = bandLabels(plot)
 			plot.Axis += " (shaded: the measured steps)"
 		}
 		for i, m := range r.Timeline {
@@ -129,13 +130,25 @@ func stepBands(r *result.Result) []chart.Span {
 	for _, m := range r.Timeline {
 		end := m.AtSeconds + m.Seconds*0.9
 		switch {
-		case m.Step < 0:
+		case m.Step < 0 || m.Step >= len(r.Steps):
 		case m.Step == previous:
 			bands[len(bands)-1].To = end
 		default:
-			bands = append(bands, chart.Span{From: m.AtSeconds + m.Seconds*0.1, To: end, Color: chart.Grey})
+			bands = append(bands, chart.Span{From: m.AtSeconds + m.Seconds*0.1, To: end, Color: chart.Grey, Tip: view.Load(r, m.Step)})
 		}
 		previous = m.Step
 	}
 	return bands
+}
+
+// bandLabels names the bands that are wide enough to hold their name.
+func bandLabels(plot chart.Plot) []chart.Rule {
+	const charsAcross = 110
+	var labels []chart.Rule
+	for _, band := range plot.Bands {
+		if (band.To-band.From)/plot.To*charsAcross >= float64(len(band.Tip)) {
+			labels = append(labels, chart.Rule{At: (band.From + band.To) / 2, Label: band.Tip})
+		}
+	}
+	return labels
 }

@@ -27,7 +27,7 @@ func Waterfall(r *result.Result) Section {
 		if len(step.Traces) == 0 {
 			continue
 		}
-		s.Lead = units.Count(float64(min(len(step.Traces), maxTraces)), "request") + " from the step of " + view.Load(r, i) + ", each drawn from its own start."
+		s.Lead = units.Count(float64(min(len(step.Traces), maxTraces)), "request") + " (" + view.Load(r, i) + "), each drawn from its own start, which is given at the left."
 		s.add(Traces(step.Traces))
 		if !slices.ContainsFunc(step.Traces, func(t result.Trace) bool { return len(t.Spans) > 0 }) {
 			s.add(hint("Have the service send a `Server-Timing` header to split each bar into its parts."))

@@ -60,6 +60,8 @@ func Steps(r *result.Result, detailed bool) Table {
 		return s.Throughput > 0 && s.BytesPerSecond/s.Throughput >= largeBodyBytes
 	})
 	dropping := slices.ContainsFunc(r.Steps, func(s result.Step) bool { return s.Rate > 0 || s.Dropped > 0 })
+	// A watch cannot see requests fail, so its zero would mean nothing.
+	failing := !CountsTransactions(r) || slices.ContainsFunc(r.Steps, func(s result.Step) bool { return s.Failed > 0 })
 	t := Table{Columns: []Column{
 		{Name: axis}, {Name: Unit(r)}, {Name: "MB/s", Optional: true}, {Name: "p50", Optional: true}, {Name: "p95"},
 		{Name: "p99", Optional: true}, {Name: "max", Optional: true}, {Name: "failed"}, {Name: "dropped"},
@@ -67,7 +69,7 @@ func Steps(r *result.Result, detailed bool) Table {
 	for i, s := range r.Steps {
 		t.Add(loads[i], units.Padded(s.Throughput), when(large, units.Padded(s.BytesPerSecond/1e6)),
 			Time(s.LatencyMS.P50), Time(s.LatencyMS.P95), when(detailed, Time(s.LatencyMS.P99)), when(detailed, Time(s.LatencyMS.Max)),
-			units.Integer(s.Failed), when(dropping, units.Integer(s.Dropped)))
+			when(failing, units.Integer(s.Failed)), when(dropping, units.Integer(s.Dropped)))
 	}
 	return t.Compact()
 }
@@ -130,7 +132,7 @@ func Statements(r *result.Result, n int) Table {
 // Gauges has a row for each polled number.
 func Gauges(r *result.Result) Table {
 	t := Table{Columns: []Column{
-		{Name: "gauge", Text: true}, {Name: "first", Optional: true}, {Name: "peak"}, {Name: "last"}, {Name: "growth"}, {Text: true, Optional: true},
+		{Name: "gauge", Text: true}, {Name: "first", Optional: true}, {Name: "peak"}, {Name: "last"}, {Name: "growth"}, {Text: true},
 	}}
 	for _, g := range r.Gauges {
 		t.Add(g.Name, units.Number(g.First), units.Number(g.Peak), units.Number(g.Last), units.Number(g.GrowthPerSecond)+"/s", when(g.Backlog, "a backlog"))

@@ -13,12 +13,20 @@ import (
 
 // Unit is what the result's throughput counts.
 func Unit(r *result.Result) string {
-	return cmp.Or(r.Run.Unit, "req/s")
+	if CountsTransactions(r) {
+		return "tx/s"
+	}
+	return "req/s"
+}
+
+// CountsTransactions says whether only the database's side of the load was seen.
+func CountsTransactions(r *result.Result) bool {
+	return r.Run.Unit == "tx/s"
 }
 
 // Work names one unit of the result's work: "request" or "transaction".
 func Work(r *result.Result) string {
-	if r.Run.Unit == "tx/s" {
+	if CountsTransactions(r) {
 		return "transaction"
 	}
 	return "request"

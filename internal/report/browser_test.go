@@ -1,0 +1,117 @@
+package report
+
+import (
+	"flag"
+	"net/http"
+	"net/http/httptest"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/chokepoint/chokepoint/internal/browsertest"
+)
+
+var screenshots = flag.String("screenshots", "", "save a picture of every sample page in this folder")
+
+// TestPagesInABrowser is one test because Chromium is slow to start.
+func TestPagesInABrowser(t *testing.T) {
+	pages := map[string]string{}
+	for name, s := range samples() {
+		pages[name] = written(t, s.html)
+	}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, _ = w.Write([]byte(pages[r.URL.Path[1:]]))
+	}))
+	defer server.Close()
+	b := browsertest.Start(t)
+
+	for name := range pages {
+		b.Open(server.URL + "/" + name)
+		checkLayout(t, b, name)
+		if strings.HasPrefix(name, "hostile") {
+			checkHostileTextIsText(t, b, name)
+		}
+	}
+	for _, request := range b.Requests() {
+		if _, isPage := pages[strings.TrimPrefix(request, server.URL+"/")]; !isPage && !strings.HasPrefix(request, "data:") {
+			t.Errorf("a page asked for %s", request)
+		}
+	}
+
+	b.Show(browsertest.Screens[0])
+	b.Open(server.URL + "/rowlock")
+	checkTips(t, b)
+	b.Open(server.URL + "/experiment#variant-1")
+	if !strings.Contains(b.Text(), "Would more replicas help?") {
+		t.Error("a link to a variant does not open its verdict")
+	}
+
+	withScripts := shownText(b, server.URL+"/rowlock")
+	b.AllowScripts(false)
+	if shownText(b, server.URL+"/rowlock") != withScripts {
+		t.Error("the report reads differently without JavaScript")
+	}
+	b.CheckClean(server.URL)
+}
+
+func shownText(b *browsertest.Browser, address string) string {
+	b.Open(address)
+	return browsertest.Eval[string](b, `document.querySelector("main").innerText`)
+}
+
+// clippedLabels finds the charts' labels that run out of their card.
+const clippedLabels = `[...document.querySelectorAll("svg text")].filter(text => {
+	const box = text.getBoundingClientRect(), card = text.closest(".card").getBoundingClientRect();
+	return box.width > 0 && (box.left < card.left || box.right > card.right);
+}).map(text => text.textContent)`
+
+func checkLayout(t *testing.T, b *browsertest.Browser, name string) {
+	t.Helper()
+	browsertest.Eval[bool](b, `window.dispatchEvent(new Event("beforeprint"))`)
+	screens := browsertest.Screens
+	if *screenshots == "" {
+		// Width and colours are independent, so two screens cover both.
+		screens = []browsertest.Screen{screens[0], screens[len(screens)-1]}
+	}
+	for _, screen := range screens {
+		b.Show(screen)
+		if *screenshots != "" {
+			b.Screenshot(filepath.Join(*screenshots, name+"-"+screen.Name+".png"))
+		}
+		if b.Overflows() {
+			t.Errorf("%s is wider than the %s screen", name, screen.Name)
+		}
+		if clipped := browsertest.Eval[[]string](b, clippedLabels); len(clipped) > 0 {
+			t.Errorf("%s on the %s screen clips %q", name, screen.Name, clipped)
+		}
+		background := browsertest.Eval[int](b, `Number(getComputedStyle(document.body).backgroundColor.match(/\d+/)[0])`)
+		if dark := background < 128; dark != screen.Dark {
+			t.Errorf("%s on the %s screen has the wrong colours", name, screen.Name)
+		}
+	}
+}
+
+func checkHostileTextIsText(t *testing.T, b *browsertest.Browser, name string) {
+	t.Helper()
+	if !strings.Contains(b.Text(), hostileMarkup) {
+		t.Errorf("%s does not show the markup as text", name)
+	}
+	if n := browsertest.Eval[int](b, `document.querySelectorAll("script, img").length`); n != 1 {
+		t.Errorf("%s has %d scripts and images, want only its own script", name, n)
+	}
+}
+
+func checkTips(t *testing.T, b *browsertest.Browser) {
+	t.Helper()
+	for selector, want := range map[string]string{
+		"#ladder .bar":                "1 / 119 ms = 8.4 req/s",
+		"#timeline .columns rect":     "idle in transaction: 0.85 backends",
+		"#waterfall .bar":             "pool: 1.20 s",
+		"#load .columns rect + rect ": "4 users\n8.39 req/s",
+	} {
+		b.Hover(selector)
+		if got := browsertest.Eval[string](b, `document.querySelector(".tip:not([hidden])")?.textContent ?? ""`); !strings.Contains(got, want) {
+			t.Errorf("over %s the tip is %q, want %q in it", selector, got, want)
+		}
+	}
+}

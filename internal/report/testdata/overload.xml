@@ -1,0 +1,7 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<testsuites name="chokepoint" tests="1" failures="0" errors="0">
+  <testsuite name="chokepoint" tests="1" failures="0" errors="0" time="36.000">
+    <testcase name="run" classname="chokepoint"></testcase>
+    <system-out>Ceiling: 200 req/s, set by the service.</system-out>
+  </testsuite>
+</testsuites>
