@@ -87,18 +87,18 @@ func (e *Engine) plan(s Step) (plan, error) {
 	p.soonestEnd = p.warmup + min(cmp.Or(s.Duration, never), never)
 	p.latestEnd = max(p.soonestEnd, p.warmup+min(s.MaxDuration, never))
 
-	if s.Requests > 0 {
-		senders := e.shard
-		if s.Users > 0 {
-			senders.count = min(senders.count, s.Users) // a shard with no user sends nothing
-		}
-		p.requests = senders.share(s.Requests)
-		if s.Rate > 0 && !e.script.Flow {
-			// The phase lasts until the next arrival would be due, so that the
-			// throughput of a service that keeps up is the rate.
-			end := p.warmup + p.schedule.offset(uint64(s.Requests))
-			p.soonestEnd, p.latestEnd = min(p.soonestEnd, end), min(p.latestEnd, end)
-		}
+	switch {
+	case s.Requests == 0:
+	case s.Users > 0:
+		// A shard that has no user can send none of them.
+		p.requests = shard{e.shard.index, min(e.shard.count, s.Users)}.share(s.Requests)
+	case e.script.Flow:
+		p.requests = e.shard.share(s.Requests)
+	default:
+		// Ending when the next arrival would be due admits exactly that many,
+		// and makes the throughput of a service that keeps up equal the rate.
+		end := p.warmup + p.schedule.offset(uint64(s.Requests))
+		p.soonestEnd, p.latestEnd = min(p.soonestEnd, end), min(p.latestEnd, end)
 	}
 
 	p.connections = cmp.Or(p.users, maxOpenConnections)

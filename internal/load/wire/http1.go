@@ -11,9 +11,13 @@ import (
 	"time"
 )
 
-// idleAfter is how long a connection must have waited before the server may be
-// thought to have closed it for idling. A busy one is spared the check.
-const idleAfter = 10 * time.Millisecond
+const (
+	// probeAfter is how long a connection must have waited to be checked before
+	// use. A busy one is spared that system call.
+	probeAfter = time.Millisecond
+	// idleAfter is the shortest wait that a server might close a connection for.
+	idleAfter = 20 * time.Millisecond
+)
 
 // http1 is a persistent HTTP/1.1 connection.
 type http1 struct {
@@ -21,8 +25,9 @@ type http1 struct {
 	probe  *probe // nil where the kernel cannot be asked
 	in     reader
 	closed atomic.Bool
-	// lastSent is when the previous exchange began; zero on a new connection.
-	lastSent time.Time
+	// replies counts those read, and lastReply is when the last one ended.
+	replies   int64
+	lastReply time.Time
 }
 
 // newHTTP1 speaks over conn, which is tcp itself or TLS on top of it.
@@ -39,26 +44,28 @@ func (c *http1) Close() {
 }
 
 func (c *http1) Do(req *Request, resp *Response, now, deadline time.Time) error {
-	reused := !c.lastSent.IsZero()
-	idle := reused && now.Sub(c.lastSent) >= idleAfter
-	c.lastSent = now
+	reused, waited := c.replies > 0, now.Sub(c.lastReply)
 	resp.Reset()
 	// This fails only on a closed connection, and then so does the send.
 	_ = c.tcp.SetDeadline(deadline)
-	if idle && c.probe != nil && c.probe.readable() {
+	// The first reuse is checked too, for a server that closes after each reply
+	// without saying so.
+	if reused && (waited >= probeAfter || c.replies == 1) && c.probe != nil && c.probe.readable() {
 		// Whatever comes unasked, an end of file or a 408, says goodbye.
 		c.Close()
 		return ErrStale
 	}
 
 	if sent, err := c.in.send(req); err != nil {
-		if reused && !errors.Is(err, os.ErrDeadlineExceeded) && (!sent || c.neverTaken(req, idle, err)) {
+		if reused && !errors.Is(err, os.ErrDeadlineExceeded) && (!sent || c.neverTaken(req, waited, err)) {
 			err = ErrStale
 		}
 		c.Close()
 		return err
 	}
 	reusable, err := c.in.readReply(req, resp)
+	c.replies++
+	c.lastReply = now.Add(time.Since(now)) // one clock to read, where time.Now has two
 	if err != nil || !reusable || req.Close {
 		c.Close()
 	}
@@ -71,7 +78,7 @@ func (c *http1) Do(req *Request, resp *Response, now, deadline time.Time) error 
 // neverTaken reports whether a request that got no byte in reply crossed the
 // server's close on its way. A request that the server read and then hung up on
 // is a failure, and must not be hidden by sending it again.
-func (c *http1) neverTaken(req *Request, idle bool, err error) bool {
+func (c *http1) neverTaken(req *Request, waited time.Duration, err error) bool {
 	if errors.Is(err, io.EOF) {
 		// An orderly close acknowledges all that had arrived before it.
 		if pending, known := unacknowledged(c.tcp); known {
@@ -79,5 +86,5 @@ func (c *http1) neverTaken(req *Request, idle bool, err error) bool {
 		}
 	}
 	// Without that proof, only a request that changes nothing goes again.
-	return idle && (req.Method == http.MethodGet || req.Method == http.MethodHead)
+	return waited >= idleAfter && (req.Method == http.MethodGet || req.Method == http.MethodHead)
 }

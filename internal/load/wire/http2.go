@@ -104,11 +104,11 @@ func (c *http2) roundTrip(ctx context.Context, req *Request, resp *Response) err
 
 // translate parses the rendered request, so that both protocols send the same one.
 func (c *http2) translate(req *Request) (*http.Request, error) {
-	head, body, _ := bytes.Cut(req.Message, []byte("\r\n\r\n"))
+	_, body, _ := bytes.Cut(req.Message, []byte("\r\n\r\n"))
 	c.parser.Reset(bytes.NewReader(req.Message[:len(req.Message)-len(body)]))
 	request, err := http.ReadRequest(c.parser)
 	if err != nil {
-		return nil, fmt.Errorf("the request's %d bytes of headers are malformed", len(head))
+		return nil, errors.New("the request is malformed") // the parser's error would quote its headers
 	}
 	request.RequestURI, request.URL.Scheme, request.URL.Host = "", c.scheme, request.Host
 	request.Header.Del("Connection")
