@@ -18,6 +18,7 @@ input; 3 a threshold failed or compare found a regression; 130 interrupted.`,
 	}
 	for _, command := range []func(*Env) *cobra.Command{
 		// One constructor a line.
+		newTap,
 		newImport,
 		newAnonymize,
 		newLab,

@@ -55,6 +55,9 @@ func (p *Parser) Describe() (Shape, KeyPlan) {
 		d.visit(i)
 	}
 	d.Verb, d.Schema, d.Table, d.Label = d.main.verb, d.main.schema, d.main.table, d.main.label()
+	if len(d.span) == 0 {
+		d.Label = "(empty query)" // how drivers ping
+	}
 	return d.Shape, d.planKey()
 }
 

@@ -19,7 +19,7 @@ var replaced = []string{
 
 var (
 	// The password may hold an unescaped @, so the user part runs to the last one before the path.
-	urlParts = regexp.MustCompile(`^((?:jdbc:)?postgres(?:ql)?(?:\+\w+)?://(?:[^/?]*@|[^/@]*@)?)[^/?@]*(/[^?]*)?(?:\?(.*))?$`)
+	urlParts = regexp.MustCompile(`^((?:jdbc:)?postgres(?:ql)?(?:\+\w+)?://(?:[^/?]*@|[^/@=]*@)?)[^/?@]*(/[^?]*)?(?:\?(.*))?$`)
 	// A key=value pair, whose value may be quoted.
 	dsnPair = regexp.MustCompile(`^\s*(\w+)\s*=\s*('(?:[^'\\]|\\.)*'|(?:[^\s'\\]|\\.)(?:[^\s\\]|\\.)*|$)`)
 )

@@ -28,22 +28,10 @@ func (a *Analysis) Connect(accepted time.Duration) *Session {
 	return s
 }
 
-// Flow says where a client is in its stream.
-type Flow int
-
-// The places at which a chunk can end.
-const (
-	// Between is the end of a message, or anywhere in COPY data, which clients
-	// send in blocks whenever they have one.
-	Between Flow = iota
-	// Within is the middle of a message, whose rest should follow at once.
-	Within
-	// Awaiting is the end of a message that the server must answer.
-	Awaiting
-)
-
-// Request takes bytes from the client. An error means that they are not the protocol.
-func (s *Session) Request(chunk []byte, now time.Duration) (Flow, error) {
+// Request takes bytes from the client. An error means that they are not the
+// protocol. unfinished is set when they end in a message whose rest should
+// follow at once, which is any but COPY data: clients send that in blocks.
+func (s *Session) Request(chunk []byte, now time.Duration) (unfinished bool, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	r := &s.requests
@@ -51,34 +39,20 @@ func (s *Session) Request(chunk []byte, now time.Duration) (Flow, error) {
 		r.began = now
 	}
 	r.now = now
-	err := r.framer.Feed(chunk, r)
-	switch kind, partial := r.framer.Partial(); {
-	case partial && kind != wire.CopyData:
-		return Within, err
-	case !partial && (kind == wire.Query || kind == wire.Sync):
-		return Awaiting, err
-	default:
-		return Between, err
-	}
+	err = r.framer.Feed(chunk, r)
+	kind, partial := r.framer.Partial()
+	return partial && kind != wire.CopyData, err
 }
 
-// Release says what to do with a chunk of replies.
-type Release struct {
-	// Due is when to pass it on, after a call of Released. 0 is at once, without that call.
-	Due time.Duration
-	// Ready is set when it ends with ReadyForQuery.
-	Ready bool
-}
-
-// Reply takes bytes from the server.
-func (s *Session) Reply(chunk []byte, now time.Duration) (Release, error) {
+// Reply takes bytes from the server, and returns when to pass them on: 0 for at
+// once, and else a time after which Released must be called first.
+func (s *Session) Reply(chunk []byte, now time.Duration) (due time.Duration, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	r := &s.replies
 	r.now = now
-	err := r.framer.Feed(chunk, r)
-	kind, partial := r.framer.Partial()
-	return Release{Due: r.endChunk(), Ready: !partial && kind == wire.ReadyForQuery}, err
+	err = r.framer.Feed(chunk, r)
+	return r.endChunk(), err
 }
 
 // Released says when a chunk that was held back was passed on.

@@ -190,8 +190,9 @@ func (t *timeline) chargeRoundTrip(c cost) {
 
 // delayed accounts for the time that the current chunk was held, until now.
 func (t *timeline) delayed(now time.Duration) {
-	t.chargeRoundTrip(cost{delay: now - t.mark})
-	t.mark = now
+	held := max(now-t.mark, 0)
+	t.chargeRoundTrip(cost{delay: held})
+	t.mark += held
 	if t.closed {
 		t.finish()
 	}

@@ -26,19 +26,18 @@ type link struct {
 	abort          func() // closes both
 
 	toClient, toServer io.Writer
-	within             bool // the client is in the middle of a message
+	unfinished         bool // the client is in the middle of a message
 }
 
-// forward handles a chunk whose reading began at start. It reports whether
-// more is sure to be sent one way or the other before the sender hangs up.
-type forward func(chunk []byte, start time.Duration) (inTurn bool, err error)
+// forward passes on a chunk whose reading began at start.
+type forward func(chunk []byte, start time.Duration) error
 
 // errServerGone is a failure to write to the server.
 var errServerGone = errors.New("the server closed the connection")
 
 // run relays until the server closes its side, or the client breaks its own.
 func (l *link) run(greeting []byte) {
-	if _, err := l.reply(greeting, now()); err != nil {
+	if l.reply(greeting, now()) != nil {
 		return
 	}
 	requestsDone := make(chan struct{})
@@ -56,46 +55,46 @@ func (l *link) endRequests(err error) {
 	switch {
 	case errors.Is(err, errServerGone):
 		// Its last words may still be on their way to the client.
-	case errors.Is(err, io.EOF) && !l.within && canHalfClose && half.CloseWrite() == nil:
+	case errors.Is(err, io.EOF) && !l.unfinished && canHalfClose && half.CloseWrite() == nil:
 		// The server answers what it was sent, and then closes.
 	default:
 		l.abort()
 	}
 }
 
-func (l *link) request(chunk []byte, start time.Duration) (bool, error) {
-	flow, err := l.session.Request(chunk, start)
+func (l *link) request(chunk []byte, start time.Duration) error {
+	unfinished, err := l.session.Request(chunk, start)
 	if err != nil {
-		return false, err
+		return err
 	}
 	if _, err := l.toServer.Write(chunk); err != nil {
-		return false, errServerGone
+		return errServerGone
 	}
 	l.spent(start)
-	if within := flow == anatomy.Within; within || l.within {
-		var deadline time.Time
-		if l.within = within; within {
-			deadline = time.Now().Add(l.relay.Patience.Message)
-		}
-		err = l.client.SetReadDeadline(deadline)
+	if !unfinished && !l.unfinished {
+		return nil
 	}
-	return flow == anatomy.Awaiting, err
+	var deadline time.Time
+	if l.unfinished = unfinished; unfinished {
+		deadline = time.Now().Add(l.relay.Patience.Message)
+	}
+	return l.client.SetReadDeadline(deadline)
 }
 
-func (l *link) reply(chunk []byte, start time.Duration) (bool, error) {
-	release, err := l.session.Reply(chunk, start)
+func (l *link) reply(chunk []byte, start time.Duration) error {
+	due, err := l.session.Reply(chunk, start)
 	if err != nil {
-		return false, err
+		return err
 	}
-	if release.Due > 0 {
+	if due > 0 {
 		l.spent(start)
-		l.alarm.wait(release.Due)
+		l.alarm.wait(due)
 		start = now()
 		l.session.Released(start)
 	}
 	_, err = l.toClient.Write(chunk)
 	l.spent(start)
-	return release.Ready, err
+	return err
 }
 
 func (l *link) spent(start time.Duration) { l.relay.Analysis.Spent(min(now()-start, maxOwnTime)) }
@@ -106,7 +105,7 @@ func pumpAny(from net.Conn, handle forward) error {
 	for {
 		n, err := from.Read(buffer)
 		if n > 0 {
-			if _, err := handle(buffer[:n], now()); err != nil {
+			if err := handle(buffer[:n], now()); err != nil {
 				return err
 			}
 		}

@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"cmp"
 	"io"
 	"net"
 	"syscall"
@@ -22,54 +23,68 @@ func rawConn(conn net.Conn) (syscall.RawConn, bool) {
 	return raw, err == nil
 }
 
-func transfer(call, fd uintptr, buffer []byte, flags uintptr) (int, syscall.Errno) {
-	for {
-		n, _, errno := unix.RawSyscall6(call, fd, uintptr(unsafe.Pointer(unsafe.SliceData(buffer))), uintptr(len(buffer)), flags, 0, 0)
-		if errno != unix.EINTR {
-			return int(n), errno
-		}
+// receiver reads a socket with TCP_INQ, by which the kernel tells with each
+// chunk whether anything more is there, a hang-up included.
+type receiver struct {
+	buffer  []byte
+	vector  unix.Iovec
+	header  unix.Msghdr
+	control struct {
+		unix.Cmsghdr
+		queued int32
 	}
 }
 
-// pump reads from until it or handle fails.
-//
-// net.Conn reads once more after each chunk, only to learn that nothing is
-// there. A short read says so already, and the poller reports whatever comes
-// later. It would not report a hang-up that came along with the chunk, so that
-// read is left out only while the conversation goes on: the next write finds it.
+func newReceiver(raw syscall.RawConn) *receiver {
+	// Where it fails, as on a Unix socket, no read is known to be the last.
+	_ = raw.Control(func(fd uintptr) { _ = unix.SetsockoptInt(int(fd), unix.IPPROTO_TCP, unix.TCP_INQ, 1) })
+	r := &receiver{buffer: make([]byte, chunkBytes)}
+	r.vector.Base = &r.buffer[0]
+	r.vector.SetLen(chunkBytes)
+	r.header.Iov, r.header.Iovlen, r.header.Control = &r.vector, 1, (*byte)(unsafe.Pointer(&r.control))
+	return r
+}
+
+func (r *receiver) receive(fd uintptr) (chunk []byte, drained bool, errno syscall.Errno) {
+	r.control.Type = 0
+	r.header.SetControllen(int(unsafe.Sizeof(r.control)))
+	n, _, errno := unix.RawSyscall(unix.SYS_RECVMSG, fd, uintptr(unsafe.Pointer(&r.header)), 0)
+	if errno != 0 {
+		return nil, false, errno
+	}
+	return r.buffer[:n], r.control.Type == unix.TCP_CM_INQ && r.control.queued == 0, 0
+}
+
+// pump reads from until it or handle fails. net.Conn would read once more after
+// each chunk, only to learn that nothing is there.
 func pump(from net.Conn, handle forward) error {
 	raw, ok := rawConn(from)
 	if !ok {
 		return pumpAny(from, handle)
 	}
-	buffer := make([]byte, chunkBytes)
+	r := newReceiver(raw)
 	var failure error
+	// All in one Read, so that the poller keeps any event that comes meanwhile.
 	err := raw.Read(func(fd uintptr) (done bool) {
-		for {
+		for failure == nil {
 			start := now()
-			n, errno := transfer(unix.SYS_RECVFROM, fd, buffer, 0)
-			switch {
+			switch chunk, drained, errno := r.receive(fd); {
+			case errno == unix.EINTR:
 			case errno == unix.EAGAIN:
 				return false
 			case errno != 0:
 				failure = errno
-			case n == 0:
+			case len(chunk) == 0:
 				failure = io.EOF
 			default:
-				var inTurn bool
-				if inTurn, failure = handle(buffer[:n], start); failure == nil && inTurn && n < len(buffer) {
+				if failure = handle(chunk, start); failure == nil && drained {
 					return false
 				}
 			}
-			if failure != nil {
-				return true
-			}
 		}
+		return true
 	})
-	if err != nil {
-		return err
-	}
-	return failure
+	return cmp.Or(err, failure)
 }
 
 type rawWriter struct {
@@ -92,23 +107,21 @@ func writerTo(conn net.Conn) io.Writer {
 func (w *rawWriter) Write(chunk []byte) (int, error) {
 	w.rest = chunk
 	err := w.raw.Write(w.send)
-	if err == nil {
-		err = w.failure
-	}
-	return len(chunk) - len(w.rest), err
+	return len(chunk) - len(w.rest), cmp.Or(err, w.failure)
 }
 
 func (w *rawWriter) sendRest(fd uintptr) (done bool) {
-	for len(w.rest) > 0 {
-		n, errno := transfer(unix.SYS_SENDTO, fd, w.rest, unix.MSG_NOSIGNAL)
-		if errno == unix.EAGAIN {
+	for len(w.rest) > 0 && w.failure == nil {
+		n, _, errno := unix.RawSyscall6(unix.SYS_SENDTO, fd, uintptr(unsafe.Pointer(&w.rest[0])), uintptr(len(w.rest)), unix.MSG_NOSIGNAL, 0, 0)
+		switch errno {
+		case 0:
+			w.rest = w.rest[n:]
+		case unix.EINTR:
+		case unix.EAGAIN:
 			return false
-		}
-		if errno != 0 {
+		default:
 			w.failure = errno
-			break
 		}
-		w.rest = w.rest[n:]
 	}
 	return true
 }

@@ -50,7 +50,7 @@ func (r *Relay) serve(ctx context.Context, client net.Conn) {
 		if !errors.Is(err, errRefused) {
 			greeting = fatal("08006", "the chokepoint tap cannot reach PostgreSQL: "+err.Error())
 		}
-		_, _ = l.reply(greeting, now()) // the connection ends either way
+		_ = l.reply(greeting, now()) // the connection ends either way
 		return
 	}
 	defer closeWith(ctx, server)()
