@@ -108,6 +108,8 @@ func TestMarkdownKeepsTextAsText(t *testing.T) {
 		"a|b\nc":               `a\|b c`,
 		"![x](http://h) `y`":   "!\\[x\\](http\\://h) \\`y\\`",
 		"@team #12 $1 ~~x~~ *": `@&#8203;team \#12 \$1 \~\~x\~\~ \*`,
+		"p95 < 5ms > <a < b":   "p95 < 5ms > &lt;a < b",
+		"> quote":              "&gt; quote",
 		"- item":               `\- item`,
 		"1. item":              `1\. item`,
 		"8.4 req/s":            "8.4 req/s",

@@ -5,6 +5,7 @@ import (
 	"io"
 	"regexp"
 	"strings"
+	"unicode"
 
 	"github.com/chokepoint/chokepoint/internal/report/view"
 	"github.com/chokepoint/chokepoint/internal/result"
@@ -154,23 +155,27 @@ var (
 	// Beyond CommonMark's own marks this covers what a forge acts on: bare
 	// links, $maths$, and @mentions, which only a character between can stop.
 	markdownEscaper = strings.NewReplacer(
+		" < ", " < ", " > ", " > ", // a comparison opens no tag
 		`\`, `\\`, "`", "\\`", "*", `\*`, "[", `\[`, "]", `\]`, "|", `\|`, "~", `\~`, "#", `\#`, "$", `\$`,
 		"<", "&lt;", ">", "&gt;", "&", "&amp;", "@", "@&#8203;", "://", `\://`, "www.", `www\.`,
 	)
-	// An underscore within a word marks nothing, and table names are full of them.
-	underscores = regexp.MustCompile(`[\pL\pN]?(?:_+[\pL\pN])+_*|[\pL\pN]?_+`)
-	innerOnly   = regexp.MustCompile(`^[^_].*[^_]$`)
-	listMarker  = regexp.MustCompile(`^(\d*)([-+=]|[.)](?: |$))`)
+	listMarker = regexp.MustCompile(`^(\d*)([-+=]|[.)](?: |$))`)
 )
 
 func escapeMarkdown(text string) string {
-	text = markdownEscaper.Replace(strings.TrimSpace(view.Clean(text)))
-	return underscores.ReplaceAllStringFunc(text, func(run string) string {
-		if innerOnly.MatchString(run) {
-			return run
+	runes := []rune(markdownEscaper.Replace(strings.TrimSpace(view.Clean(text))))
+	inWord := func(i int) bool {
+		return i >= 0 && i < len(runes) && (unicode.IsLetter(runes[i]) || unicode.IsDigit(runes[i]))
+	}
+	var b strings.Builder
+	for i, r := range runes {
+		// An underscore within a word marks nothing, and table names are full of them.
+		if r == '_' && (!inWord(i-1) || !inWord(i+1)) {
+			b.WriteByte('\\')
 		}
-		return strings.ReplaceAll(run, "_", `\_`)
-	})
+		b.WriteRune(r)
+	}
+	return b.String()
 }
 
 // escapeBlock is for text that starts a line, where it could also open a list.

@@ -15,8 +15,8 @@ func TestARoundedScaleHoldsItsValuesAndHasFewTicks(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		high := rapid.Float64Range(1e-4, 1e9).Draw(t, "high")
 		s := scale{0, high}.rounded(4)
-		ticks := s.ticks(5)
-		if s.high < high*(1-1e-9) || s.high > high*2 || len(ticks) < 2 || len(ticks) > 6 || ticks[0] != 0 {
+		ticks := s.ticks(4)
+		if s.high < high*(1-1e-9) || s.high > high*2 || len(ticks) < 2 || len(ticks) > 5 || ticks[0] != 0 || s.at(ticks[len(ticks)-1]) < 99.99 {
 			t.Fatalf("0 to %v became %v with ticks %v", high, s, ticks)
 		}
 	})

@@ -72,7 +72,7 @@ func (p Plot) HTML() (template.HTML, error) {
 		Ticks, Rules, Labels []placedRule
 		Bands, Columns       []placedSpan
 	}{
-		Axis: p.Axis, Ticks: x.place(p.Ticks...), Rules: x.placeNotes(p.Rules...), Labels: x.place(p.Labels...),
+		Axis: p.Axis, Ticks: x.place(p.Ticks...), Rules: x.place(p.Rules...), Labels: x.place(p.Labels...),
 		Bands: x.placeSpans(p.Bands, 0), Columns: x.placeSpans(p.Columns, 0),
 	}
 	for _, panel := range p.Panels {
@@ -95,7 +95,7 @@ func (p Panel) place(x scale) placedPanel {
 	down := func(v float64) string { return decimal(100 - y.at(v)) }
 
 	placed := placedPanel{Panel: p}
-	for _, v := range y.ticks(parts + 1) {
+	for _, v := range y.ticks(parts) {
 		placed.Levels = append(placed.Levels, placedLevel{down(v) + "%", p.Format(v)})
 	}
 	for i, s := range p.Series {

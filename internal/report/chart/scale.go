@@ -38,7 +38,7 @@ func (s scale) step(parts float64) float64 {
 	}
 	power := math.Pow(10, math.Floor(math.Log10(least)))
 	for _, factor := range []float64{1, 2, 2.5, 5} {
-		if factor*power >= least {
+		if factor*power >= least*(1-1e-9) {
 			return factor * power
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/chokepoint/chokepoint/internal/report/view"
+	"github.com/chokepoint/chokepoint/internal/result"
 )
 
 // Block is a piece of a page: a chart, a table, a whole Section. In a template,
@@ -47,7 +48,7 @@ func (s *Section) addList(title string, items []string) {
 	}
 }
 
-// phoneColumns is how many columns fit on a phone.
+// phoneColumns is how many columns fit on a phone, where a first one of text counts as two.
 const phoneColumns = 5
 
 // Table renders a table. On a phone it sheds optional columns, and scrolls
@@ -55,6 +56,9 @@ const phoneColumns = 5
 func Table(t view.Table) Block {
 	classes := make([]string, len(t.Columns))
 	shown := len(t.Columns)
+	if shown > 0 && t.Columns[0].Text {
+		shown++
+	}
 	for i, column := range slices.Backward(t.Columns) {
 		if column.Text {
 			classes[i] = "text"
@@ -74,6 +78,15 @@ func heading(text string) Block { return block{"heading", text} }
 
 // hint is a remark in the tool's own words. Text between backticks is set as code.
 func hint(text string) Block { return block{"hint", text} }
+
+// needs says how to get a section's data: by adding a database if none was
+// watched, since nothing else will help until then.
+func needs(r *result.Result, otherwise string) string {
+	if r.Run.Database == "" {
+		return "This takes a database to watch: add `--db`."
+	}
+	return otherwise
+}
 
 // columns sets blocks side by side where there is room.
 func columns(blocks ...Block) Block { return block{"columns", blocks} }

@@ -28,10 +28,7 @@ func Blocking(r *result.Result) Section {
 	s := Section{
 		ID: "blocking", Link: "Blocking", Title: "Who blocks whom",
 		Lead:    "At the top step. The holder's latest statement need not be the one that took the lock.",
-		Missing: "No backend was seen to wait for a lock at the top step.",
-	}
-	if r.Run.Database == "" {
-		s.Missing = "Add `--db` to see the database's locks."
+		Missing: needs(r, "No backend was seen to wait for a lock at the top step."),
 	}
 	var edges []edge
 	for _, b := range view.First(r.Blocking, maxEdges) {
@@ -148,7 +145,7 @@ func Statements(r *result.Result) Section {
 	s := Section{
 		ID: "statements", Link: "Statements", Title: "Top statements",
 		Lead:    "Time per " + view.Work(r) + ", at the top step.",
-		Missing: "No statement was seen. Watch the database with `--db`, as a role that has `pg_monitor`.",
+		Missing: needs(r, "No statement was seen. Check that `--db` names the service's database, and that its role has `pg_monitor`."),
 	}
 	var bars chart.Bars
 	for _, st := range view.First(r.Statements, maxStatements) {

@@ -17,7 +17,7 @@ func Ladder(r *result.Result) Section {
 	s := Section{
 		ID: "ladder", Link: "Ceilings", Title: "The ladder of ceilings",
 		Lead:    "A resource allows at most its slots divided by the time that each " + view.Work(r) + " holds one. The lowest ceiling is the limit; the next is what a fix can reach.",
-		Missing: "No ceiling could be worked out. Watch the database (`--db`), and step the load up from one user (`--users 1,4,16`).",
+		Missing: needs(r, "No ceiling could be worked out. That takes requests that succeed, under a load that steps up: `chokepoint run --users 1,4,16`."),
 	}
 	if len(r.Ceilings) == 0 {
 		return s
@@ -54,7 +54,7 @@ func Ladder(r *result.Result) Section {
 func Proof(r *result.Result) Section {
 	s := Section{
 		ID: "proof", Link: "Proof", Title: "The proof",
-		Missing: "Add `--prove` to put the verdict to the test: a delay while the resource is held should lower throughput, and the same delay outside it should not.",
+		Missing: "`chokepoint run --prove` puts the verdict to the test: a delay while the resource is held should lower throughput, and the same delay outside it should not.",
 	}
 	if r.Proof == nil {
 		return s

@@ -71,7 +71,7 @@ func stepNote(s result.Step) string {
 		notes = append(notes, "the replicas got "+strings.Join(shares, ", "))
 	}
 	if len(s.Events) > 0 {
-		notes = append(notes, "during it: "+strings.Join(s.Events, ", "))
+		notes = append(notes, "overlapped with "+strings.Join(s.Events, ", "))
 	}
 	return strings.Join(notes, "; ")
 }

@@ -35,7 +35,7 @@ func TimeSplit(r *result.Result) Section {
 	s := Section{
 		ID: "time", Link: "Time", Title: "Where a " + view.Work(r) + "'s time goes",
 		Lead:    "Each bar is the mean " + view.Work(r) + " of one step. The part that grows with the load is the queue.",
-		Missing: "Splitting the time takes a database to watch (`--db`) and requests that succeed.",
+		Missing: needs(r, "Splitting the time takes requests that succeed."),
 	}
 	bars := chart.Bars{Max: 1, Format: units.Percent}
 	for i, step := range r.Steps {

@@ -144,7 +144,7 @@ func Coverage(r *result.Result) Section {
 		}
 	}
 	if len(lists) == 0 {
-		s.Missing = "Nothing was. Ruling a cause out takes a database to watch (`--db`) and some load."
+		s.Missing = needs(r, "Nothing was: too little was measured. Run for longer, with `--duration`.")
 		return s
 	}
 	s.add(columns(lists...))

@@ -2,7 +2,6 @@ package page
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/chokepoint/chokepoint/internal/report/chart"
@@ -44,7 +43,7 @@ func Traces(traces []result.Trace) chart.Bars {
 	mixed := slices.ContainsFunc(traces, func(t result.Trace) bool { return t.Name != traces[0].Name })
 	var metrics []string
 	for _, t := range traces {
-		row := chart.Row{Label: strconv.FormatFloat(t.StartMS/1000, 'f', 2, 64) + " s", Value: units.Millis(t.LatencyMS)}
+		row := chart.Row{Label: units.Padded(t.StartMS/1000) + " s", Value: units.Millis(t.LatencyMS)}
 		if mixed {
 			row.Label += " " + t.Name
 		}
