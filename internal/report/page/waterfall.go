@@ -16,6 +16,9 @@ const (
 	maxSpans  = 12
 )
 
+// maxErrorChars leaves room for the bars on a phone.
+const maxErrorChars = 12
+
 // Waterfall draws the traced requests of the highest step that has any.
 func Waterfall(r *result.Result) Section {
 	s := Section{
@@ -70,7 +73,7 @@ func Traces(traces []result.Trace) chart.Bars {
 		}
 		switch {
 		case t.Error != "":
-			row.Value, row.Strong = t.Error+" · "+row.Value, true
+			row.Value, row.Strong = view.Shorten(t.Error, maxErrorChars)+" · "+row.Value, true
 			add("failed", left, chart.Vermilion)
 		case len(t.Spans) > 0:
 			add("the rest", left, chart.Grey)
