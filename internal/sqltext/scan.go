@@ -158,7 +158,10 @@ func (s *scanner) quoted(quote byte, escapes bool) {
 		case c == '\\' && escapes, c == quote && s.peek(1) == quote:
 			s.at++
 		case c == '\'' && s.sql[s.at-1] == '\\' && quote == c && (isLetter(s.peek(1)) || isDigit(s.peek(1))):
-			// 'O\'Brien' from a session with standard_conforming_strings off.
+			// Whether 'O\'Brien' ends here depends on standard_conforming_strings,
+			// so nothing after it is known to be outside a string.
+			s.at = len(s.sql)
+			return
 		case c == quote:
 			s.at++
 			return

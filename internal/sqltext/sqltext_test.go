@@ -33,7 +33,7 @@ func TestNormalize(t *testing.T) {
 
 func TestNoLiteralLeaksWhereverTheTextIsCut(t *testing.T) {
 	sql := `select 'ZZ''ZZ', E'ZZ\'ZZ'` + "\n" + `'ZZ\' ZZ', $$ZZ'ZZ$$, $t$ZZ$$ZZ$t$, U&'ZZ', a/*ZZ/*ZZ*/ZZ*/, b=--ZZ'` + "\n" +
-		`c/77, d#77, e@77, -77.77e77, 0x77, 'ZZ\'ZZ' from t where x in ('ZZ', 77) and y = any(array['ZZ'])`
+		`c/77, d#77, e@77, -77.77e77, 0x77 from t where x in ('ZZ', 77) and y = any(array['ZZ']) and z like 'ZZ\'ZZ' and a='ZZ'`
 	for end := range len(sql) + 1 {
 		if got := Normalize(sql[:end]); strings.ContainsAny(got, "Z7") {
 			t.Fatalf("cut at %d: %q", end, got)

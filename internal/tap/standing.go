@@ -66,7 +66,11 @@ func listenIn(ctx context.Context, dir string, address netip.AddrPort) (net.List
 	if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	return new(net.ListenConfig).Listen(ctx, "unix", path)
+	listener, err := new(net.ListenConfig).Listen(ctx, "unix", path)
+	if err == nil {
+		_ = os.Chmod(path, 0o600) // the folder is the guard; not every system heeds a socket's mode
+	}
+	return listener, err
 }
 
 // Addr returns the address that the tap listens on.

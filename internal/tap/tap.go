@@ -71,8 +71,8 @@ type Point = anatomy.Point
 
 // The points at which a delay can be injected.
 const (
-	AtReply = anatomy.AtReply
-	AtEnd   = anatomy.AtEnd
+	AtReply = anatomy.AtReply // the statement's reply, while its lock is held
+	AtEnd   = anatomy.AtEnd   // the transaction's last reply, once its locks are free
 )
 
 // Open attaches to the standing tap at config.Listen if there is one, and

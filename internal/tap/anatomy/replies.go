@@ -66,6 +66,9 @@ func (r *replies) Message(kind byte, body []byte, _ bool) {
 		r.startUp(kind, body)
 		return
 	}
+	if r.closed {
+		r.finish()
+	}
 	head := r.pending.head()
 	if head != nil {
 		r.reach(head)

@@ -47,9 +47,6 @@ type owedInjection struct {
 
 // reach accounts for the time before the server turned to next.
 func (t *timeline) reach(next *request) {
-	if t.closed {
-		t.finish()
-	}
 	if t.preparedFor != nil && (next.kind != wire.Bind || next.statement != t.preparedFor) {
 		t.carried = cost{} // it was prepared for some later time
 	}

@@ -54,7 +54,7 @@ func (r *Relay) serve(ctx context.Context, client net.Conn) {
 		return
 	}
 	defer closeWith(ctx, server)()
-	defer closeWith(ctx, client)()
+	defer closeWith(ctx, client)() // so that abort reaches it too
 	l.server, l.toServer = server, writerTo(server)
 	l.run(greeting)
 }
