@@ -19,8 +19,8 @@ import (
 
 const (
 	openTimeout = 5 * time.Second
-	// snapshotPatience is how long a phase boundary waits for a slow sample.
-	snapshotPatience = time.Second
+	// turnPatience is how long Snapshot and Close wait for a slow sample.
+	turnPatience = time.Second
 )
 
 // Config says what to sample.
@@ -130,11 +130,7 @@ func (s *Sampler) TimeHolds(on bool) { s.timingHolds.Store(on) }
 // Snapshot emits Counters and Usage now. It emits nothing before Start, after
 // Close, or while the server does not answer.
 func (s *Sampler) Snapshot(ctx context.Context) {
-	select {
-	case s.turn <- struct{}{}:
-	case <-ctx.Done():
-		return
-	case <-time.After(snapshotPatience):
+	if !s.awaitTurn(ctx) {
 		return
 	}
 	defer s.release()
@@ -150,11 +146,9 @@ func (s *Sampler) Snapshot(ctx context.Context) {
 func (s *Sampler) Close() {
 	// A sample under way gets a moment to end, which keeps a broken connection
 	// out of the server's log.
-	select {
-	case s.turn <- struct{}{}:
-		s.cancel()
-	case <-time.After(snapshotPatience):
-		s.cancel()
+	ours := s.awaitTurn(s.ctx)
+	s.cancel()
+	if !ours {
 		s.turn <- struct{}{}
 	}
 	if s.session != nil {
@@ -163,6 +157,23 @@ func (s *Sampler) Close() {
 	}
 	s.release()
 	s.running.Wait()
+}
+
+// awaitTurn takes a free turn even after ctx has ended, so that an interrupted
+// run still gets its last reading.
+func (s *Sampler) awaitTurn(ctx context.Context) bool {
+	select {
+	case s.turn <- struct{}{}:
+		return true
+	default:
+	}
+	select {
+	case s.turn <- struct{}{}:
+		return true
+	case <-ctx.Done():
+	case <-time.After(turnPatience):
+	}
+	return false
 }
 
 func (s *Sampler) release() { <-s.turn }

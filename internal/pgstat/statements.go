@@ -86,7 +86,7 @@ func (s *Sampler) learnStatements(ctx context.Context, queryIDs []int64) error {
 	var text string
 	return s.session.run(ctx, query{
 		sql: fmt.Sprintf(`SELECT queryid, query FROM %s(true)
-			WHERE dbid = $1::text::oid AND queryid = ANY ($2::text::bigint[]) AND query IS NOT NULL`, s.catalog.statements),
+			WHERE dbid = $1::text::oid AND queryid IN (SELECT unnest($2::text::bigint[])) AND query IS NOT NULL`, s.catalog.statements),
 		args: []any{fmt.Sprint(s.catalog.database), arrayOf(missing)}, into: []any{&queryID, &text},
 		each: func() {
 			s.usage.statementIDs[queryID] = 0

@@ -26,7 +26,7 @@ const tablesSQL = `SELECT c.oid, n.nspname || '.' || t.relname,
 	c.newest
 	FROM (SELECT oid, relispartition, reltuples, reloptions, max(oid) OVER () AS newest FROM pg_class
 		WHERE relkind IN ('r', 'm') AND oid >= 16384 AND relpersistence <> 't'
-		ORDER BY oid = ANY ($1::text::oid[]) DESC, relpages DESC, oid LIMIT $2::text::int) c
+		ORDER BY oid IN (SELECT unnest($1::text::oid[])) DESC, relpages DESC, oid LIMIT $2::text::int) c
 	JOIN pg_class t ON t.oid = CASE WHEN c.relispartition THEN pg_partition_root(c.oid)::oid ELSE c.oid END
 	JOIN pg_namespace n ON n.oid = t.relnamespace`
 
