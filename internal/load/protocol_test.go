@@ -124,6 +124,17 @@ func TestAConnectionClosedWhileIdleIsNoError(t *testing.T) {
 	}
 }
 
+func TestARequestLargerThanTheSocketsBuffersArrivesWhole(t *testing.T) {
+	const size = 8 << 20
+	url := serve(t, func(_ http.ResponseWriter, r *http.Request) {
+		n, _ := io.Copy(io.Discard, r.Body)
+		equal(t, "size", n, size+1)
+	})
+	sc := withRows(only(scenario.Request{Method: "POST", Body: []byte("-{{id}}")}), scenario.OrderRandom, 1)
+	sc.Data.Rows[0][0] = strings.Repeat("x", size)
+	equal(t, "ok", measure(t, onLoopback(t, sc, url), Step{Users: 1, Requests: 2}).ok.Count(), 2)
+}
+
 func TestAPostThatTheServerReadIsNeverSentAgain(t *testing.T) {
 	var read atomic.Int64
 	url := serveRaw(t, eachRequest(func(conn net.Conn) bool {
@@ -175,7 +186,7 @@ func TestLatencyRunsToTheLastByteOfACompressedBody(t *testing.T) {
 
 func TestEachProtocolCarriesTheSameRequest(t *testing.T) {
 	for _, c := range []struct{ tls, http2 bool }{{false, false}, {true, false}, {false, true}, {true, true}} {
-		for _, body := range []string{`{"a":1}`, `"` + strings.Repeat("x", 1<<20) + `"`, `"{{user}}` + strings.Repeat("x", 5<<20) + `"`} {
+		for _, body := range []string{`{"a":1}`, `"` + strings.Repeat("x", 20<<10) + `"`, `"{{user}}` + strings.Repeat("x", 100<<10) + `"`} {
 			want := sha256.Sum256([]byte(strings.Replace(body, "{{user}}", "1", 1)))
 			server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 				got, _ := io.ReadAll(r.Body)

@@ -34,6 +34,7 @@ type Dialer struct {
 	scheme, host, port string
 	tls                *tls.Config // nil for plain HTTP
 	http2              bool
+	patience           patience
 
 	// lock guards the rest. It is a channel so that a wait behind a slow
 	// lookup can be cancelled.
@@ -82,7 +83,7 @@ func (d *Dialer) Dial(ctx context.Context, deadline time.Time) (Conn, error) {
 	if d.http2 {
 		return newHTTP2(ctx, d.scheme, d.Address(), conn, tcp)
 	}
-	return newHTTP1(conn, tcp), nil
+	return newHTTP1(conn, tcp, &d.patience), nil
 }
 
 func (d *Dialer) shakeHands(ctx context.Context, tcp net.Conn) (net.Conn, error) {

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"sync/atomic"
+	"syscall"
 	"time"
 )
 
@@ -21,18 +22,19 @@ const (
 
 // http1 is a persistent HTTP/1.1 connection.
 type http1 struct {
-	tcp    net.Conn
-	probe  *probe // nil where the kernel cannot be asked
-	in     reader
-	closed atomic.Bool
+	tcp      net.Conn
+	probe    *probe // nil where the kernel cannot be asked
+	in       reader
+	closed   atomic.Bool
+	patience *patience
 	// replies counts those read, and lastReply is when the last one ended.
 	replies   int64
 	lastReply time.Time
 }
 
 // newHTTP1 speaks over conn, which is tcp itself or TLS on top of it.
-func newHTTP1(conn, tcp net.Conn) *http1 {
-	return &http1{tcp: tcp, probe: newProbe(tcp), in: newReader(newStream(conn))}
+func newHTTP1(conn, tcp net.Conn, patience *patience) *http1 {
+	return &http1{tcp: tcp, patience: patience, probe: newProbe(tcp), in: newReader(newStream(conn))}
 }
 
 func (c *http1) Closed() bool { return c.closed.Load() }
@@ -48,10 +50,7 @@ func (c *http1) Do(req *Request, resp *Response, now, deadline time.Time) error 
 	resp.Reset()
 	// This fails only on a closed connection, and then so does the send.
 	_ = c.tcp.SetDeadline(deadline)
-	// The first reuse is checked too, for a server that closes after each reply
-	// without saying so.
-	if reused && (waited >= probeAfter || c.replies == 1) && c.probe != nil && c.probe.readable() {
-		// Whatever comes unasked, an end of file or a 408, says goodbye.
+	if reused && c.isStale(waited) {
 		c.Close()
 		return ErrStale
 	}
@@ -59,6 +58,8 @@ func (c *http1) Do(req *Request, resp *Response, now, deadline time.Time) error 
 	if sent, err := c.in.send(req); err != nil {
 		if reused && !errors.Is(err, os.ErrDeadlineExceeded) && (!sent || c.neverTaken(req, waited, err)) {
 			err = ErrStale
+		} else if reused && waited >= idleAfter && errors.Is(err, syscall.ECONNRESET) {
+			c.patience.ranOutAt(waited)
 		}
 		c.Close()
 		return err
@@ -75,6 +76,17 @@ func (c *http1) Do(req *Request, resp *Response, now, deadline time.Time) error 
 	return err
 }
 
+// isStale reports whether the server has closed the connection, or is about to.
+func (c *http1) isStale(waited time.Duration) bool {
+	// The first reuse is always checked, for a server that closes after each
+	// reply without saying so.
+	if waited < probeAfter && c.replies > 1 {
+		return false
+	}
+	// Whatever comes unasked, an end of file or a 408, says goodbye.
+	return c.patience.isAbout(waited) || c.probe != nil && c.probe.readable()
+}
+
 // neverTaken reports whether a request that got no byte in reply crossed the
 // server's close on its way. A request that the server read and then hung up on
 // is a failure, and must not be hidden by sending it again.
@@ -87,4 +99,17 @@ func (c *http1) neverTaken(req *Request, waited time.Duration, err error) bool {
 	}
 	// Without that proof, only a request that changes nothing goes again.
 	return waited >= idleAfter && (req.Method == http.MethodGet || req.Method == http.MethodHead)
+}
+
+// patience is how long one server seems to keep an idle connection. A POST that
+// arrives just as the server closes is lost and may not be sent again, and a
+// steady load could hit that moment every time. So after one such loss,
+// connections that have waited about as long are replaced unasked.
+type patience struct{ limit atomic.Int64 }
+
+func (p *patience) ranOutAt(waited time.Duration) { p.limit.Store(int64(waited)) }
+
+func (p *patience) isAbout(waited time.Duration) bool {
+	limit := time.Duration(p.limit.Load())
+	return (waited - limit).Abs() < limit/4
 }

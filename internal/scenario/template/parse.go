@@ -4,6 +4,7 @@
 package template
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -59,7 +60,12 @@ func IsJSON(text string) bool {
 	for _, p := range pieces {
 		sample = append(append(sample, p.literal...), '1')
 	}
-	return json.Valid(append(sample, tail...))
+	sample = bytes.TrimSpace(append(sample, tail...))
+	// Text such as {{a}}.{{b}} is a number only because the sample values are.
+	if len(pieces) > 0 && len(sample) > 1 && !bytes.ContainsAny(sample[:1], `{["`) {
+		return false
+	}
+	return json.Valid(sample)
 }
 
 // split cuts text at its placeholders. Braces occur by chance in binary data,

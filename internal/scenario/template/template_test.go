@@ -73,6 +73,16 @@ func TestAnyValueStaysData(t *testing.T) {
 	})
 }
 
+func TestJSONIsRecognisedThroughItsPlaceholders(t *testing.T) {
+	for text, want := range map[string]bool{
+		`{"a": {{n}}, "b": "{{s}}"}`: true, "{{document}}": true, "12": true, "": false, "a={{n}}": false, "{{a}}.{{b}}": false,
+	} {
+		if IsJSON(text) != want {
+			t.Errorf("%q: want %v", text, want)
+		}
+	}
+}
+
 func TestCheckNamesTheMistake(t *testing.T) {
 	for text, want := range map[string]string{
 		"{{ Tenant  ID }} {{int -5 5}} {{now}}": "<nil>",
