@@ -1,6 +1,7 @@
 package experiment
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -100,7 +101,8 @@ func (j *journal) recover(ctx context.Context, opts UndoOptions) error {
 
 // find connects to this very database, by one of dsns or by its own address
 // with the password from libpq's variables or files.
-func (s server) find(ctx context.Context, dsns []string) (db *database, err error) {
+func (s server) find(ctx context.Context, dsns []string) (*database, error) {
+	var firstFailure error // the later candidates are the less likely
 	own := url.URL{Scheme: "postgres", Path: "/" + s.Database, RawQuery: url.Values{
 		"host": {s.Host}, "port": {strconv.Itoa(int(s.Port))}, "user": {s.User},
 	}.Encode()}
@@ -108,15 +110,15 @@ func (s server) find(ctx context.Context, dsns []string) (db *database, err erro
 		if given, err := parseDatabase(dsn); dsn == "" || err != nil || given.server.Port != s.Port || given.server.Database != s.Database {
 			continue
 		}
-		if db, err = identified(ctx, dsn); err != nil {
-			continue
-		}
-		if s.sameCluster(db.server) {
+		db, err := identified(ctx, dsn)
+		if err == nil && s.sameCluster(db.server) {
 			return db, nil
+		} else if err == nil {
+			err = fmt.Errorf("the PostgreSQL at %s is not the one that was changed", db.server.address())
 		}
-		err = fmt.Errorf("the PostgreSQL at %s is not the one that was changed", db.server.address())
+		firstFailure = cmp.Or(firstFailure, err)
 	}
-	return nil, errors.Join(errors.New("the database can't be reached"), err)
+	return nil, cmp.Or(firstFailure, fmt.Errorf("can't work out how to connect to %s", s.address()))
 }
 
 // undo reverses the entry's changes, last first, and deletes the journal. It

@@ -4,6 +4,7 @@ package proc
 
 import (
 	"bytes"
+	"cmp"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -22,6 +23,11 @@ kill "-$1" "-$group" || exit
 for _ in 1 2 3 4 5 6 7 8 9 10; do sleep 0.2; kill -0 "-$group" || exit; done
 kill -9 "-$group"`
 
+// enlistScript tells the watchdog the new group's id, and then becomes the
+// child. Were this program to tell it, being killed between starting the child
+// and telling would leave the child unwatched.
+const enlistScript = `echo $$ >&3 && exec "$@" 3>&-`
+
 type group struct {
 	id       int
 	signal   syscall.Signal
@@ -31,10 +37,19 @@ type group struct {
 func shellCommand(line string) *exec.Cmd { return exec.Command("/bin/sh", "-c", line) }
 
 func startGroup(cmd *exec.Cmd, c Command) (*group, error) {
+	program := cmd.Path
+	if cmd.Dir != "" && !filepath.IsAbs(program) {
+		program = cmd.Dir + "/" + program
+	}
+	if _, err := exec.LookPath(program); err != nil {
+		return nil, cmp.Or(cmd.Err, err)
+	}
 	watchdog, err := startWatchdog(groupScript, strconv.Itoa(int(c.StopSignal)))
 	if err != nil {
 		return nil, err
 	}
+	cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", enlistScript, "sh", cmd.Path}, cmd.Args[1:]...)
+	cmd.ExtraFiles = []*os.File{watchdog.pipe}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if c.User != nil {
 		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: c.User.UID, Gid: c.User.GID}
@@ -43,7 +58,6 @@ func startGroup(cmd *exec.Cmd, c Command) (*group, error) {
 		watchdog.dismiss()
 		return nil, err
 	}
-	watchdog.tell(strconv.Itoa(cmd.Process.Pid))
 	return &group{id: cmd.Process.Pid, signal: c.StopSignal, watchdog: watchdog}, nil
 }
 

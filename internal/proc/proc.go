@@ -63,6 +63,7 @@ func Start(c Command) (*Process, error) {
 	} else {
 		cmd = exec.Command(c.Args[0], c.Args[1:]...)
 	}
+	program := cmd.Args[0]
 	cmd.Dir = c.Dir
 	cmd.Env = append(cmd.Environ(), c.Env...)
 	if c.CleanEnv {
@@ -70,13 +71,13 @@ func Start(c Command) (*Process, error) {
 	}
 	output, err := pipeOutput(cmd, c.Stdout, c.Stderr)
 	if err != nil {
-		return nil, fmt.Errorf("start %s: %w", cmd.Args[0], err)
+		return nil, fmt.Errorf("start %s: %w", program, err)
 	}
 	group, err := startGroup(cmd, c)
 	output.handOver()
 	if err != nil {
 		output.finish()
-		return nil, fmt.Errorf("start %s: %w", cmd.Args[0], err)
+		return nil, fmt.Errorf("start %s: %w", program, err)
 	}
 	p := &Process{cmd: cmd, group: group, stop: make(chan time.Duration, 1), done: make(chan struct{})}
 	go p.supervise(output, c.KeepBackground)

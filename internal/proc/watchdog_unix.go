@@ -4,7 +4,7 @@ package proc
 
 import (
 	"fmt"
-	"io"
+	"os"
 	"os/exec"
 	"syscall"
 )
@@ -16,7 +16,7 @@ import (
 // fires when the thread that forked ends.
 type watchdog struct {
 	cmd  *exec.Cmd
-	pipe io.WriteCloser
+	pipe *os.File
 }
 
 func startWatchdog(script, argument string) (*watchdog, error) {
@@ -25,9 +25,13 @@ func startWatchdog(script, argument string) (*watchdog, error) {
 	cmd.Env = []string{"PATH=/usr/bin:/bin:/run/current-system/sw/bin"}
 	// In a session of its own it survives a signal to this program's group.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	pipe, err := cmd.StdinPipe()
+	input, pipe, err := os.Pipe()
 	if err == nil {
-		err = cmd.Start()
+		defer input.Close()
+		cmd.Stdin = input
+		if err = cmd.Start(); err != nil {
+			pipe.Close()
+		}
 	}
 	if err != nil {
 		return nil, fmt.Errorf("start a watchdog: %w", err)
@@ -35,10 +39,8 @@ func startWatchdog(script, argument string) (*watchdog, error) {
 	return &watchdog{cmd, pipe}, nil
 }
 
-func (w *watchdog) tell(line string) { fmt.Fprintln(w.pipe, line) }
-
 func (w *watchdog) dismiss() {
-	w.tell("dismissed")
+	fmt.Fprintln(w.pipe, "dismissed")
 	w.pipe.Close()
 	_ = w.cmd.Wait()
 }
