@@ -23,7 +23,7 @@ func findQuota(root fs.FS, pid int) *quota {
 	membership := readText(root, "proc/"+strconv.Itoa(pid)+"/cgroup")
 	mounts := readText(root, "proc/self/mountinfo")
 	mount, group, v1 := locateCgroup(membership, mounts, "cpu")
-	usageMount := mount
+	var usageMount string
 	if v1 {
 		usageMount, _, _ = locateCgroup(membership, mounts, "cpuacct")
 	} else {
