@@ -116,7 +116,7 @@ func (a *Anonymizer) value(f field, text string) string {
 		return a.remainder(f, k, text)
 	}
 	a.note(f, k, "")
-	return a.fakes.replace(k, text, f.number)
+	return a.fakes.replace(k, text)
 }
 
 var (
@@ -162,14 +162,14 @@ func (a *Anonymizer) scrub(text string, telltales bool) string {
 	if strings.Contains(text, "@") || strings.Contains(text, "%40") {
 		text = embeddedEmail.ReplaceAllStringFunc(text, func(match string) string {
 			if plain := strings.Replace(match, "%40", "@", 1); plain != match {
-				return strings.Replace(a.fakes.replace(email, plain, false), "@", "%40", 1)
+				return strings.Replace(a.fakes.replace(email, plain), "@", "%40", 1)
 			}
-			return a.fakes.replace(email, match, false)
+			return a.fakes.replace(email, match)
 		})
 	}
 	if graphQL.MatchString(text) {
 		text = quoted.ReplaceAllStringFunc(text, func(match string) string {
-			return `"` + a.fakes.replace(freeText, strings.ReplaceAll(match[1:len(match)-1], `\`, ""), false) + `"`
+			return `"` + a.fakes.replace(freeText, strings.ReplaceAll(match[1:len(match)-1], `\`, "")) + `"`
 		})
 	}
 	if !telltales || len(a.telltales) == 0 {
@@ -177,7 +177,7 @@ func (a *Anonymizer) scrub(text string, telltales bool) string {
 	}
 	return word.ReplaceAllStringFunc(text, func(w string) string {
 		if k, ok := a.telltales[w]; ok {
-			return a.fakes.replace(k, w, false)
+			return a.fakes.replace(k, w)
 		}
 		return w
 	})
@@ -197,5 +197,5 @@ func (a *Anonymizer) unmistakable(f field, text string) string {
 		return text
 	}
 	a.note(f, k, "")
-	return a.fakes.replace(k, text, false)
+	return a.fakes.replace(k, text)
 }

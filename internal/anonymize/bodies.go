@@ -21,7 +21,7 @@ var formShape = regexp.MustCompile(`^[^\s=&<{"]+=[^\n]*\s*$`)
 // Payload is Body for a file, whose type is told from its content. It refuses
 // what it could only replace whole.
 func (a *Anonymizer) Payload(content []byte) ([]byte, error) {
-	text := textfile.Decode(content)
+	text := textfile.Unfence(textfile.Decode(content))
 	start, _, _ := bytes.Cut(bytes.TrimSpace(text), []byte("\r\n"))
 	switch {
 	case len(start) == 0:
@@ -72,7 +72,7 @@ func (a *Anonymizer) body(body []byte, contentType string, f field) []byte {
 	}
 	a.warn("text that is not JSON, a form or XML was replaced word by word; --keep-data keeps it")
 	a.note(f, freeText, "")
-	return []byte(a.fakes.replace(freeText, string(body), false))
+	return []byte(a.fakes.replace(freeText, string(body)))
 }
 
 var nameBreak = regexp.MustCompile(`[\[\].]+`)

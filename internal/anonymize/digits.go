@@ -11,10 +11,12 @@ var hexadecimal = regexp.MustCompile(`^[0-9a-fA-F-]{8,}$`)
 
 // scramble replaces each digit by a digit and each letter by a letter.
 func (f *faker) scramble(text string) string {
-	letters, exponent := "abcdefghijklmnopqrstuvwxyz", ""
+	letters, suffix := "abcdefghijklmnopqrstuvwxyz", ""
 	isNumber := numeric.MatchString(text)
 	if at := strings.IndexAny(text, "eE"); isNumber && at >= 0 {
-		text, exponent = text[:at], text[at:]
+		text, suffix = text[:at], text[at:]
+	} else if whole, ok := strings.CutSuffix(text, ".0"); isNumber && ok {
+		text, suffix = whole, ".0"
 	} else if hexadecimal.MatchString(text) {
 		letters = "abcdef"
 	}
@@ -36,7 +38,7 @@ func (f *faker) scramble(text string) string {
 		}
 		leading = leading && r == '-'
 	}
-	return string(fake) + exponent
+	return string(fake) + suffix
 }
 
 var decimal = regexp.MustCompile(`\d+[.,]\d+`)

@@ -33,16 +33,15 @@ func (f *faker) avoid(text string) {
 	}
 }
 
-var numeric = regexp.MustCompile(`^-?\d+(\.\d+)?([eE][+-]?\d+)?$`)
+var numeric = regexp.MustCompile(`^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$`)
 
-// replace returns the stand-in for text. If number is set it is a JSON number.
-func (f *faker) replace(k kind, text string, number bool) string {
+// replace returns the stand-in for text. That of a JSON number is one too.
+func (f *faker) replace(k kind, text string) string {
 	if fake, ok := f.given[text]; ok {
 		return fake
 	}
-	// A number under any key is made up as digits, since the same text may be a
-	// string in one place and a number in another.
-	if (number || numeric.MatchString(text)) && k != coordinate && k != birthDate && k != card && (k != phone || number || text[0] != '0') {
+	// The same text may be a string in one place and a number in another.
+	if numeric.MatchString(text) && k != coordinate && k != birthDate && k != card {
 		k = identifier
 	}
 	// Small sets run out, as ten one-digit values do; then differing must do.
@@ -114,9 +113,9 @@ func (f *faker) name(k kind, text string, crowded bool) string {
 			}
 			if first {
 				first = false
-				return f.replace(firstName, w, false)
+				return f.replace(firstName, w)
 			}
-			return f.replace(k, w, false)
+			return f.replace(k, w)
 		})
 	}
 	if crowded || len(text) < minEchoLetters || strings.ContainsAny(text, "0123456789") {
@@ -126,10 +125,10 @@ func (f *faker) name(k kind, text string, crowded bool) string {
 	if k == firstName {
 		fake = f.random.FirstName()
 	}
-	switch text {
-	case strings.ToLower(text):
+	switch lower, upper := text == strings.ToLower(text), text == strings.ToUpper(text); {
+	case lower && !upper:
 		return strings.ToLower(fake)
-	case strings.ToUpper(text):
+	case upper && !lower:
 		return strings.ToUpper(fake)
 	}
 	return fake

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/chokepoint/chokepoint/internal/textfile"
 )
 
@@ -141,11 +143,7 @@ func (e *jsonEditor) string(edit func(string) string) string {
 		_ = json.Unmarshal(raw, &text) // it was checked
 	}
 	if edited := edit(text); edited != text {
-		var quoted bytes.Buffer
-		encoder := json.NewEncoder(&quoted)
-		encoder.SetEscapeHTML(false)
-		_ = encoder.Encode(edited) // a string always encodes
-		raw = bytes.TrimSuffix(quoted.Bytes(), []byte("\n"))
+		raw = gjson.AppendJSONString(nil, edited)
 	}
 	e.out = append(e.out, raw...)
 	return text

@@ -54,9 +54,10 @@ var keyRules = []struct {
 }{
 	{last(`types?|kind|status|state|mode|method|category|role|level|priority|unit|currency|country|country_code|locale|` +
 		`language|lang|time_?zone|format|version|count|quantity|qty|amount|total|price|weight|volume|size|length|` +
-		`index|limit|offset|duration|enabled|verified|operation_name|art|land|` +
+		`index|limit|offset|duration|enabled|verified|art|land|` +
+		`(type|operation|event|class|table|queue|topic|status|country|method|unit|service|tenant)_?name|` +
 		`\w*(typ|kategorie|einheit|waehrung|sprache|anzahl|menge|betrag|summe|preis|gewicht|sart|dauer)`), fixed},
-	{anywhere(`password|passwort|passwd|kennwort|secret|api_?key|token`, `pin|pwd|pass|cvv|cvc|otp|authorization|cookie`), secret},
+	{anywhere(`password|passwort|passwd|kennwort|secret|api_?key|token$`, `pin|pwd|pass|cvv|cvc|otp|authorization|cookie`), secret},
 	{anywhere(`e_?mail`, `mail`), email},
 	{anywhere(`phone|telefon|rufnummer|mobilnummer|handy|msisdn`, `tel|mobile?|cell|fax`), phone},
 	{anywhere(`iban`, `bic|swift`), iban},
@@ -73,7 +74,7 @@ var keyRules = []struct {
 		`ssn|login|reference|referenz`), identifier},
 	{anywhere(`street|strasse|address|adress|anschrift`, `addr|str`), street},
 	{last(`\w*names?|company|firma|organi[sz]ation|signature|unterschrift|(` + people + `)[ns]?`), personName},
-	{last(`\w*(comment|note|remark|description|message|instruction|text|subject)s?|body|content|bio|memo|reason|` +
+	{last(`\w*(comment|note|remark|description|message|instruction|subject)s?|(frei|free)?text|body|content|bio|memo|` +
 		`\w*(kommentar|notiz|bemerkung|anmerkung|beschreibung|nachricht|hinweis|anweisung|betreff|verwendungszweck)(e|en)?`), freeText},
 }
 
@@ -87,6 +88,7 @@ var (
 	// vagueKey means nothing without the key above it, as in customer.id.
 	vagueKey   = regexp.MustCompile(`^(` + numbered + `|value|wert|lines?|first|last|given|family|home|work|day|month|year|x|y)$`)
 	ownerKey   = regexp.MustCompile(people + `|` + dealings)
+	dealingKey = regexp.MustCompile(`^(` + dealings + `)(s|ung|en|ungen)?$`)
 	placeKey   = last(`location|position|point|standort`)
 	wordBreak  = regexp.MustCompile(`([a-z])([A-Z])|([A-Z])([A-Z][a-z]{2})`)
 	notLetters = regexp.MustCompile(`[^a-z]+`)
@@ -118,7 +120,11 @@ func (a *Anonymizer) kindOfField(key, parent string) kind {
 	switch k = kindOfKey(key); {
 	case key == "long", placeKey.MatchString(key):
 		k = coordinate
-	case k != harmless || !vagueKey.MatchString(key):
+	case k != harmless:
+	case !vagueKey.MatchString(key):
+		if kindOfKey(parent) == street {
+			k = street // any further line of an address
+		}
 	case kindOfKey(parent+"_"+key) != harmless:
 		k = kindOfKey(parent + "_" + key)
 	case kindOfKey(parent) == personName, placeKey.MatchString(parent):
@@ -136,7 +142,7 @@ func (a *Anonymizer) classify(f field, text string) kind {
 	if f.label != "" && a.kindOfField(f.label, "").personal() {
 		byKey = a.kindOfField(f.label, "")
 	}
-	// One in ten timestamps in milliseconds passes a card's checksum too.
+	// One in ten long numbers passes a card's checksum by chance.
 	if byShape := kindOfShape(text); byShape.personal() && (!f.number || byShape == card && byKey != fixed) {
 		return byShape
 	}
@@ -151,6 +157,11 @@ func (a *Anonymizer) classify(f field, text string) kind {
 	case byKey == freeText && (f.number || constant.MatchString(text)),
 		byKey != birthDate && byKey != freeText && timestamp.MatchString(text):
 		return harmless
+	case (byKey == email || byKey == phone) && choice.MatchString(text),
+		byKey == personName && constant.MatchString(text) && strings.Contains(text, "_"):
+		return harmless // as in "emailFrequency": "weekly"
+	case byKey == harmless && distinctive(text) && strings.ContainsAny(text, "0123456789") && dealingKey.MatchString(f.key):
+		return identifier
 	case f.key == "name" && text[0] >= 'a' && !strings.Contains(text, " ") && kindOfKey(snakeCase(text)).personal():
 		return harmless // the label of a value, as in {"name": "city", "value": …}
 	case !byKey.personal():

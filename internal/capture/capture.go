@@ -84,7 +84,7 @@ func Import(source io.Reader, options Options) (*Imported, error) {
 	default:
 		var commands []byte
 		if commands, err = io.ReadAll(textfile.Limit(text, maxCurlMB)); err == nil {
-			err = t.readCurl(string(textfile.Decode(commands)), options.ReadFile)
+			err = t.readCurl(string(textfile.Unfence(textfile.Decode(commands))), options.ReadFile)
 		}
 	}
 	if err != nil {
@@ -101,7 +101,7 @@ func (t *traffic) add(r request) error {
 	if len(t.requests) == maxRequests {
 		return fmt.Errorf("more than the limit of %d requests: filter the capture before saving it", maxRequests)
 	}
-	if _, err := scenario.ParseHeader(r.method + ";"); err != nil || strings.Contains(r.method, ":") {
+	if !scenario.IsMethod(r.method) {
 		return fmt.Errorf("%.20q is not an HTTP method", r.method)
 	}
 	var kept []scenario.Header

@@ -11,8 +11,7 @@ import (
 var (
 	powerShell = regexp.MustCompile(`(?im)^\s*(\$session = |Invoke-(WebRequest|RestMethod)\b)|^curl(\.exe)? [^\n]* ` + "`$")
 	fetchCall  = regexp.MustCompile(`^\s*(await )?fetch\(`)
-	// decoration is what a terminal or a chat window puts around a command.
-	decoration = regexp.MustCompile("^\\s*(```\\w*\n)?([$%>] )?|\n```\\s*$")
+	prompt     = regexp.MustCompile(`^(\s*)[$%>] `)
 )
 
 const whatToCopy = `in the browser's Network panel, choose "Copy as cURL" or save a HAR file`
@@ -20,9 +19,7 @@ const whatToCopy = `in the browser's Network panel, choose "Copy as cURL" or sav
 func (t *traffic) readCurl(text string, readFile func(string) ([]byte, error)) error {
 	// Browsers escape the carriage returns of a body, so these came from an editor.
 	text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
-	text = decoration.ReplaceAllStringFunc(text, func(match string) string {
-		return strings.Repeat("\n", strings.Count(match, "\n"))
-	})
+	text = prompt.ReplaceAllString(text, "$1")
 	split := splitBash
 	switch start := text[:min(len(text), 8192)]; {
 	case powerShell.MatchString(start):

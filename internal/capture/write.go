@@ -14,6 +14,7 @@ import (
 
 	"github.com/chokepoint/chokepoint/internal/anonymize"
 	"github.com/chokepoint/chokepoint/internal/scenario"
+	"github.com/chokepoint/chokepoint/internal/scenario/template"
 	"github.com/chokepoint/chokepoint/internal/textfile"
 )
 
@@ -45,10 +46,13 @@ func (t *traffic) write(anonymizer *anonymize.Anonymizer) (*Imported, error) {
 	list := set(root, key, &yaml.Node{Kind: yaml.SequenceNode})
 	for _, r := range t.requests {
 		item := mapping()
-		set(item, "method", text(literal(r.method)))
+		set(item, "method", text(r.method))
 		set(item, "path", text(r.path))
 		setHeaders(item, slices.DeleteFunc(r.headers, func(h scenario.Header) bool { return slices.Contains(shared, h) }))
 		if textfile.IsBinary(r.body) || !utf8.Valid(r.body) {
+			if template.Has(template.Escape(string(r.body))) {
+				t.warnf("a binary body holds text like {{name}}, which a run takes for a template")
+			}
 			set(item, "body_base64", text(base64.StdEncoding.EncodeToString(r.body)))
 		} else if len(r.body) > 0 {
 			set(item, "body", text(literal(string(r.body))))
@@ -99,7 +103,7 @@ func (t *traffic) hide(vars *variables, anonymizer *anonymize.Anonymizer) {
 		} else if secretField.Match(r.body) {
 			t.warnf("a body seems to hold a password or a token, and --keep-data keeps it: do not share the scenario")
 		}
-		r.path = vars.text(percentEncode(r.path))
+		r.path = vars.text(scenario.PercentEncode(r.path))
 		for j, h := range r.headers {
 			if anonymizer != nil && !isSecretHeader(h) {
 				h.Value = anonymizer.Header(h.Name, h.Value)
@@ -107,19 +111,6 @@ func (t *traffic) hide(vars *variables, anonymizer *anonymize.Anonymizer) {
 			r.headers[j].Value = vars.header(scenario.Header{Name: h.Name, Value: string(textfile.Decode([]byte(h.Value)))})
 		}
 	}
-}
-
-// percentEncode makes any bytes fit both a request line and a YAML file.
-func percentEncode(path string) string {
-	var out strings.Builder
-	for _, b := range []byte(path) {
-		if b <= ' ' || b >= 0x7f {
-			fmt.Fprintf(&out, "%%%02X", b)
-		} else {
-			out.WriteByte(b)
-		}
-	}
-	return out.String()
 }
 
 // sharedHeaders returns those that each request has once, with the same value.

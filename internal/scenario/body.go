@@ -49,8 +49,7 @@ var placeholder = regexp.MustCompile(`\{\{[^{}]*\}\}`)
 func bodyTemplate(content []byte) []byte {
 	if text := textfile.Decode(content); !bytes.Equal(text, content) {
 		start := bytes.TrimSpace(text)
-		if (bytes.HasPrefix(start, []byte("{")) || bytes.HasPrefix(start, []byte("["))) &&
-			json.Valid(placeholder.ReplaceAll(text, []byte("0"))) {
+		if (bytes.HasPrefix(start, []byte("{")) || bytes.HasPrefix(start, []byte("["))) && template.IsJSON(string(text)) {
 			return text
 		}
 	}

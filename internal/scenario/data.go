@@ -5,12 +5,14 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/chokepoint/chokepoint/internal/scenario/template"
 	"github.com/chokepoint/chokepoint/internal/textfile"
 )
 
@@ -51,11 +53,17 @@ type lineError struct {
 
 func (e *lineError) Error() string { return fmt.Sprintf("line %d: %s", e.line, e.problem) }
 
+// leadingComments needs the space, since "#" also heads a column of row numbers.
+var leadingComments = regexp.MustCompile(`^(\s*(#|//) [^\n]*\n)+`)
+
 func parseData(content []byte, used map[string]bool) (data *Data, err error) {
 	// DOS tools end a file with Ctrl-Z, and old Macs end a line with CR alone.
-	text := bytes.TrimSuffix(textfile.Decode(content), []byte("\x1a"))
+	text := textfile.Unfence(bytes.TrimSuffix(textfile.Decode(content), []byte("\x1a")))
 	if !bytes.Contains(text, []byte("\n")) {
 		text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
+	}
+	if comments := leadingComments.Find(text); comments != nil {
+		text = append(bytes.Repeat([]byte("\n"), bytes.Count(comments, []byte("\n"))), text[len(comments):]...)
 	}
 	start := bytes.TrimSpace(text)
 	switch {
@@ -76,6 +84,6 @@ func parseData(content []byte, used map[string]bool) (data *Data, err error) {
 
 // columnName is the form in which names are compared.
 func columnName(text string) string {
-	words := strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) })
-	return norm.NFC.String(strings.ToLower(strings.Join(words, " ")))
+	visible := strings.FieldsFunc(text, func(r rune) bool { return unicode.Is(unicode.Cf, r) })
+	return norm.NFC.String(template.Normalize(strings.Join(visible, "")))
 }

@@ -129,6 +129,12 @@ func findHeader(sample []csvRow, used map[string]bool) (index, named int) {
 	// A spreadsheet pads a title to the table's width, so count filled cells too.
 	width := median(sample, func(cells []string) int { return len(cells) })
 	usual := median(sample, filled)
+	if width == 1 && len(top) > 2 && strings.Contains(top[0].cells[0], " ") {
+		// Only a gap sets a title off from a single column.
+		if gap := top[1].line - top[0].line; gap > 1 && gap > top[2].line-top[1].line {
+			return 1, 0
+		}
+	}
 	index = slices.IndexFunc(top, func(row csvRow) bool {
 		return len(row.cells) >= width-1 && filled(row.cells) >= max(usual-1, min(usual, 2))
 	})

@@ -3,6 +3,7 @@ package scenario
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"golang.org/x/net/http/httpguts"
@@ -35,7 +36,12 @@ func (h Header) validate() error {
 	return nil
 }
 
-// isToken reports whether text can be a method or a header's name.
+var methodShape = regexp.MustCompile(`^[A-Za-z][\w-]*$`)
+
+// IsMethod reports whether text can be an HTTP method.
+func IsMethod(text string) bool { return methodShape.MatchString(text) }
+
+// isToken reports whether text can be a header's name.
 func isToken(text string) bool { return httpguts.ValidHeaderFieldName(text) }
 
 func hasControl(text string) bool { return !httpguts.ValidHeaderFieldValue(text) }

@@ -35,7 +35,7 @@ func Read(path string, lookupEnv func(string) (string, bool)) (*Scenario, error)
 // Parse is Read for text at hand. Errors cite name, and paths start from dir.
 // A nil lookupEnv is an empty environment.
 func Parse(name string, text []byte, dir string, lookupEnv func(string) (string, bool)) (*Scenario, error) {
-	root, err := parseYAML(name, textfile.Decode(text))
+	root, err := parseYAML(name, textfile.Unfence(textfile.Decode(text)))
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +72,7 @@ func parseYAML(name string, text []byte) (*yaml.Node, error) {
 		case errors.Is(err, io.EOF):
 			return root, nil
 		case err != nil:
-			return nil, syntaxError(name, err)
+			return nil, syntaxError(name, text, err)
 		case isNull(document.Content[0]):
 		case root != nil:
 			return nil, fmt.Errorf("%s:%d: a second YAML document starts here: keep one scenario to a file", name, document.Line)
@@ -82,7 +82,7 @@ func parseYAML(name string, text []byte) (*yaml.Node, error) {
 	}
 }
 
-func syntaxError(name string, err error) error {
+func syntaxError(name string, text []byte, err error) error {
 	message, line := strings.TrimPrefix(err.Error(), "yaml: "), "1"
 	if match := yamlLine.FindStringSubmatch(message); match != nil {
 		message, line = message[len(match[0]):], match[1]
@@ -92,6 +92,8 @@ func syntaxError(name string, err error) error {
 	case strings.Contains(message, "anchor"):
 		// The library's message quotes the value, which may be a password.
 		return fmt.Errorf("%s: a value starts with * but names no anchor: put quotes around it", name)
+	case bytes.Contains(text, []byte(":\u00a0")), bytes.Contains(text, []byte("\n\u00a0")):
+		hint = "the file has non-breaking spaces, as text from a web page does: replace them with plain ones"
 	case strings.Contains(message, "cannot start any token"), strings.Contains(message, "tab character"):
 		hint = "indent with spaces, not tabs, and put quotes around a value that starts with @, % or `"
 	case strings.Contains(message, "escape"), strings.Contains(message, "hexdecimal"):

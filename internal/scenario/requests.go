@@ -83,7 +83,7 @@ func readRequest(v value, shared []Header, inFlow bool) (r Request, named bool) 
 		r.Method = "POST"
 	}
 	r.Method = cmp.Or(r.Method, "GET")
-	if !isToken(r.Method) {
+	if !IsMethod(r.Method) {
 		s.get("method").expected("an HTTP method such as GET or POST")
 	}
 	if weight := s.get("weight"); weight.set() {
@@ -103,7 +103,7 @@ func readRequest(v value, shared []Header, inFlow bool) (r Request, named bool) 
 // requestFromLine turns "/health" or "DELETE /carts/1" into its mapping.
 func requestFromLine(v value) value {
 	method, path, _ := strings.Cut(strings.TrimSpace(v.literal()), " ")
-	if !isToken(method) {
+	if !IsMethod(method) {
 		method, path = "GET", v.literal()
 	} else if path == "" {
 		v.expected("a path such as /orders, or a mapping such as {method: POST, path: /orders}")

@@ -103,15 +103,21 @@ func wirePath(path string) string {
 	}
 	end := 0
 	for _, span := range append(placeholders(path), []int{len(path), len(path)}) {
-		for _, b := range []byte(path[end:span[0]]) {
-			if b <= ' ' || b >= 0x7f {
-				fmt.Fprintf(&out, "%%%02X", b)
-			} else {
-				out.WriteByte(b)
-			}
-		}
-		out.WriteString(path[span[0]:span[1]])
+		out.WriteString(PercentEncode(path[end:span[0]]) + path[span[0]:span[1]])
 		end = span[1]
+	}
+	return out.String()
+}
+
+// PercentEncode encodes the bytes that a request line cannot hold, and no others.
+func PercentEncode(path string) string {
+	var out strings.Builder
+	for _, b := range []byte(path) {
+		if b <= ' ' || b >= 0x7f {
+			fmt.Fprintf(&out, "%%%02X", b)
+		} else {
+			out.WriteByte(b)
+		}
 	}
 	return out.String()
 }

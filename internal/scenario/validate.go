@@ -57,7 +57,7 @@ func (s *Scenario) validateRequests() error {
 		known = slices.Clone(s.Data.Columns)
 	}
 	for _, r := range s.Requests {
-		if !isToken(r.Method) {
+		if !IsMethod(r.Method) {
 			return fmt.Errorf("%.40q is not an HTTP method: use one such as GET or POST", r.Method)
 		}
 		for _, h := range r.Headers {

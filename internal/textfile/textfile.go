@@ -115,6 +115,17 @@ func utf16Of(b []byte) encoding.Encoding {
 	return nil
 }
 
+// Unfence drops the Markdown fence around text that was pasted from a chat or a
+// wiki. Lines keep their numbers.
+func Unfence(text []byte) []byte {
+	fence := []byte("```")
+	inner, closed := bytes.CutSuffix(bytes.TrimRight(text, " \r\n"), fence)
+	if end := bytes.IndexByte(inner, '\n'); closed && end >= 0 && bytes.HasPrefix(inner, fence) {
+		return inner[end:]
+	}
+	return text
+}
+
 // IsBinary reports whether content is no text at all.
 func IsBinary(content []byte) bool { return bytes.IndexByte(content, 0) >= 0 }
 
