@@ -108,7 +108,7 @@ func TestChangesThatCannotWorkAreRefused(t *testing.T) {
 	sql(t, dsn, "CREATE TABLE t ()", "ALTER ROLE CURRENT_USER IN DATABASE "+sql(t, dsn, "SELECT current_database()")+" SET jit = off")
 	for change, want := range map[string]string{
 		"postgres: {shared_buffers: 64MB}":           "`restart` command",
-		"postgres: {wrok_mem: 8MB}":                  `no setting "wrok_mem"`,
+		"postgres: {worm_mem: 8MB}":                  `no setting "worm_mem"`,
 		"postgres: {work_mem: lots}":                 "rejects the value",
 		"postgres: {block_size: 4096}":               "can't be changed",
 		"postgres: {jit: 'on'}":                      "overrides ALTER SYSTEM",

@@ -34,7 +34,7 @@ func TestAServerFromStartToStop(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer s.Stop()
+	t.Cleanup(func() { _ = s.Stop() })
 	dsn, err := s.CreateDatabase(t.Context(), `odd "name"`)
 	if err != nil {
 		t.Fatal(err)
