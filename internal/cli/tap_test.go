@@ -45,6 +45,11 @@ func TestTapStaysUpForRunsUntilItIsStopped(t *testing.T) {
 	}()
 	lines := bufio.NewReader(output)
 	first, _ := lines.ReadString('\n')
+	rest := make(chan string, 1)
+	go func() {
+		text, _ := io.ReadAll(lines)
+		rest <- string(text)
+	}()
 	handle, err := tap.Open(ctx, tap.Config{Listen: regexp.MustCompile(`127\.0\.0\.1:\d+`).FindString(first)})
 	if err != nil {
 		t.Fatalf("%v, after %q", err, first)
@@ -53,8 +58,7 @@ func TestTapStaysUpForRunsUntilItIsStopped(t *testing.T) {
 		t.Errorf("standing %v, with a delay of %v", handle.Standing(), handle.Delay())
 	}
 	stop()
-	rest, _ := io.ReadAll(lines)
-	if code := <-exited; code != exitOK || strings.Contains(first+string(rest), "hunter2") {
-		t.Errorf("exit %d, after %s%s", code, first, rest)
+	if code, printed := <-exited, first+<-rest; code != exitOK || strings.Contains(printed, "hunter2") {
+		t.Errorf("exit %d, after %s", code, printed)
 	}
 }

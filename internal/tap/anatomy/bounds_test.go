@@ -2,6 +2,7 @@ package anatomy
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -64,7 +65,7 @@ func TestAPasswordIsNeverCopied(t *testing.T) {
 	if _, err := c.session.Request(message[:len(message)-1], 0); err != nil {
 		t.Fatal(err)
 	}
-	if kept := fmt.Sprint(c.session.requests.framer); strings.Contains(kept, strings.Trim(fmt.Sprint([]byte("hunter2")), "[]")) {
+	if kept := reflect.ValueOf(c.session.requests.framer).FieldByName("body").Bytes(); len(kept) > 0 {
 		t.Errorf("the framer holds %s", kept)
 	}
 }

@@ -110,10 +110,10 @@ func (r *replies) startUp(kind byte, body []byte) {
 }
 
 func (r *replies) unmatched(kind byte) {
-	switch {
-	case kind == wire.ErrorResponse: // the server is closing the connection
+	switch kind {
+	case wire.ErrorResponse: // the server is closing the connection
 		r.tx.failed = len(r.tx.steps) > 0
-	case kind == wire.CommandComplete:
+	case wire.CommandComplete:
 		r.counts.statements++
 		r.tx.incomplete = true
 	}

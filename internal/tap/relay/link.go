@@ -88,7 +88,9 @@ func (l *link) reply(chunk []byte, start time.Duration) error {
 	}
 	if due > 0 {
 		l.spent(start)
-		l.alarm.wait(due)
+		if l.alarm.wait(due); now() < due {
+			return net.ErrClosed // the link was closed meanwhile
+		}
 		start = now()
 		l.session.Released(start)
 	}
