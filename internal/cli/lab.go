@@ -37,6 +37,7 @@ func newLabServe(env *Env) *cobra.Command {
 		// One constructor a line.
 		newServeTours,
 		newServeFiles,
+		newServePool,
 		newServeIssuer,
 		newServeBroker,
 	} {

@@ -29,6 +29,7 @@ var demos = []Demo{
 	{"tours-study", toursStudyIntro, setUpTours},
 	{"files", filesIntro, setUpFiles(1)},
 	{"files-study", filesStudyIntro, setUpFiles(1, 10)},
+	{"pool", poolIntro, setUpPool},
 }
 
 // Names lists the demos, without their studies.
