@@ -112,13 +112,13 @@ func TestEvictionTakesTheLeastRecentlyUsed(t *testing.T) {
 }
 
 func TestEveryVolumeAndInventory(t *testing.T) {
-	bucket := s3test.Bucket(t)
+	bucket := s3test.Start(t) // it warms up while the folder is tested
 	_, realS3 := testtools.Find("weed")
 	for _, place := range []string{"folder", "bucket"} {
 		configure := func(t *testing.T) Config {
 			c := samples(t)
 			if place == "bucket" {
-				c.Cache, c.S3 = fmt.Sprintf("%s/%d", bucket, time.Now().UnixNano()), s3test.Credentials
+				c.Cache, c.S3 = fmt.Sprintf("%s/%d", bucket(t), time.Now().UnixNano()), s3test.Credentials
 			}
 			return c
 		}

@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -22,33 +23,43 @@ import (
 // Credentials are the keys that the server accepts.
 var Credentials = volume.Credentials{AccessKey: "test-access", SecretKey: "test-secret"}
 
-const startTimeout = 2 * time.Minute
+const (
+	startTimeout = 2 * time.Minute
+	probeTimeout = 2 * time.Second
+)
 
-// Bucket starts a server that ends with the test, and returns the URL of a
-// bucket in it. Tests that share it should each add a prefix.
-func Bucket(t testing.TB) string {
+// Start starts a server that ends with the test. The function that it returns
+// waits until the server is ready, and gives the URL of a bucket in it; tests
+// that share the bucket should each add a prefix.
+func Start(t testing.TB) (bucket func(testing.TB) string) {
 	t.Helper()
 	weed, installed := testtools.Find("weed")
 	if !installed {
 		fmt.Fprintln(os.Stderr, "WARNING: SeaweedFS is not installed, so S3 is tested against an imitation; `make test` installs it")
 		server := httptest.NewServer(gofakes3.New(s3mem.New()).Server())
 		t.Cleanup(server.Close)
-		return server.URL + "/cache"
+		return func(testing.TB) string { return server.URL + "/cache" }
 	}
 
 	args := []string{
 		weed, "server", "-s3", "-dir=" + t.TempDir(), "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-s3.ip.bind=127.0.0.1",
-		"-master.telemetry=false", "-master.peers=none", "-master.volumeSizeLimitMB=64",
-		"-volume.max=100", "-volume.minFreeSpace=0", "-volume.preStopSeconds=0", "-s3.port.iceberg=0",
+		"-master.telemetry=false", "-master.peers=none", "-master.volumeSizeLimitMB=1024",
+		"-volume.max=8", "-volume.minFreeSpace=0", "-volume.preStopSeconds=0", "-s3.port.iceberg=0",
 	}
 	ports := freePorts(t, 8)
 	for i, part := range []string{"s3", "master", "volume", "filer"} {
 		args = append(args, fmt.Sprintf("-%s.port=%d", part, ports[2*i]), fmt.Sprintf("-%s.port.grpc=%d", part, ports[2*i+1]))
+		// SeaweedFS leaves this behind when it is killed.
+		t.Cleanup(func() { _ = os.Remove(fmt.Sprintf("/tmp/seaweedfs-%s-grpc-%d.sock", part, ports[2*i+1])) })
 	}
 	log := &proc.Tail{}
 	server, err := proc.Start(proc.Command{
 		Args: args, Dir: t.TempDir(), Stdout: log, Stderr: log,
-		Env: []string{"AWS_ACCESS_KEY_ID=" + Credentials.AccessKey, "AWS_SECRET_ACCESS_KEY=" + Credentials.SecretKey},
+		Env: []string{
+			"AWS_ACCESS_KEY_ID=" + Credentials.AccessKey,
+			"AWS_SECRET_ACCESS_KEY=" + Credentials.SecretKey,
+			"WEED_MASTER_VOLUME_GROWTH_COPY_1=1", // one volume is enough
+		},
 	})
 	if err != nil {
 		t.Fatal(err)
@@ -61,10 +72,14 @@ func Bucket(t testing.TB) string {
 	})
 
 	address := fmt.Sprintf("http://127.0.0.1:%d/cache", ports[0])
-	if err := awaitWritable(t.Context(), address, server); err != nil {
-		t.Fatalf("SeaweedFS did not come up: %v", err)
+	ready := sync.OnceValue(func() error { return awaitWritable(t.Context(), address, server) })
+	return func(t testing.TB) string {
+		t.Helper()
+		if err := ready(); err != nil {
+			t.Fatalf("SeaweedFS did not come up: %v", err)
+		}
+		return address
 	}
-	return address
 }
 
 func freePorts(t testing.TB, count int) []int {
@@ -81,7 +96,8 @@ func freePorts(t testing.TB, count int) []int {
 	return ports
 }
 
-// awaitWritable writes, since the port opens before a volume server has joined.
+// awaitWritable writes twice. The port opens before a volume server has joined,
+// and after its first write a new master stalls all others until it is 15 s old.
 func awaitWritable(ctx context.Context, address string, server *proc.Process) error {
 	bucket, err := volume.OpenBucket(address, Credentials)
 	if err != nil {
@@ -90,9 +106,16 @@ func awaitWritable(ctx context.Context, address string, server *proc.Process) er
 	defer bucket.Close()
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
+	write := func() error {
+		ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+		defer cancel()
+		return bucket.Put(ctx, "probe", strings.NewReader("x"), 1)
+	}
 	for {
-		if err = bucket.Put(ctx, "probe", strings.NewReader("x"), 1); err == nil {
-			return nil
+		if err = write(); err == nil {
+			if err = write(); err == nil {
+				return nil
+			}
 		}
 		select {
 		case <-server.Done():

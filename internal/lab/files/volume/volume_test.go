@@ -30,7 +30,8 @@ func TestFolder(t *testing.T) {
 }
 
 func TestBucket(t *testing.T) {
-	v, err := volume.OpenBucket(s3test.Bucket(t)+"/a/prefix", s3test.Credentials)
+	bucket := s3test.Start(t)
+	v, err := volume.OpenBucket(bucket(t)+"/a/prefix", s3test.Credentials)
 	check(t, err)
 	conform(t, v)
 }
