@@ -150,7 +150,7 @@ func (v countingVolume) Delete(ctx context.Context, id string) error {
 
 // downloadUnderEviction has two instances share a cache of 3 of the 27 files.
 func downloadUnderEviction(t *testing.T, c Config) {
-	const downloads, clients = 10_000, 8
+	const clients = 8
 	c.CacheBytes = 3 * sampleBytes
 	var started, hits, deletions atomic.Int64
 	counting := func(p *parts) { p.volume = countingVolume{p.volume, &deletions} }
