@@ -27,18 +27,21 @@ type Anonymizer struct {
 	// studying is set during the first pass, which changes nothing.
 	studying bool
 	fakes    *faker
-	keyKinds map[string]kind
-	report   report
+	// Matching takes most of the time, and both keys and values repeat.
+	keyKinds   map[string]kind
+	valueKinds map[sighting]kind
+	report     report
 }
 
 // New returns an Anonymizer that has seen nothing.
 func New(options Options) *Anonymizer {
 	return &Anonymizer{
-		rules:     newRules(options),
-		personal:  map[string]kind{},
-		telltales: map[string]kind{},
-		fakes:     newFaker(),
-		keyKinds:  map[string]kind{},
+		rules:      newRules(options),
+		personal:   map[string]kind{},
+		telltales:  map[string]kind{},
+		fakes:      newFaker(),
+		keyKinds:   map[string]kind{},
+		valueKinds: map[sighting]kind{},
 	}
 }
 
@@ -54,6 +57,11 @@ func (a *Anonymizer) Study(body []byte, contentType string) {
 // is replaced whole, with a warning in the report.
 func (a *Anonymizer) Body(body []byte, contentType string) []byte {
 	a.Study(body, contentType)
+	return a.Rewrite(body, contentType)
+}
+
+// Rewrite is Body for a body that has been studied.
+func (a *Anonymizer) Rewrite(body []byte, contentType string) []byte {
 	return a.body(body, contentType, field{})
 }
 
@@ -66,6 +74,12 @@ type field struct {
 	label string
 	// depth counts the levels above, also through JSON inside a string.
 	depth int
+}
+
+// sighting is all that decides a value's kind.
+type sighting struct {
+	key, parent, label, text string
+	number                   bool
 }
 
 func (f field) child(key string) field {
@@ -101,7 +115,12 @@ func (a *Anonymizer) value(f field, text string) string {
 	if inner := []byte(text); !f.number && strings.ContainsAny(text[:1], "{[") && checkJSON(inner, f.depth) == nil {
 		return string(a.json(inner, f))
 	}
-	k := a.classify(f, text)
+	seen := sighting{f.key, f.parent, f.label, text, f.number}
+	k, ok := a.valueKinds[seen]
+	if !ok {
+		k = a.classify(f, text)
+		a.valueKinds[seen] = k
+	}
 	if verdict == replaceIt && !k.personal() {
 		k = onRequest
 	}
@@ -128,8 +147,10 @@ func (a *Anonymizer) learn(k kind, text string) {
 	if !k.personal() {
 		return
 	}
-	if _, ok := a.personal[text]; !ok {
+	if known, ok := a.personal[text]; !ok {
 		a.personal[text] = k
+	} else if known == k {
+		return
 	}
 	a.fakes.avoid(text)
 	if k != personName && k != firstName && k != identifier {

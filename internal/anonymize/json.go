@@ -52,9 +52,10 @@ func checkJSON(text []byte, depth int) error {
 // stringEnd returns the offset after the string that starts at start.
 func stringEnd(text []byte, start int) int {
 	for i := start + 1; i < len(text); i++ {
-		if text[i] == '\\' {
+		switch text[i] {
+		case '\\':
 			i++
-		} else if text[i] == '"' {
+		case '"':
 			return i + 1
 		}
 	}

@@ -69,10 +69,10 @@ var keyRules = []struct {
 	{anywhere(`latitude|longitude|coordinate|koordinate|breitengrad|laengengrad`, `lat|lon|lng|latlng|coords?|gps|geo`), coordinate},
 	{anywhere(`post(al)?_?code|postleitzahl|zip_?code`, `zip|plz`), postcode},
 	{last(`ip|ip_?addr(ess)?|ip_?adresse`), ipAddress},
-	{anywhere(`(`+people+`|`+dealings+`|address|adress)[a-z]{0,2}_?`+numbered+`$|house_?(number|no)|haus_?(nummer|nr)|`+
+	{anywhere(`(`+people+`|`+dealings+`|add?ress)[a-z]{0,2}_?`+numbered+`$|house_?(number|no)|haus_?(nummer|nr)|`+
 		`passport|licen[cs]e_?(plate|number)|kennzeichen|social_security|national_id|user_?name|benutzername`,
 		`ssn|login|reference|referenz`), identifier},
-	{anywhere(`street|strasse|address|adress|anschrift`, `addr|str`), street},
+	{anywhere(`street|strasse|add?ress|anschrift`, `addr|str`), street},
 	{last(`\w*names?|company|firma|organi[sz]ation|signature|unterschrift|(` + people + `)[ns]?`), personName},
 	{last(`\w*(comment|note|remark|description|message|instruction|subject)s?|(frei|free)?text|body|content|bio|memo|` +
 		`\w*(kommentar|notiz|bemerkung|anmerkung|beschreibung|nachricht|hinweis|anweisung|betreff|verwendungszweck)(e|en)?`), freeText},
@@ -109,7 +109,7 @@ func kindOfKey(key string) kind {
 	return harmless
 }
 
-// kindOfField judges by names alone. Documents repeat their keys, so it remembers.
+// kindOfField judges by names alone.
 func (a *Anonymizer) kindOfField(key, parent string) kind {
 	both := parent + "\x00" + key
 	k, ok := a.keyKinds[both]

@@ -42,7 +42,7 @@ func kindOfShape(text string) kind {
 	switch {
 	case strings.HasPrefix(text, "eyJ") && webToken.MatchString(text):
 		return secret
-	case len(text) < 6 || len(text) > maxShapeBytes:
+	case len(text) < 6 || len(text) > maxShapeBytes || !strings.ContainsAny(text, "0123456789@"):
 		return harmless
 	case wholeEmail.MatchString(text):
 		return email

@@ -21,7 +21,7 @@ import (
 const (
 	maxHARMB    = 2048
 	maxCurlMB   = 64
-	maxRequests = 100_000
+	maxRequests = 1_000_000
 )
 
 // Options says how to import.

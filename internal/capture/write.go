@@ -99,7 +99,7 @@ func (t *traffic) hide(vars *variables, anonymizer *anonymize.Anonymizer) {
 	for i := range t.requests {
 		r := &t.requests[i]
 		if contentType, _ := r.header("Content-Type"); anonymizer != nil {
-			r.body, r.path = anonymizer.Body(r.body, contentType), anonymizer.URL(r.path)
+			r.body, r.path = anonymizer.Rewrite(r.body, contentType), anonymizer.URL(r.path)
 		} else if secretField.Match(r.body) {
 			t.warnf("a body seems to hold a password or a token, and --keep-data keeps it: do not share the scenario")
 		}
@@ -110,6 +110,8 @@ func (t *traffic) hide(vars *variables, anonymizer *anonymize.Anonymizer) {
 			}
 			r.headers[j].Value = vars.header(scenario.Header{Name: h.Name, Value: string(textfile.Decode([]byte(h.Value)))})
 		}
+		// HTTP/2 sends a header for each cookie, and one variable stands for them all.
+		r.headers = slices.CompactFunc(r.headers, func(a, b scenario.Header) bool { return a == b && isSecretHeader(a) })
 	}
 }
 

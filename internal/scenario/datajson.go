@@ -17,6 +17,8 @@ func parseJSONRows(text []byte, used map[string]bool) (*Data, error) {
 	if bytes.TrimSpace(text)[0] == '[' {
 		_, _ = objects.Token() // the bracket just seen
 	}
+	// Logs and exports have optional keys, which matter only if they are used.
+	needed := func(name string) bool { return used == nil || used[name] }
 	data := &Data{}
 	for objects.More() {
 		rest := bytes.TrimLeft(text[objects.InputOffset():], ", \t\r\n")
@@ -32,24 +34,24 @@ func parseJSONRows(text []byte, used map[string]bool) (*Data, error) {
 		}
 		names, cells := jsonCells(object)
 		for _, name := range names {
-			// Logs and exports have optional fields, which matter only if they are used.
-			if !slices.Contains(data.Columns, name) && (used == nil || used[name]) {
-				if len(data.Rows) > 0 {
-					return nil, fail("%q is missing from the rows above: every row needs it", name)
-				}
+			switch {
+			case slices.Contains(data.Columns, name):
+			case len(data.Rows) == 0:
 				data.Columns = append(data.Columns, name)
+			case needed(name):
+				return nil, fail("%q is missing from the rows above: every row needs it", name)
 			}
 		}
-		if len(data.Columns) == 0 {
-			// Nothing is used, perhaps by a slip: show what the file offers.
-			return parseUnused(text, names, used)
+		for i, name := range slices.Backward(data.Columns) {
+			if _, ok := cells[name]; !ok && needed(name) {
+				return nil, fail("this row has no %q: every row needs it", name)
+			} else if !ok {
+				data.dropColumn(i)
+			}
 		}
 		row := make([]string, len(data.Columns))
 		for i, name := range data.Columns {
-			var ok bool
-			if row[i], ok = cells[name]; !ok {
-				return nil, fail("this row has no %q: every row needs it", name)
-			}
+			row[i] = cells[name]
 		}
 		data.Rows = append(data.Rows, row)
 	}
@@ -59,12 +61,11 @@ func parseJSONRows(text []byte, used map[string]bool) (*Data, error) {
 	return data, nil
 }
 
-// parseUnused reads a file of which no template uses the first row.
-func parseUnused(text []byte, firstRow []string, used map[string]bool) (*Data, error) {
-	if used == nil || len(firstRow) == 0 {
-		return &Data{}, nil
+func (d *Data) dropColumn(index int) {
+	d.Columns = slices.Delete(d.Columns, index, index+1)
+	for i, row := range d.Rows {
+		d.Rows[i] = slices.Delete(row, index, index+1)
 	}
-	return parseJSONRows(text, nil)
 }
 
 // jsonCells returns an object's keys in order, and its values as text. Numbers
