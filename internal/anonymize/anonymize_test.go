@@ -12,7 +12,7 @@ import (
 const delivery = `{
   "tenantKey": "ACME", "status": "PLANNED", "createdAt": 1714550400000, "day": "2024-05-01", "__typename": "Tour",
   "driver": {"id": 48213, "firstName": "Jürgen", "lastName": "Möller", "emailFrequency": "weekly"},
-  "signedBy": "Jürgen Möller", "x": "Möller", "order": "ORD-77123",
+  "signedBy": "Jürgen Möller", "x": "Möller", "order": "B77123", "id": "cus_55901",
   "stops": [{"position": 1, "quantity": 48213, "weightKg": 12.50, "express": true, "gate": null,
     "kunde": {"nummer": "K-100234", "Telefon": "0171 2345678", "geburtsdatum": "17.03.1985", "dob": "1990-12-31"},
     "anschrift": {"Straße": "Lindenweg 12a", "plz": "01067", "ort": "Dresden", "zusatz": "Hinterhaus", "land": "DE"},
@@ -35,7 +35,7 @@ func anonymized(t *testing.T, options Options, payload string) (out, report stri
 func TestPersonalValuesGoAndFormatsStay(t *testing.T) {
 	out, report := anonymized(t, Options{}, delivery)
 	for _, personal := range []string{
-		"Jürgen", "Möller", "77123", "100234", "2345678", "17.03.1985", "1990-12-31", "Lindenweg", "01067", "Dresden",
+		"Jürgen", "Möller", "77123", "55901", "100234", "2345678", "17.03.1985", "1990-12-31", "Lindenweg", "01067", "Dresden",
 		"Hinterhaus", "737262", "050407", "3f2b8c1e", "0532", "1111-1111", "1234567", "dog", "mail.test", "Okafor", "Pirna",
 	} {
 		if strings.Contains(out+report, personal) {

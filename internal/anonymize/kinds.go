@@ -37,12 +37,12 @@ func (k kind) personal() bool { return k != harmless && k != fixed }
 
 // Whose identifiers and names are personal, in English and German.
 const (
-	people = `customer|client|user|person|member|patient|employee|driver|contact|recipient|receiver|sender|buyer|` +
+	people = `customer|^cust|client|user|person|member|patient|employee|driver|contact|recipient|receiver|sender|buyer|` +
 		`owner|holder|guest|passenger|author|consignee|shipper|payer|payee|kunde|benutzer|nutzer|mitglied|mitarbeiter|` +
 		`fahrer|kontakt|empfaenger|absender|inhaber|ansprechpartner|besteller|auftraggeber|versicherte`
 	dealings = `order|invoice|booking|contract|account|shipment|parcel|tracking|payment|transaction|external|device|` +
 		`session|tax|vat|insurance|policy|auftrag|auftraege|bestell|rechnung|buchung|vertrag|konto|sendung|paket|` +
-		`lieferschein|steuer|ust|versicherung|personal|ausweis`
+		`lieferschein|steuer|^ust|versicherung|personal|ausweis`
 	numbered = `(ids?|uuid|guid|no|nr|num|number|numbers|nummer|nummern|ref|reference|referenz|key|code)`
 )
 
@@ -55,7 +55,7 @@ var keyRules = []struct {
 	{last(`types?|kind|status|state|mode|method|category|role|level|priority|unit|currency|country|country_code|locale|` +
 		`language|lang|time_?zone|format|version|count|quantity|qty|amount|total|price|weight|volume|size|length|` +
 		`index|limit|offset|duration|enabled|verified|art|land|` +
-		`(type|operation|event|class|table|queue|topic|status|country|method|unit|service|tenant)_?name|` +
+		`(type|operation|event|class|table|queue|topic|status|country|method|unit|service|tenant|produ[ck]t|arti[ck](le|el))_?name|` +
 		`\w*(typ|kategorie|einheit|waehrung|sprache|anzahl|menge|betrag|summe|preis|gewicht|sart|dauer)`), fixed},
 	{anywhere(`password|passwort|passwd|kennwort|secret|api_?key|token$`, `pin|pwd|pass|cvv|cvc|otp|authorization|cookie`), secret},
 	{anywhere(`e_?mail`, `mail`), email},
@@ -67,7 +67,7 @@ var keyRules = []struct {
 	{anywhere(`surname|nachname|birth_?name|geburtsname`, `lname`), personName},
 	{anywhere(`birth|geburt`, `dob|born|geboren`), birthDate},
 	{anywhere(`latitude|longitude|coordinate|koordinate|breitengrad|laengengrad`, `lat|lon|lng|latlng|coords?|gps|geo`), coordinate},
-	{anywhere(`post(al)?_?code|postleitzahl|zip_?code`, `zip|plz`), postcode},
+	{anywhere(`post(al)?_?code|postleitzahl|zip_?code`, `zip|plz|postal$`), postcode},
 	{last(`ip|ip_?addr(ess)?|ip_?adresse`), ipAddress},
 	{anywhere(`(`+people+`|`+dealings+`|add?ress)[a-z]{0,2}_?`+numbered+`$|house_?(number|no)|haus_?(nummer|nr)|`+
 		`passport|licen[cs]e_?(plate|number)|kennzeichen|social_security|national_id|user_?name|benutzername`,
@@ -158,7 +158,8 @@ func (a *Anonymizer) classify(f field, text string) kind {
 		byKey != birthDate && byKey != freeText && timestamp.MatchString(text):
 		return harmless
 	case (byKey == email || byKey == phone) && choice.MatchString(text),
-		byKey == personName && constant.MatchString(text) && strings.Contains(text, "_"):
+		byKey == personName && constant.MatchString(text) && strings.Contains(text, "_"),
+		byKey == street && f.key == "label" && choice.MatchString(text):
 		return harmless // as in "emailFrequency": "weekly"
 	case byKey == harmless && distinctive(text) && strings.ContainsAny(text, "0123456789") && dealingKey.MatchString(f.key):
 		return identifier

@@ -29,6 +29,7 @@ var (
 	fullName    = regexp.MustCompile(`^(\p{Lu}[\p{Ll}.]+[ -]|\p{Lu}\p{Ll}+, |von |van |de ){1,3}\p{Lu}[\pL']*\p{Ll}$`)
 	streetShape = regexp.MustCompile(`(?i)(stra(ß|ss)e|str\.|weg|platz|allee|gasse|ring|damm|ufer) ?\d|` +
 		`^\d+\w? .*\b(street|st|road|rd|avenue|ave|lane|drive|boulevard|way)\b|^\d{5} \pL{3}`)
+	serialShape = regexp.MustCompile(`^(?i:ord|order|cus|cust|customer|usr|user|inv|kd)[-_]\w*\d[\w-]*$`)
 	longWord    = regexp.MustCompile(`\pL{2,}`)
 	digitsInRow = regexp.MustCompile(`\+\d[\d /-]{7,}|\b[A-Z]{2}\d{2}( ?\d){12}|\b0\d{2,4}[ /-]\d{5}`)
 )
@@ -65,6 +66,8 @@ func kindOfShape(text string) kind {
 // replacing: a lost label is mended with --keep, a leaked name is not.
 func kindOfWording(text string) kind {
 	switch {
+	case serialShape.MatchString(text):
+		return identifier
 	case !strings.Contains(text, " "), graphQL.MatchString(text), timestamp.MatchString(text):
 		return harmless
 	case streetShape.MatchString(text):
