@@ -1,6 +1,10 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/chokepoint/chokepoint/internal/version"
+)
 
 func newRoot(env *Env) *cobra.Command {
 	root := &cobra.Command{
@@ -13,11 +17,15 @@ Start with "chokepoint demo", then "chokepoint run URL --db DSN" on your own ser
 
 Exit codes: 0 measured, whatever the verdict; 1 could not measure; 2 bad usage or
 input; 3 a threshold failed or compare found a regression; 130 interrupted.`,
+		Version:       version.String(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
 	for _, command := range []func(*Env) *cobra.Command{
 		// One constructor a line.
+		newRun,
+		newWatch,
+		newReport,
 		newTap,
 		newImport,
 		newAnonymize,

@@ -36,6 +36,7 @@ var glyphs = map[string]glyph{
 	result.PartSleep:     {"z", faint},
 	result.PartIdleTx:    {"-", yellow},
 	result.PartService:   {"·", plain},
+	result.PartQueued:    {"·", plain},
 	result.PartGenerator: {"~", faint},
 }
 

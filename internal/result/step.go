@@ -79,6 +79,7 @@ const (
 	PartIdleTx    = "idle in transaction"
 	PartService   = "queued in the service"
 	PartGenerator = "queued in the generator"
+	PartQueued    = "queued" // somewhere: no database was seen
 )
 
 // CPU is the cores in use during a step. A nil one does not run on this host.

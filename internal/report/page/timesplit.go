@@ -23,6 +23,7 @@ var partColors = map[string]chart.Color{
 	result.PartSleep:     chart.Sand,
 	result.PartIdleTx:    chart.Orange,
 	result.PartService:   chart.Grey,
+	result.PartQueued:    chart.Grey,
 	result.PartGenerator: chart.Slate,
 }
 

@@ -1,0 +1,40 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/chokepoint/chokepoint/internal/investigate"
+)
+
+func newReport(env *Env) *cobra.Command {
+	var flags outputFlags
+	cmd := &cobra.Command{
+		Use:   "report RECORDING...",
+		Short: "Diagnose a recording again",
+		Long: `report gives a run's result from its recording alone: the file, or the folder that
+holds it. Several recordings are the shards of one run, and are merged.`,
+		Example: `  chokepoint report chokepoint-runs/2026-03-14-101500
+  chokepoint report recording.jsonl.gz --format markdown`,
+		RunE: func(_ *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return usage(errors.New("report needs a recording, or the folder of a run"))
+			}
+			r, err := investigate.Replay(args...)
+			if err != nil {
+				return usage(err)
+			}
+			if flags.out != "" {
+				if _, err := flags.folder(); err != nil {
+					return err
+				}
+			}
+			return cmp.Or(flags.deliverResult(env, r, flags.out), thresholdError(r))
+		},
+	}
+	flags.register(cmd)
+	cmd.Flags().Lookup("out").Usage = "also save result.json and report.html in this `folder`"
+	return cmd
+}

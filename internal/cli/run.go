@@ -1,0 +1,174 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/chokepoint/chokepoint/internal/host"
+	"github.com/chokepoint/chokepoint/internal/investigate"
+	"github.com/chokepoint/chokepoint/internal/report"
+	"github.com/chokepoint/chokepoint/internal/result"
+	"github.com/chokepoint/chokepoint/internal/run"
+	"github.com/chokepoint/chokepoint/internal/scenario"
+)
+
+// runFlags are the flags of a run that are no part of its scenario.
+type runFlags struct {
+	outputFlags
+	prove, redact bool
+}
+
+func newRun(env *Env) *cobra.Command {
+	var (
+		flags      runFlags
+		request    requestFlags
+		plan       loadFlags
+		watched    watchedFlags
+		check, yes bool
+	)
+	cmd := &cobra.Command{
+		Use:   "run URL|SCENARIO",
+		Short: "Load a service, watch its database, and name what caps its throughput",
+		Long: `run sends load to a URL, or the requests of a scenario file, while it samples
+PostgreSQL, and then names the lowest ceiling. With neither --users nor --rate it
+doubles the users, from one, until the service is saturated.
+
+Flags override the scenario. The path, headers and body may hold templates:
+{{uuid}}, {{seq}}, {{user}}, {{int 1 1000}}, {{now}} and the columns of --data-file.`,
+		Example: `  chokepoint run http://localhost:8080/orders -d @order.json --db "$DATABASE_URL" --check
+  chokepoint run http://localhost:8080/orders -d @order.json --db "$DATABASE_URL"
+  chokepoint run 'http://localhost:8080/orders/{{int 1 5000}}' --rate 100,200,400 --threshold 'p95 < 250ms'
+  chokepoint run /orders -d @order.json --service 'node app.js' --db "$DATABASE_URL" --prove
+  chokepoint run scenario.yaml --users 1,4,16`,
+		Args: exactlyOne("a URL or a scenario file"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			sc, err := readTarget(env, args[0], request.service != "")
+			if err != nil {
+				return usage(err)
+			}
+			if err := cmp.Or(request.apply(cmd, env, sc), plan.apply(cmd, &sc.Load), watched.apply(cmd, env, sc)); err != nil {
+				return usage(err)
+			}
+			if err := sc.Validate(); err != nil {
+				return usage(err)
+			}
+			if check {
+				return checkScenario(cmd.Context(), env, sc, flags.json || flags.format == "json")
+			}
+			if !yes && investigate.Ramps(sc.Load) && sc.Service == nil {
+				if err := confirmRamp(cmd.Context(), env, sc); err != nil {
+					return err
+				}
+			}
+			return runScenario(cmd.Context(), env, sc, &flags)
+		},
+	}
+	cmd.Flags().SortFlags = false
+	request.register(cmd)
+	plan.register(cmd)
+	watched.register(cmd)
+	cmd.Flags().BoolVar(&flags.prove, "prove", false, "prove the verdict by adding a delay inside and outside the limit; needs --tap or --service")
+	cmd.Flags().BoolVar(&flags.redact, "redact", false, "leave a hot row's key out of every output")
+	cmd.Flags().BoolVar(&check, "check", false, "send one request, show the reply, and verify the database and its grants")
+	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "ramp a host that is not this one without asking")
+	flags.register(cmd)
+	return cmd
+}
+
+// exactlyOne is cobra.ExactArgs(1) with an error that says what is wanted. It
+// does not quote the arguments: one that went astray may be a password.
+func exactlyOne(what string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) != 1 {
+			return fmt.Errorf("%s takes one argument, %s, but got %d", cmd.Name(), what, len(args))
+		}
+		return nil
+	}
+}
+
+// readTarget reads run's argument: a URL, a scenario file or, for a service
+// that the run starts itself, a path.
+func readTarget(env *Env, arg string, started bool) (*scenario.Scenario, error) {
+	info, err := os.Stat(arg)
+	isFile := err == nil && !info.IsDir()
+	lower := strings.ToLower(arg)
+	looksLikeFile := strings.HasSuffix(lower, ".yaml") || strings.HasSuffix(lower, ".yml") || strings.HasSuffix(lower, ".json")
+	switch {
+	case strings.Contains(arg, "://") && !strings.HasPrefix(arg, "/"):
+		return scenario.FromURL(arg)
+	case !isFile && started && strings.HasPrefix(arg, "/"):
+		return scenario.FromURL("http://localhost" + arg)
+	case isFile || looksLikeFile || strings.HasPrefix(arg, "/") || strings.HasPrefix(arg, "."):
+		return scenario.Read(arg, env.LookupEnv)
+	}
+	return scenario.FromURL(arg)
+}
+
+// confirmRamp asks before pushing another host until it is saturated.
+func confirmRamp(ctx context.Context, env *Env, sc *scenario.Scenario) error {
+	target, err := url.Parse(sc.Target)
+	if err != nil || host.IsLocal(ctx, target.Hostname()) {
+		return usage(err)
+	}
+	fmt.Fprintf(env.Stderr, "%s is not this host. The ramp adds users, up to %d, until it is saturated. Go on? [y/N] ",
+		target.Hostname(), cmp.Or(sc.Load.MaxUsers, investigate.DefaultMaxUsers))
+	answered := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(env.Stdin).ReadString('\n') // no answer is no
+		answered <- strings.ToLower(strings.TrimSpace(line))
+	}()
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case answer := <-answered:
+		if answer == "y" || answer == "yes" {
+			return nil
+		}
+	}
+	fmt.Fprintln(env.Stderr)
+	return usagef("nothing was sent to %s; give --yes to ramp it, or set the load with --users or --rate", target.Hostname())
+}
+
+// runScenario runs, diagnoses and reports a valid scenario.
+func runScenario(ctx context.Context, env *Env, sc *scenario.Scenario, flags *runFlags) error {
+	return investigateAndDeliver(env, sc, flags, func(options investigate.Options) (*result.Result, error) {
+		return investigate.Run(ctx, options)
+	})
+}
+
+// investigateAndDeliver shows an investigation live, and delivers whatever
+// result it has, also when it was interrupted or failed.
+func investigateAndDeliver(env *Env, sc *scenario.Scenario, flags *runFlags, conduct func(investigate.Options) (*result.Result, error)) error {
+	dir, err := flags.folder()
+	if err != nil {
+		return err
+	}
+	live := report.NewLive(env.Stderr, report.Detect(env.Stderr, env.LookupEnv))
+	r, err := conduct(investigate.Options{
+		Scenario: sc, OutDir: dir, Prove: flags.prove, Redact: flags.redact, Observe: live.Observe, Notes: live,
+	})
+	live.Close()
+	if r == nil {
+		flags.discard(dir)
+		return blame(err)
+	}
+	fmt.Fprintln(env.Stderr)
+	deliverErr := flags.deliverResult(env, r, dir)
+	return cmp.Or(err, deliverErr, thresholdError(r))
+}
+
+// blame marks a run's error as the user's mistake if it is one.
+func blame(err error) error {
+	if mistake := new(run.InputError); errors.As(err, &mistake) {
+		return usage(err)
+	}
+	return err
+}

@@ -1,0 +1,61 @@
+package facts
+
+import (
+	"slices"
+	"time"
+
+	"github.com/chokepoint/chokepoint/internal/record"
+)
+
+// Gauge sums up the readings of one polled number.
+type Gauge struct {
+	Name              string
+	First, Peak, Last float64
+	// Trends has its course within the measure phase of each step.
+	Trends map[*Step]*Trend
+}
+
+// Trend fits a line to readings by least squares.
+type Trend struct {
+	n, t, v, tt, tv, vv float64
+	origin              time.Duration
+}
+
+func (t *Trend) add(at time.Duration, value float64) {
+	if t.n == 0 {
+		t.origin = at
+	}
+	x := (at - t.origin).Seconds()
+	t.n, t.t, t.v, t.tt, t.tv, t.vv = t.n+1, t.t+x, t.v+value, t.tt+x*x, t.tv+x*value, t.vv+value*value
+}
+
+// Line returns the slope a second, and the share of the readings' variance that
+// the line explains. Both are 0 for a nil Trend or under three readings.
+func (t *Trend) Line() (slope, fit float64) {
+	if t == nil || t.n < 3 {
+		return 0, 0
+	}
+	covariance, spread := t.n*t.tv-t.t*t.v, t.n*t.tt-t.t*t.t
+	return Ratio(covariance, spread), Ratio(covariance*covariance, spread*(t.n*t.vv-t.v*t.v))
+}
+
+func (r *Run) addGauge(at time.Duration, reading record.Gauge, step *Step) {
+	i := slices.IndexFunc(r.Gauges, func(g *Gauge) bool { return g.Name == reading.Name })
+	if i < 0 {
+		if i = len(r.Gauges); i == maxNotices {
+			return
+		}
+		r.Gauges = append(r.Gauges, &Gauge{
+			Name: reading.Name, First: reading.Value, Peak: reading.Value, Trends: map[*Step]*Trend{},
+		})
+	}
+	g := r.Gauges[i]
+	g.Peak, g.Last = max(g.Peak, reading.Value), reading.Value
+	if step.Measuring() {
+		if g.Trends[step] == nil {
+			g.Trends[step] = &Trend{}
+		}
+		g.Trends[step].add(at, reading.Value)
+	}
+	keep(&r.Timeline.open.Gauges, reading.Name, reading.Value)
+}

@@ -1,0 +1,154 @@
+// Package facts folds a stream of records into what each step observed, in
+// memory that does not grow with the length of a run. It adds up and never
+// judges, and it does no I/O.
+package facts
+
+import (
+	"slices"
+	"time"
+
+	"github.com/chokepoint/chokepoint/internal/record"
+	"github.com/chokepoint/chokepoint/internal/sqltext"
+)
+
+// Bounds on what a recording can make the fold keep.
+const (
+	maxNames   = 20_000 // statements, clients, rows or tables
+	maxNotices = 100
+	maxTraces  = 100 // of one step
+)
+
+// Run is everything known of a run so far. The zero value is ready to use.
+type Run struct {
+	Header    record.Header
+	Server    *record.Server // nil when no database was watched
+	End       *record.End    // nil while it runs, or if it was killed
+	Elapsed   time.Duration
+	Steps     []*Step
+	Notices   []record.Notice
+	Variables []record.Variable
+	Timeline  Timeline
+	Gauges    []*Gauge
+
+	Clients    map[int]record.Client
+	Statements map[record.StatementID]Statement
+	Rows       map[int]record.Row
+
+	// These cover the whole run. The server publishes its counters up to ten
+	// seconds late, so they fit a run better than any one step.
+	Counters Counters
+	Tables   map[string]record.TableUsage
+	// Samples counts the samples of activity.
+	Samples int64
+
+	lastCounters   *record.Counters
+	lastCountersAt time.Duration
+	lastCPU        *cpuReading
+	databaseLost   bool
+}
+
+// Statement is a statement's text and what that text says it does.
+type Statement struct {
+	Text string
+	sqltext.Shape
+}
+
+// Add takes the next record.
+func (r *Run) Add(rec record.Record) {
+	r.Elapsed = rec.At
+	switch {
+	case rec.Header != nil:
+		r.Header = *rec.Header
+	case rec.Server != nil:
+		r.Server = rec.Server
+	case rec.End != nil:
+		r.End = rec.End
+	case rec.Step != nil:
+		r.Steps = append(r.Steps, &Step{Step: *rec.Step, Gap: r.databaseLost})
+		r.Timeline.cut(rec.At, nil)
+	case rec.Notice != nil:
+		r.addNotice(*rec.Notice)
+	case rec.Variables != nil:
+		r.Variables = rec.Variables.List
+	case rec.Client != nil:
+		keep(&r.Clients, rec.Client.ID, *rec.Client)
+	case rec.Row != nil:
+		keep(&r.Rows, rec.Row.ID, *rec.Row)
+	case rec.Statement != nil:
+		if _, known := r.Statements[rec.Statement.ID]; !known {
+			keep(&r.Statements, rec.Statement.ID, Statement{rec.Statement.Text, sqltext.Describe(rec.Statement.Text)})
+		}
+	default:
+		r.addMeasurement(rec)
+	}
+}
+
+func (r *Run) addMeasurement(rec record.Record) {
+	step := &Step{} // takes what comes before the first step
+	if len(r.Steps) > 0 {
+		step = r.Steps[len(r.Steps)-1]
+	}
+	switch {
+	case rec.Phase != nil:
+		step.enter(rec.Phase.Name, rec.At, r.lastCPU)
+		r.Timeline.cut(rec.At, step)
+	case rec.Load != nil:
+		step.addLoad(rec.Load)
+		r.Timeline.addLoad(rec.At, rec.Load)
+	case rec.Trace != nil && len(step.Traces) < maxTraces:
+		step.Traces = append(step.Traces, *rec.Trace)
+	case rec.Activity != nil:
+		r.Samples++
+		step.addActivity(*rec.Activity, r.Clients)
+		r.Timeline.addActivity(rec.Activity, r.Clients)
+	case rec.Counters != nil:
+		r.addCounters(rec.At, rec.Counters, step)
+	case rec.Usage != nil:
+		r.addUsage(rec.Usage, step)
+	case rec.CPU != nil:
+		r.lastCPU = &cpuReading{rec.At, *rec.CPU}
+		step.addCPU(r.lastCPU)
+	case rec.Gauge != nil:
+		r.addGauge(rec.At, *rec.Gauge, step)
+	case rec.Tap != nil && step.Measuring():
+		step.Tap.add(rec.Tap)
+	}
+	step.tick(rec.At)
+}
+
+func (r *Run) addNotice(n record.Notice) {
+	if n.Source == record.SourceDatabase && (n.Kind == record.NoticeLost || n.Kind == record.NoticeBack) {
+		r.databaseLost = n.Kind == record.NoticeLost
+		r.lastCounters = nil // they may have been reset
+		r.Timeline.markGap(r.databaseLost)
+	}
+	if n.Kind == record.NoticeLost && len(r.Steps) > 0 {
+		step := r.Steps[len(r.Steps)-1]
+		step.Gap = step.Gap || n.Source == record.SourceDatabase
+		step.ServiceLost = step.ServiceLost || n.Source == record.SourceService
+	}
+	if len(r.Notices) < maxNotices && !slices.Contains(r.Notices, n) {
+		r.Notices = append(r.Notices, n)
+	}
+}
+
+// Of returns the steps that were run for any of the purposes, in order.
+func (r *Run) Of(purposes ...record.Purpose) []*Step {
+	var steps []*Step
+	for _, s := range r.Steps {
+		if slices.Contains(purposes, s.Purpose) {
+			steps = append(steps, s)
+		}
+	}
+	return steps
+}
+
+// keep stores a value unless the map is full.
+func keep[K comparable, V any](m *map[K]V, key K, value V) {
+	if *m == nil {
+		*m = map[K]V{}
+	}
+	if _, known := (*m)[key]; known || len(*m) < maxNames {
+		(*m)[key] = value
+	}
+}

@@ -1,0 +1,71 @@
+package investigate
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/chokepoint/chokepoint/internal/diagnose"
+	"github.com/chokepoint/chokepoint/internal/k6"
+	"github.com/chokepoint/chokepoint/internal/record"
+	"github.com/chokepoint/chokepoint/internal/result"
+)
+
+// WatchOptions describe the watching of someone else's load. The scenario has
+// a database and no requests.
+type WatchOptions struct {
+	Options
+	// Command makes the load, and Output gets what it prints. Without one the
+	// load is whatever the database has.
+	Command []string
+	Output  io.Writer
+	// Duration bounds the watch; 0 waits for the command, or for ctx.
+	Duration time.Duration
+	// K6 is the file that k6 writes with --out json. It needs OutDir.
+	K6 string
+}
+
+// Watch diagnoses someone else's load. It returns as Run does.
+func Watch(ctx context.Context, options WatchOptions) (*result.Result, error) {
+	r, err := conduct(ctx, options.Options, func(v *investigation) error {
+		if len(options.Command) == 0 {
+			return v.session.Watch(ctx, nil, options.Duration, nil)
+		}
+		if err := v.rest(ctx); err != nil {
+			return err
+		}
+		err := v.session.Watch(ctx, options.Command, options.Duration, options.Output)
+		return cmp.Or(err, v.settle(ctx))
+	})
+	if r == nil || options.K6 == "" {
+		return r, err
+	}
+	joined, joinErr := joinK6(filepath.Join(options.OutDir, record.FileName), options.K6)
+	return cmp.Or(joined, r), errors.Join(err, joinErr)
+}
+
+// joinK6 rewrites a recording with k6's requests in it, so that the file alone
+// gives the same result. After an error the recording is as it was.
+func joinK6(recording, k6File string) (*result.Result, error) {
+	draft := recording + ".joining"
+	writer, err := record.Create(draft)
+	if err != nil {
+		return nil, err
+	}
+	defer os.Remove(draft)
+	diagnosis := diagnose.New()
+	err = k6.Join(k6File,
+		func(sink record.Sink) error { return record.ReadFiles([]string{recording}, sink) },
+		func(r record.Record) {
+			_ = writer.Write(r) // Close returns the first failure
+			diagnosis.Add(r)
+		})
+	if err = errors.Join(err, writer.Close()); err != nil {
+		return nil, err
+	}
+	return diagnosis.Result(), os.Rename(draft, recording)
+}

@@ -1,0 +1,162 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/url"
+	"strings"
+	"sync/atomic"
+
+	"github.com/chokepoint/chokepoint/internal/gauge"
+	"github.com/chokepoint/chokepoint/internal/host"
+	"github.com/chokepoint/chokepoint/internal/load"
+	"github.com/chokepoint/chokepoint/internal/pgstat"
+	"github.com/chokepoint/chokepoint/internal/scenario"
+	"github.com/chokepoint/chokepoint/internal/service"
+	"github.com/chokepoint/chokepoint/internal/tap"
+)
+
+// InputError is a mistake in what was asked for, as opposed to a failure to
+// carry it out.
+type InputError struct{ Err error }
+
+func (e *InputError) Error() string { return e.Err.Error() }
+func (e *InputError) Unwrap() error { return e.Err }
+
+// open connects to everything, in the order in which each needs the one before,
+// so that whatever is wrong shows before any load.
+func open(ctx context.Context, config Config) (*Session, error) {
+	s := &Session{config: config}
+	s.failed, s.fail = context.WithCancelCause(context.Background())
+	var gauges atomic.Pointer[gauge.Poller]
+	err := s.openSampler(ctx, func() int64 {
+		if p := gauges.Load(); p != nil {
+			return p.Transactions()
+		}
+		return 0
+	})
+	for _, next := range []func(context.Context) error{s.openTap, s.startService, s.openEngine, s.openGauges} {
+		if err == nil {
+			err = next(ctx)
+		}
+	}
+	if err != nil {
+		s.release()
+		var badTap *tap.ConfigError
+		if errors.Is(err, pgstat.ErrBadDSN) || errors.Is(err, gauge.ErrBadSource) || errors.As(err, &badTap) {
+			err = &InputError{err}
+		}
+		return nil, err
+	}
+	gauges.Store(s.gauges)
+	return s, nil
+}
+
+func (s *Session) openSampler(ctx context.Context, gaugeTransactions func() int64) (err error) {
+	dsn := s.config.Scenario.Database
+	if dsn == "" {
+		return nil
+	}
+	s.sampler, err = pgstat.Open(ctx, pgstat.Config{
+		DSN: dsn, Redact: s.config.Redact, BackendCPU: host.ProcessCPU, OtherTransactions: gaugeTransactions,
+	})
+	if err == nil && s.sampler.Grant() != "" {
+		s.note("The role cannot see other roles' activity. As a superuser, run: %s", s.sampler.Grant())
+	}
+	return err
+}
+
+// serviceDatabase is the DSN that the service itself connects to.
+func serviceDatabase(sc *scenario.Scenario) string {
+	if sc.Service != nil {
+		return cmp.Or(sc.Service.Database, sc.Database)
+	}
+	return sc.Database
+}
+
+func (s *Session) openTap(ctx context.Context) error {
+	sc := s.config.Scenario
+	if sc.Tap == nil {
+		return nil
+	}
+	handle, err := tap.Open(ctx, tap.Config{Listen: sc.Tap.Listen, Upstream: serviceDatabase(sc), Delay: sc.Tap.Delay})
+	if err != nil {
+		return err
+	}
+	if s.tap = handle; sc.Service == nil && !handle.Standing() {
+		s.note("The tap listens on %s for this run. Point the service's database there, with sslmode=disable.", handle.Addr())
+	}
+	return nil
+}
+
+func (s *Session) startService(ctx context.Context) (err error) {
+	sc := s.config.Scenario
+	if sc.Service == nil {
+		return nil
+	}
+	dsn := serviceDatabase(sc)
+	if s.tap != nil && dsn != "" {
+		if dsn, err = tap.Redirect(dsn, s.tap.Addr()); err != nil {
+			return &InputError{err}
+		}
+	}
+	s.replicas, err = service.Start(ctx, service.Config{
+		Command: sc.Service.Command, Dir: sc.Dir, Env: sc.Service.Env, DatabaseURL: dsn,
+		Replicas: sc.Service.Replicas, Ready: sc.Service.Ready, LogDir: s.config.OutDir, Secrets: secrets(sc),
+	})
+	return err
+}
+
+// secrets lists what must not show in a child's output.
+func secrets(sc *scenario.Scenario) []string {
+	list := append(service.Passwords(sc.Database), sc.Auth.Bearer)
+	if basic := sc.Auth.Basic; basic != nil {
+		list = append(list, basic.Password)
+	}
+	if oauth := sc.Auth.OAuth2; oauth != nil {
+		list = append(list, oauth.ClientSecret, oauth.Password)
+	}
+	return list
+}
+
+func (s *Session) openEngine(ctx context.Context) (err error) {
+	sc := s.config.Scenario
+	if len(sc.Requests) == 0 {
+		return nil
+	}
+	config := load.Config{Scenario: sc}
+	s.target = sc.Target
+	if s.replicas != nil {
+		config.Targets = s.replicas.URLs()
+		s.target = config.Targets[0]
+	}
+	if u, err := url.Parse(s.target); err == nil {
+		s.target = (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path}).String()
+	}
+	if s.engine, err = load.New(config); err != nil {
+		return &InputError{err}
+	}
+	return s.engine.Reach(ctx)
+}
+
+func (s *Session) openGauges(ctx context.Context) (err error) {
+	sc := s.config.Scenario
+	var sources []gauge.Source
+	for _, g := range sc.Gauges {
+		// A path alone is the service's, whose port is not known in advance.
+		if strings.HasPrefix(g.URL, "/") {
+			g.URL = s.target + g.URL
+		}
+		sources = append(sources, gauge.Source(g))
+	}
+	if sources != nil {
+		s.gauges, err = gauge.Open(ctx, sources, sc.Database)
+	}
+	return err
+}
+
+func firstLine(text string) string {
+	line, _, _ := strings.Cut(text, "\n")
+	return line
+}

@@ -1,0 +1,198 @@
+// Package run owns one measured run: its clock, its collectors, its recording
+// and their clean-up. It runs the steps that it is told to, and never judges
+// them. Live views read its stream of records.
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/chokepoint/chokepoint/internal/gauge"
+	"github.com/chokepoint/chokepoint/internal/host"
+	"github.com/chokepoint/chokepoint/internal/load"
+	"github.com/chokepoint/chokepoint/internal/pgstat"
+	"github.com/chokepoint/chokepoint/internal/record"
+	"github.com/chokepoint/chokepoint/internal/scenario"
+	"github.com/chokepoint/chokepoint/internal/service"
+	"github.com/chokepoint/chokepoint/internal/tap"
+)
+
+// Config describes a run.
+type Config struct {
+	// Scenario has no requests when the load is someone else's.
+	Scenario *scenario.Scenario
+	// OutDir gets the recording and the replicas' logs; "" keeps no files.
+	OutDir  string
+	Redact  bool
+	Version string
+	// Observe, if set, gets every record, one at a time and in order.
+	Observe record.Sink
+	// Notes, if set, gets what the user should know before the result.
+	Notes io.Writer
+}
+
+// Session is a run under way. Call one method at a time.
+type Session struct {
+	config Config
+	// failed ends when the run cannot go on: the disk is full, or the service died.
+	failed context.Context
+	fail   context.CancelCauseFunc
+
+	// A collector is nil when the scenario has no use for it.
+	engine   *load.Engine
+	sampler  *pgstat.Sampler
+	tap      tap.Handle
+	gauges   *gauge.Poller
+	replicas *service.Set
+	host     *host.Monitor
+	target   string
+
+	mu      sync.Mutex // guards the fields below, and orders the records
+	started time.Time
+	writer  *record.Writer
+	ended   bool
+}
+
+// Start opens what the scenario needs and starts to record. After an error
+// nothing is left running.
+func Start(ctx context.Context, config Config) (*Session, error) {
+	s, err := open(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	if config.OutDir != "" {
+		if s.writer, err = record.Create(filepath.Join(config.OutDir, record.FileName)); err != nil {
+			s.release()
+			return nil, err
+		}
+	}
+	s.started = time.Now()
+	s.emit(record.Record{Header: s.header()})
+	s.collect()
+	return s, nil
+}
+
+func (s *Session) header() *record.Header {
+	sc := s.config.Scenario
+	h := &record.Header{
+		Format: record.Format, Version: s.config.Version, StartedAt: s.started.UTC(), Mode: record.ModeWatch,
+		Target: s.target, Flow: sc.Flow, Thresholds: sc.Thresholds, DBCores: sc.DBCores,
+	}
+	if s.engine != nil {
+		h.Mode, h.Requests = record.ModeRun, s.engine.Requests()
+	}
+	if s.replicas != nil {
+		h.Replicas = len(s.replicas.URLs())
+	}
+	if s.tap != nil {
+		h.Tap = &record.TapInfo{Listen: s.tap.Addr(), Delay: s.tap.Delay()}
+	}
+	return h
+}
+
+func (s *Session) collect() {
+	where := host.Config{Target: s.target}
+	if s.sampler != nil {
+		s.sampler.Start(s.emit)
+		where.BackendPID, where.BackendStarted = s.sampler.Backend()
+	}
+	if s.replicas != nil {
+		where.ServicePIDs = s.replicas.PIDs()
+		go s.followReplicas()
+	}
+	s.host = host.Start(where, s.emit)
+	if s.tap != nil {
+		s.tap.Collect(s.emit)
+	}
+	if s.gauges != nil {
+		s.gauges.Start(s.emit)
+	}
+}
+
+func (s *Session) followReplicas() {
+	select {
+	case err := <-s.replicas.Died():
+		s.Notice(record.SourceService, record.NoticeLost, "a replica of the service exited during the run")
+		s.fail(err)
+	case <-s.failed.Done():
+	}
+}
+
+// emit stamps a record, and hands it to the file and the observer.
+func (s *Session) emit(r record.Record) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.ended {
+		return
+	}
+	if s.ended = r.End != nil; r.Header == nil {
+		r.At = time.Since(s.started)
+	}
+	if s.writer != nil {
+		if err := s.writer.Write(r); err != nil {
+			s.fail(err)
+		}
+	}
+	if s.config.Observe != nil {
+		s.config.Observe(r)
+	}
+}
+
+// Notice records something that happened.
+func (s *Session) Notice(source record.Source, kind record.NoticeKind, text string) {
+	s.emit(record.Record{Notice: &record.Notice{Source: source, Kind: kind, Text: text}})
+}
+
+// Close ends the recording and stops everything. cause is why the run ended:
+// nil when it is complete. Close returns it, or else a failure to write.
+func (s *Session) Close(ctx context.Context, cause error) error {
+	end := &record.End{Reason: record.EndComplete}
+	switch {
+	case cause != nil && ctx.Err() != nil:
+		end.Reason = record.EndInterrupted
+	case cause != nil:
+		end.Reason, end.Detail = record.EndFailed, firstLine(cause.Error())
+	}
+	s.emit(record.Record{End: end})
+	s.release()
+	if s.writer != nil {
+		if err := s.writer.Close(); err != nil && !errors.Is(cause, err) {
+			return errors.Join(cause, err)
+		}
+	}
+	return cause
+}
+
+// release stops whatever was opened. The service goes before its tap.
+func (s *Session) release() {
+	s.fail(nil)
+	if s.engine != nil {
+		s.engine.Close()
+	}
+	if s.host != nil {
+		s.host.Stop()
+	}
+	if s.gauges != nil {
+		s.gauges.Stop()
+	}
+	if s.sampler != nil {
+		s.sampler.Close()
+	}
+	if s.replicas != nil {
+		s.replicas.Stop()
+	}
+	if s.tap != nil {
+		_ = s.tap.Close() // all that it saw has been recorded
+	}
+}
+
+func (s *Session) note(format string, args ...any) {
+	if s.config.Notes != nil {
+		fmt.Fprintf(s.config.Notes, format+"\n", args...)
+	}
+}

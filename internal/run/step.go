@@ -1,0 +1,134 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/chokepoint/chokepoint/internal/load"
+	"github.com/chokepoint/chokepoint/internal/proc"
+	"github.com/chokepoint/chokepoint/internal/record"
+	"github.com/chokepoint/chokepoint/internal/service"
+	"github.com/chokepoint/chokepoint/internal/tap"
+)
+
+// step brackets work with the records of a step. The work's context also ends
+// when the run fails, and that failure is then the error.
+func (s *Session) step(ctx context.Context, step record.Step, work func(context.Context) error) error {
+	if err := errors.Join(ctx.Err(), context.Cause(s.failed)); err != nil {
+		return err
+	}
+	working, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(s.failed, cancel)()
+
+	s.emit(record.Record{Step: &step})
+	if s.sampler != nil {
+		s.sampler.TimeHolds(step.Users == 1)
+		defer s.sampler.TimeHolds(false)
+	}
+	err := work(working)
+	if s.sampler != nil && step.Purpose != record.PurposeProof {
+		s.sampler.Snapshot(context.WithoutCancel(ctx))
+	}
+	s.phase(record.PhaseDone)
+	if cause := context.Cause(s.failed); cause != nil && ctx.Err() == nil {
+		return cause
+	}
+	return err
+}
+
+// phase starts a phase, once the collectors have reported on the one before.
+func (s *Session) phase(name record.PhaseName) {
+	if s.tap != nil {
+		s.tap.Flush()
+	}
+	s.host.Read()
+	s.emit(record.Record{Phase: &record.Phase{Name: name}})
+}
+
+// Load runs one step of load. arm is set for a step of a proof.
+func (s *Session) Load(ctx context.Context, purpose record.Purpose, plan load.Step, arm *record.ProofArm) error {
+	step := record.Step{
+		Purpose: purpose, Users: plan.Users, Rate: plan.Rate, Connections: plan.Connections,
+		Warmup: plan.Warmup, Duration: plan.Duration, Proof: arm,
+	}
+	return s.step(ctx, step, func(ctx context.Context) error {
+		return s.engine.Run(ctx, plan, func(r record.Record) {
+			if r.Phase != nil {
+				s.phase(r.Phase.Name)
+			} else {
+				s.emit(r)
+			}
+		})
+	})
+}
+
+// Reach checks that the target still accepts connections.
+func (s *Session) Reach(ctx context.Context) error { return s.engine.Reach(ctx) }
+
+// Inject sets the tap's delay for the steps that follow.
+func (s *Session) Inject(injection tap.Injection) error { return s.tap.Inject(injection) }
+
+// Idle observes without load for least, and then for as long as more says so,
+// but no longer than most.
+func (s *Session) Idle(ctx context.Context, purpose record.Purpose, least, most time.Duration, more func() bool) error {
+	return s.step(ctx, record.Step{Purpose: purpose, Duration: least}, func(ctx context.Context) error {
+		s.phase(record.PhaseMeasure)
+		deadline := time.Now().Add(most)
+		for wait := least; ; wait = 250 * time.Millisecond {
+			select {
+			case <-ctx.Done():
+				return ctx.Err()
+			case <-time.After(wait):
+			}
+			if s.gauges != nil {
+				s.gauges.Read()
+			}
+			if time.Now().After(deadline) || !more() {
+				return nil
+			}
+		}
+	})
+}
+
+// Watch observes someone else's load: until the command ends, if there is one,
+// and for no longer than duration, unless that is 0. The command's output goes
+// to output.
+func (s *Session) Watch(ctx context.Context, command []string, duration time.Duration, output io.Writer) error {
+	return s.step(ctx, record.Step{Purpose: record.PurposeLoad, Duration: duration}, func(ctx context.Context) error {
+		s.phase(record.PhaseMeasure)
+		var timeUp <-chan time.Time
+		if duration > 0 {
+			timeUp = time.After(duration)
+		}
+		var child *proc.Process
+		var exited <-chan struct{}
+		if len(command) > 0 {
+			masked := service.NewMasker(output, secrets(s.config.Scenario))
+			var err error
+			if child, err = proc.Start(proc.Command{Args: command, Stdout: masked, Stderr: masked}); err != nil {
+				return err
+			}
+			defer func() {
+				child.Stop(5 * time.Second)
+				_ = masked.Flush() // a closed stderr is no reason to lose the result
+			}()
+			s.host.WatchCommand(child.PID())
+			exited = child.Done()
+		}
+		defer s.phase(record.PhaseDrain)
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-timeUp:
+		case <-exited:
+			if err := child.Err(); err != nil {
+				return fmt.Errorf("the watched command %s failed: %w", command[0], err)
+			}
+		}
+		return nil
+	})
+}
