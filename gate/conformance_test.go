@@ -112,14 +112,14 @@ func (c *call) ends(want error) {
 
 func (c *call) admitted() gate.Permit { c.t.Helper(); c.ends(nil); return c.permit }
 
-func (c *call) refused(want gate.Reason) *gate.Refusal {
+func (c *call) refused(want gate.Reason) gate.Refusal {
 	c.t.Helper()
 	c.ends(gate.ErrRefused)
 	refusal, _ := errors.AsType[*gate.Refusal](c.err)
 	if refusal.Reason != want {
 		c.t.Fatalf("got %v, want %s", refusal, want)
 	}
-	return refusal
+	return *refusal
 }
 
 func TestWaitersAreAdmittedInOrderOfArrival(t *testing.T) {
@@ -225,9 +225,9 @@ func TestAWaitLastsExactlyAsLongAsThePolicySays(t *testing.T) {
 		permit := r.start(t.Context()).admitted()
 		defer permit.Release()
 		c := r.start(r.ctx)
-		time.Sleep(r.patience() - 1)
+		time.Sleep(r.patience() - time.Nanosecond)
 		c.waits()
-		time.Sleep(1)
+		time.Sleep(time.Nanosecond)
 		if r.config.MaxWait == 0 {
 			permit.Release()
 			c.admitted().Release()

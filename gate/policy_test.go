@@ -186,3 +186,16 @@ func TestGateImportsOnlyTheStandardLibraryAndItsAdaptersNothingOfTheTool(t *test
 		}
 	}
 }
+
+func TestAnObserverThatPanicsLosesNoPermit(t *testing.T) {
+	g, err := gate.New(gate.Config{Limit: 1, Observe: func(context.Context, gate.Event) { panic("bug") }})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() {
+		if recover() == nil || g.Stats().InUse != 0 {
+			t.Errorf("want the panic passed on and no permit in use: %+v", g.Stats())
+		}
+	}()
+	_, _ = g.Acquire(t.Context())
+}

@@ -57,7 +57,7 @@ func TestPredictiveRefusesOnArrivalButNeverWhenIdle(t *testing.T) {
 	borrow(t, pool)
 	refusal := wantRefusal(t, pool.Ping(t.Context()), gate.Predicted)
 	if after := guard.Stats().RefusedWait; before < 2*budget || after != before || refusal.RetryAfter < 2*budget {
-		t.Errorf("the backstop came after %s, and %v after %s", before, refusal, after-before)
+		t.Errorf("the backstop came after %s, and %+v after %s", before, refusal, after-before)
 	}
 }
 

@@ -68,11 +68,11 @@ func awaitWaiter(t *testing.T, guard *pgxgate.Guard) {
 	await(t, "a waiter", func() bool { return guard.Stats().Waiting == 1 })
 }
 
-func wantRefusal(t *testing.T, err error, reason gate.Reason) *gate.Refusal {
+func wantRefusal(t *testing.T, err error, reason gate.Reason) gate.Refusal {
 	t.Helper()
 	refusal, ok := errors.AsType[*gate.Refusal](err)
 	if !ok || refusal.Reason != reason || !errors.Is(err, gate.ErrRefused) {
 		t.Fatalf("got %v, want a refusal that is %s", err, reason)
 	}
-	return refusal
+	return *refusal
 }
