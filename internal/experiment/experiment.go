@@ -120,6 +120,8 @@ func (r *runner) runTrials(ctx context.Context) error {
 			a.results = append(a.results, measured)
 		}
 		switch {
+		case undoErr != nil && ctx.Err() != nil:
+			return undoErr // alone, so that it is not taken for a plain interruption
 		case undoErr != nil:
 			return errors.Join(err, undoErr)
 		case ctx.Err() != nil:

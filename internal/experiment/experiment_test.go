@@ -124,7 +124,7 @@ variants:
 	if got.Variants[0].Name != "baseline" || got.Recommended != "two" || !two.Significant || !two.P95Significant || two.Change < 0.9 || hook.Change > 0.03 {
 		t.Errorf("got %+v", got)
 	}
-	for _, want := range []string{"36 trials, about 12m0s", "sets no load", "[36/36]"} {
+	for _, want := range []string{"36 trials, about 12m36s", "sets no load", "[36/36]"} {
 		if !strings.Contains(f.progress.String(), want) {
 			t.Errorf("%q is missing from %s", want, &f.progress)
 		}

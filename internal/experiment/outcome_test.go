@@ -3,7 +3,6 @@
 package experiment
 
 import (
-	"slices"
 	"strings"
 	"testing"
 
@@ -54,21 +53,17 @@ func TestRecommendation(t *testing.T) {
 		{"{name: r, replicas: [2, 4]}", onlyTheSecondPasses, []float64{100, 300, 200}, "r replicas=4", "+100%"},
 	} {
 		got := outcomeOf(t, c.variants, 0.005, c.adjust, c.throughputs...)
-		if got.Recommended != c.want || !strings.Contains(got.Summary, c.why) || len(FailedThresholds(got)) > 0 {
+		if got.Recommended != c.want || !strings.Contains(got.Summary, c.why) {
 			t.Errorf("%s: got %q: %s", c.variants, got.Recommended, got.Summary)
 		}
 	}
 }
 
 func TestAChangeWithinNoiseSaysWhatWouldSettleIt(t *testing.T) {
-	fails := func(_ int, r *result.Result) { r.Thresholds = []result.Threshold{{Text: "p95 < 1ms"}} }
-	got := outcomeOf(t, "{name: a, replicas: 2}", 0.1, fails, 100, 108)
+	got := outcomeOf(t, "{name: a, replicas: 2}", 0.1, nil, 100, 108)
 	v := got.Variants[1]
 	if v.Significant || v.RepeatsToSettle <= 5 || v.ChangeInterval.Low > 0 || topStep(v.Result).Throughput != 108 || got.Recommended != "baseline" {
 		t.Errorf("got %+v", v)
-	}
-	if failed := FailedThresholds(got); !slices.Equal(failed, []string{"p95 < 1ms"}) {
-		t.Errorf("the failed thresholds are %q", failed)
 	}
 }
 

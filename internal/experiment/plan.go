@@ -13,12 +13,15 @@ import (
 	"github.com/chokepoint/chokepoint/internal/units"
 )
 
+// The defaults of a scenario that does not say. A step is shorter than a single
+// run's, since the repeats add up.
 const (
-	defaultRepeats  = 5
-	defaultDuration = 5 * time.Second
-	// trialOverhead is a guess at what a trial takes besides its steps.
-	trialOverhead = 2 * time.Second
+	DefaultRepeats  = 5
+	DefaultDuration = 5 * time.Second
 )
+
+// trialOverhead is a guess at what a trial takes besides its steps.
+const trialOverhead = 3 * time.Second
 
 // defaultUsers replaces a ramp, which would end each trial at another load.
 var defaultUsers = []int{1, 4, 16}
@@ -28,7 +31,7 @@ func (r *runner) plan() error {
 	if len(r.Scenario.Variants) == 0 {
 		return refusef("the scenario has no variants; add some, as in `variants: [{name: two replicas, replicas: 2}]`")
 	}
-	r.repeats = cmp.Or(r.Scenario.Repeats, defaultRepeats)
+	r.repeats = cmp.Or(r.Scenario.Repeats, DefaultRepeats)
 	if r.repeats == 1 {
 		r.warn("With one trial of each, noise is unknown and no change can be significant; use 3 repeats or more.")
 	}
@@ -54,7 +57,7 @@ func fixLoad(load *scenario.Load) {
 		load.Users = slices.Clone(defaultUsers)
 	}
 	if load.Duration == 0 && load.Requests == 0 {
-		load.Duration = defaultDuration
+		load.Duration = DefaultDuration
 	}
 	if load.Warmup == nil && load.Duration > 0 {
 		load.Warmup = new(min(load.Duration/5, 2*time.Second))

@@ -93,22 +93,6 @@ func passes(v *result.Variant) bool {
 	return !slices.ContainsFunc(v.Result.Thresholds, func(t result.Threshold) bool { return !t.Passed })
 }
 
-// FailedThresholds returns the thresholds that the recommended configuration
-// fails. Other variants may fail them freely: finding that out is their purpose.
-func FailedThresholds(e *result.Experiment) (failed []string) {
-	for _, v := range e.Variants {
-		if v.Name != e.Recommended || v.Result == nil {
-			continue
-		}
-		for _, t := range v.Result.Thresholds {
-			if !t.Passed {
-				failed = append(failed, t.Text)
-			}
-		}
-	}
-	return failed
-}
-
 func (s scored) ties(best scored, level float64) bool {
 	gap := throughputTrials(best.arm, s.arm, level).Change()
 	return gap.Value > -worthwhile || !gap.Significant() && gap.Value > -widestTie
