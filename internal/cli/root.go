@@ -26,9 +26,12 @@ input; 3 a threshold failed or compare found a regression; 130 interrupted.`,
 		newRun,
 		newWatch,
 		newReport,
+		newExperiment,
+		newCompare,
 		newTap,
 		newImport,
 		newAnonymize,
+		newDemo,
 		newLab,
 	} {
 		root.AddCommand(command(env))
