@@ -1,0 +1,51 @@
+# `make test` needs Go and either apt or Homebrew; it installs the rest.
+
+CHOKEPOINT_TOOLS ?= /var/tmp/chokepoint-tools-$(shell id -u)
+export CHOKEPOINT_TOOLS
+
+PG_VERSIONS ?= 14 15 16 17 18
+SEEDS ?= 1,2,3
+
+.PHONY: build test test-versions lint score bench dist remake
+
+build:
+	go build -o chokepoint ./cmd/chokepoint
+
+test:
+	scripts/install-test-tools base
+	go test -race -timeout 15m ./...
+
+# What depends on the server's version, on each of conda-forge's builds.
+test-versions:
+	PG_VERSIONS='$(PG_VERSIONS)' scripts/install-test-tools base versions
+	@for version in $(PG_VERSIONS); do \
+		echo "PostgreSQL $$version"; \
+		CHOKEPOINT_PG_BIN=$(CHOKEPOINT_TOOLS)/pg$$version/bin \
+			go test -count=1 ./internal/pgstat ./internal/tap ./internal/investigate || exit 1; \
+	done
+
+lint:
+	scripts/install-test-tools lint
+	$(CHOKEPOINT_TOOLS)/bin/golangci-lint run ./...
+	go vet ./...
+	npm ci --silent
+	npm run --silent lint
+
+# score and bench measure: run them on a machine that does nothing else.
+score:
+	go run ./internal/lab/faults/score -seeds $(SEEDS)
+	go run ./internal/lab/faults/score -seeds $(SEEDS) -prove
+
+bench:
+	scripts/install-test-tools base bench
+	go run ./internal/bench
+	go test -run '^$$' -bench BesidePgBouncer -benchtime 5x ./internal/tap
+	go test -run '^$$' -bench SamplerCost -benchtime 20x ./internal/pgstat
+	go test -run '^$$' -bench . ./gate ./internal/investigate
+
+dist:
+	scripts/dist
+
+# The lab page's recorded runs, and the README's screenshot.
+remake:
+	go run ./internal/web/remake
