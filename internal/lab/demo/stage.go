@@ -120,8 +120,10 @@ func (w *workspace) unpackScenarios() (string, error) {
 	return dir, os.CopyFS(dir, tree)
 }
 
+// hasPgBouncer looks where an experiment will.
 func hasPgBouncer() bool {
-	return slices.ContainsFunc([]string{"pgbouncer", "/usr/sbin/pgbouncer"}, func(place string) bool {
+	places := []string{"pgbouncer", "/usr/sbin/pgbouncer", "/usr/local/sbin/pgbouncer", os.Getenv("CHOKEPOINT_PGBOUNCER")}
+	return slices.ContainsFunc(places, func(place string) bool {
 		_, err := exec.LookPath(place)
 		return err == nil
 	})
