@@ -34,7 +34,8 @@ exactly as "run" or "experiment" would measure yours.`,
 		Example: `  chokepoint demo                  one hot row, diagnosed
   chokepoint demo tours --study    replicas, pools, tuning and PgBouncer against three fixes (minutes)
   chokepoint demo files            a lock in front of a connection, removed one at a time
-  chokepoint demo files --study    the same with 1 to 128 connections, and larger files (minutes)`,
+  chokepoint demo files --study    the same with 1 to 128 connections, and larger files (minutes)
+  chokepoint demo pool             an overloaded pool under four admission policies`,
 		Args:      cobra.MaximumNArgs(1),
 		ValidArgs: demo.Names(),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -45,6 +46,7 @@ exactly as "run" or "experiment" would measure yours.`,
 			return runDemo(cmd.Context(), env, name, flags)
 		},
 	}
+	cmd.AddCommand(newDemoPool(env))
 	flags.register(cmd)
 	cmd.Flags().BoolVar(&flags.study, "study", false, "run the demo's longer comparison of variants")
 	cmd.Flags().BoolVar(&flags.prove, "prove", false, "test the verdict by adding delay; not for a comparison")

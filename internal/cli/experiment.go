@@ -24,6 +24,8 @@ type experimentFlags struct {
 	baselineName         string // "" is "baseline"
 	// path is the scenario's file. A demo has none.
 	path string
+	// preface, if set, prints what comes before the outcome.
+	preface func(*result.Experiment)
 }
 
 func newExperiment(env *Env) *cobra.Command {
@@ -123,6 +125,9 @@ func runExperiment(ctx context.Context, env *Env, sc *scenario.Scenario, flags *
 		return blame(blameRefusal(err))
 	}
 	fmt.Fprintln(env.Stderr)
+	if flags.preface != nil {
+		flags.preface(outcome)
+	}
 	return cmp.Or(err, flags.deliverExperiment(env, outcome, dir), recommendedThresholdError(outcome))
 }
 
