@@ -24,7 +24,7 @@ type experimentFlags struct {
 	baselineName         string // "" is "baseline"
 	// path is the scenario's file. A demo has none.
 	path string
-	// preface, if set, prints what comes before the outcome.
+	// preface, if set, gets the outcome before it is saved and printed.
 	preface func(*result.Experiment)
 }
 

@@ -113,6 +113,9 @@ func runPoolDemo(ctx context.Context, env *Env, flags *poolDemoFlags) (err error
 		out = env.Stderr
 	}
 	flags.baselineName = string(pool.Unbounded)
-	flags.preface = func(e *result.Experiment) { fmt.Fprintln(out, demo.PoolTable(flags.config, flags.rate, e)) }
+	flags.preface = func(e *result.Experiment) {
+		demo.ExplainPool(flags.config, flags.rate, e)
+		fmt.Fprintln(out, demo.PoolTable(flags.config, flags.rate, e))
+	}
 	return runExperiment(ctx, env, stage.Scenario, &flags.experimentFlags)
 }

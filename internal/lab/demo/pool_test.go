@@ -48,3 +48,13 @@ func TestThePoolTableTellsRefusalsFromOtherFailures(t *testing.T) {
 		}
 	}
 }
+
+func TestNoPolicyIsPredictedToPassTheCeiling(t *testing.T) {
+	for rate, want := range map[float64]float64{500: 200, 50: 50} {
+		e := &result.Experiment{Recommended: "unbounded", Variants: []result.Variant{{}, {Result: &result.Result{}}, {Error: "interrupted"}}}
+		ExplainPool(pool.Defaults(), rate, e)
+		if got := *e.Variants[1].Predicted; got != want || e.Variants[2].Predicted != nil || e.Recommended != "" {
+			t.Errorf("at %v a second, predicted %v in %+v", rate, got, e)
+		}
+	}
+}

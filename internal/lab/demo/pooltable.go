@@ -11,6 +11,20 @@ import (
 	"github.com/chokepoint/chokepoint/internal/units"
 )
 
+// ExplainPool replaces the predictions and the advice of e, and no measurement.
+// An experiment takes each variant for an attempt to lift the limit, which a
+// policy is not.
+func ExplainPool(c pool.Config, rate float64, e *result.Experiment) {
+	for i := range e.Variants {
+		if v := &e.Variants[i]; i > 0 && v.Result != nil {
+			v.Predicted, v.Prediction = new(min(rate, c.Ceiling())), "Little's law; a policy adds no connection"
+		}
+	}
+	e.Recommended = ""
+	e.Summary = fmt.Sprintf("No policy can pass %s req/s, so choose one by who should pay: everyone in waiting, or some in refusals.",
+		units.Number(c.Ceiling()))
+}
+
 // PoolTable sets Little's ceiling beside what each policy did with rate arrivals
 // a second, in its median trial.
 func PoolTable(c pool.Config, rate float64, e *result.Experiment) string {
