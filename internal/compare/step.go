@@ -49,10 +49,14 @@ func FailedShare(steps ...result.Step) float64 {
 func failures(step result.Step) int64 { return step.Failed + step.Dropped }
 
 // CountError returns the relative error that a step's throughput has from being
-// a count. Users that move in step finish together, so the step's edge can
-// catch or miss a whole round of them.
-func CountError(step result.Step) float64 {
-	return math.Sqrt(float64(max(1, step.Users))) / 2 / max(1, step.Throughput*step.Seconds)
+// a count. Requests that are served at once tend to finish together, so the
+// step's edge catches or misses several.
+func CountError(run result.Run, step result.Step) float64 {
+	together := math.Sqrt(float64(step.Users))
+	if run.BareMS > 0 {
+		together = min(together, step.Throughput*run.BareMS/1000) // no more than the service has slots
+	}
+	return max(1, together) / 2 / max(1, step.Throughput*step.Seconds)
 }
 
 // series returns the step's throughput and p95, each with its slices.
@@ -60,7 +64,7 @@ func (s side) series() (throughput, p95 stats.Series) {
 	step := s.step()
 	throughput = stats.Series{Value: step.Throughput, UsualNoise: usualThroughputNoise, MinError: minThroughputError}
 	if step.Throughput > 0 {
-		throughput.MinError = max(minThroughputError, CountError(step))
+		throughput.MinError = max(minThroughputError, CountError(s.run.Run, step))
 	}
 	p95 = stats.Series{Value: step.LatencyMS.P95, UsualNoise: usualP95Noise, MinError: minP95Error}
 

@@ -162,6 +162,7 @@ func TestATrialWaitsForTheLastOnesStatements(t *testing.T) {
 	if _, err := newFixture(t, dsn, "repeats: 1\nvariants: [{name: same}]").run(t.Context(), func(s *scenario.Scenario) (*result.Result, error) {
 		if sleep == nil {
 			sleep = straggler.PgConn().Exec(t.Context(), "SELECT pg_sleep(1)")
+			_, _ = poll(t.Context(), 10*time.Second, func() (bool, error) { return sql(t, dsn, running) == "1", nil })
 		} else if sql(t, dsn, running) != "0" || sleep.Close() != nil {
 			t.Error("the second trial began while a statement of the first ran")
 		}

@@ -95,7 +95,7 @@ func (s scored) compareWith(baseline scored, level float64) {
 }
 
 func throughputTrials(baseline, variant *arm, level float64) stats.Trials {
-	noise := max(minThroughputNoise, compare.CountError(baseline.topSteps()[0]))
+	noise := max(minThroughputNoise, compare.CountError(baseline.results[0].Run, topStep(baseline.results[0])))
 	return stats.Trials{Baseline: baseline.throughputs(), Variant: variant.throughputs(), Level: level, MinNoise: noise}
 }
 
