@@ -15,14 +15,17 @@ func newReport(env *Env) *cobra.Command {
 		Use:   "report RECORDING...",
 		Short: "Diagnose a recording again",
 		Long: `report gives a run's result from its recording alone: the file, or the folder that
-holds it. Several recordings are the shards of one run, and are merged.`,
+holds it. Several recordings are the shards of one run, and are merged.
+
+It also finds the recordings in the logs of runs with --record-to-log; - is stdin.`,
 		Example: `  chokepoint report chokepoint-runs/2026-03-14-101500
-  chokepoint report recording.jsonl.gz --format markdown`,
+  chokepoint report recording.jsonl.gz --format markdown
+  kubectl logs -l job-name=chokepoint --tail=-1 | chokepoint report -`,
 		RunE: func(_ *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				return usage(errors.New("report needs a recording, or the folder of a run"))
 			}
-			r, err := investigate.Replay(args...)
+			r, err := investigate.ReplayWith(env.Stdin, args...)
 			if err != nil {
 				return usage(err)
 			}

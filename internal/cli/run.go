@@ -24,6 +24,8 @@ import (
 type runFlags struct {
 	outputFlags
 	prove, redact bool
+	toLog         bool
+	shard         *investigate.Shard
 }
 
 func newRun(env *Env) *cobra.Command {
@@ -32,6 +34,7 @@ func newRun(env *Env) *cobra.Command {
 		request    requestFlags
 		plan       loadFlags
 		watched    watchedFlags
+		shard      shardFlags
 		check, yes bool
 	)
 	cmd := &cobra.Command{
@@ -60,10 +63,16 @@ Flags override the scenario. The path, headers and body may hold templates:
 			if err := sc.Validate(); err != nil {
 				return usage(err)
 			}
+			if flags.shard, err = shard.shard(cmd); err != nil {
+				return usage(err)
+			}
+			if flags.toLog && (flags.json || flags.format != "") {
+				return usagef("--record-to-log takes stdout, so it cannot go with --json or --format; give those to report")
+			}
 			if check {
 				return checkScenario(cmd.Context(), env, sc, flags.json || flags.format == "json")
 			}
-			if !yes && investigate.Ramps(sc.Load) && sc.Service == nil {
+			if !yes && investigate.Ramps(sc.Load) && sc.Service == nil && flags.shard == nil {
 				if err := confirmRamp(cmd.Context(), env, sc); err != nil {
 					return err
 				}
@@ -79,6 +88,8 @@ Flags override the scenario. The path, headers and body may hold templates:
 	cmd.Flags().BoolVar(&flags.redact, "redact", false, "leave a hot row's key out of every output")
 	cmd.Flags().BoolVar(&check, "check", false, "send one request, show the reply, and verify the database and its grants")
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "ramp a host that is not this one without asking")
+	shard.register(cmd)
+	cmd.Flags().BoolVar(&flags.toLog, "record-to-log", false, "write the recording to stdout, as lines that report finds in a log; keep files only with --out")
 	flags.register(cmd)
 	return cmd
 }
@@ -137,9 +148,20 @@ func confirmRamp(ctx context.Context, env *Env, sc *scenario.Scenario) error {
 	return usagef("nothing was sent to %s; give --yes to ramp it, or set the load with --users or --rate", target.Hostname())
 }
 
+// folder keeps no files unasked for a run that records to its log: a pod has nowhere to put them.
+func (f *runFlags) folder() (string, error) {
+	if f.toLog && f.out == "" {
+		return "", nil
+	}
+	return f.outputFlags.folder()
+}
+
 // runScenario runs, diagnoses and reports a valid scenario.
 func runScenario(ctx context.Context, env *Env, sc *scenario.Scenario, flags *runFlags) error {
 	return investigateAndDeliver(env, sc, flags, func(options investigate.Options) (*result.Result, error) {
+		if options.Shard = flags.shard; flags.toLog {
+			options.Log = env.Stdout
+		}
 		return investigate.Run(ctx, options)
 	})
 }

@@ -39,6 +39,10 @@ type Options struct {
 	Observe record.Sink
 	// Notes, if set, gets what the user should know before the result.
 	Notes io.Writer
+	// Shard, if set, makes the run one of several that share a load.
+	Shard *Shard
+	// Log, if set, gets the recording as lines of text.
+	Log io.Writer
 }
 
 // investigation is a run under way, and its diagnosis so far.
@@ -54,6 +58,9 @@ type investigation struct {
 // result, of what was measured, along with any error. An error that is the
 // user's mistake is a *run.InputError.
 func Run(ctx context.Context, options Options) (*result.Result, error) {
+	if options.Shard != nil {
+		return runShard(ctx, options)
+	}
 	if sc := options.Scenario; options.Prove && sc.Tap == nil && sc.Service != nil && sc.Database != "" {
 		options.Scenario = sc.With(scenario.Variant{})
 		options.Scenario.Tap = &scenario.Tap{} // a service that is started here can be pointed at one
@@ -72,6 +79,7 @@ func conduct(ctx context.Context, options Options, steps func(*investigation) er
 	v.session, err = run.Start(ctx, run.Config{
 		Scenario: options.Scenario, OutDir: options.OutDir, Redact: options.Redact,
 		Version: version.String(), Observe: v.observe, Notes: options.Notes,
+		Shard: options.Shard.place(options.Scenario), Log: options.Log,
 	})
 	if err != nil {
 		return nil, err
@@ -116,9 +124,12 @@ func (v *investigation) settle(ctx context.Context) error {
 }
 
 // Replay diagnoses a stored run again. Several paths are the shards of one run.
-func Replay(paths ...string) (*result.Result, error) {
+func Replay(paths ...string) (*result.Result, error) { return ReplayWith(nil, paths...) }
+
+// ReplayWith is Replay in which the path "-" stands for stdin.
+func ReplayWith(stdin io.Reader, paths ...string) (*result.Result, error) {
 	diagnosis := diagnose.New()
-	if err := record.ReadFiles(paths, diagnosis.Add); err != nil {
+	if err := record.Read(stdin, paths, diagnosis.Add); err != nil {
 		return nil, err
 	}
 	return diagnosis.Result(), nil

@@ -121,7 +121,11 @@ func (v *investigation) baseline(ctx context.Context, warmup time.Duration) erro
 	}
 	if data := v.Scenario.Data; data != nil && data.Order == scenario.OrderUnique {
 		// Most of the rows are for the steps that were asked for.
-		if step.Warmup, step.Requests = 0, int64(len(data.Rows)/20); step.Requests == 0 {
+		rows := len(data.Rows)
+		if v.Shard != nil {
+			rows /= v.Shard.Count
+		}
+		if step.Warmup, step.Requests = 0, int64(rows/20); step.Requests == 0 {
 			return nil
 		}
 	}

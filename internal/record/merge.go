@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
+	"time"
 )
 
 // merge sends the shards of one run to sink as one recording. The first shard,
@@ -22,11 +24,12 @@ func merge(readers []*Reader, sink Sink) error {
 	}
 	header := lead.reader.Header()
 	sink(Record{Header: &header})
-	for {
+	if len(others) == 0 {
+		return lead.reader.copyTo(sink)
+	}
+	for !lead.ended {
+		wasMeasuring := lead.measuring()
 		rec, err := lead.take()
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
 		if err != nil {
 			return err
 		}
@@ -37,48 +40,54 @@ func merge(readers []*Reader, sink Sink) error {
 				}
 			}
 		}
+		switch {
+		case rec.Load != nil && lead.inLoad && !lead.alone:
+			rec.Load.Gaps = nil // those between the completions of several generators were never seen
+		case rec.Phase != nil && wasMeasuring:
+			if extra := outlasting(lead, others); extra > 0 {
+				sink(Record{At: rec.At, Load: &Load{Span: extra}})
+			}
+		case rec.End != nil && lead.variables != nil:
+			for _, other := range others {
+				lead.variables = addVariables(lead.variables, other.variables)
+			}
+			sink(Record{At: rec.At, Variables: &Variables{List: lead.variables}})
+		}
+		sink(rec)
+	}
+	// Reading on to the end of each file checks its checksum.
+	for _, reader := range readers {
+		if err := reader.copyTo(func(Record) {}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *Reader) copyTo(sink Sink) error {
+	for {
+		rec, err := r.Next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
 		sink(rec)
 	}
 }
 
-// orderShards puts the readers in order of their index, and refuses any set
-// that is not exactly the shards of one run.
-func orderShards(readers []*Reader) ([]*Reader, error) {
-	if len(readers) == 0 {
-		return nil, errors.New("no recording was given")
-	}
-	first := readers[0]
-	if len(readers) == 1 && first.header.Shard == nil {
-		return readers, nil
-	}
-	byIndex := map[int]*Reader{}
-	for _, r := range readers {
-		shard := r.header.Shard
-		switch {
-		case shard == nil:
-			return nil, fmt.Errorf("%s is a whole run, not a shard; to set two runs side by side, use compare", r.name)
-		case shard.Run != first.header.Shard.Run || shard.Count != first.header.Shard.Count:
-			return nil, fmt.Errorf("%s is a shard of another run than %s", r.name, first.name)
-		case shard.Index < 0 || shard.Index >= shard.Count:
-			return nil, fmt.Errorf("%s is damaged: it calls itself shard %s", r.name, shard)
-		case byIndex[shard.Index] != nil:
-			return nil, fmt.Errorf("shard %s is given twice: %s and its duplicate %s", shard, byIndex[shard.Index].name, r.name)
+// outlasting returns how much longer than the lead any shard measured the step.
+// One that ends by its count of requests, or its data, ends apart in each.
+func outlasting(lead *shardCursor, others []*shardCursor) time.Duration {
+	longest := lead.measured
+	for _, other := range others {
+		if other.at.step == lead.at.step {
+			longest = max(longest, other.measured)
 		}
-		byIndex[shard.Index] = r
 	}
-	var ordered []*Reader
-	for i := range first.header.Shard.Count {
-		if byIndex[i] == nil {
-			return nil, fmt.Errorf("shard %s is missing; give the recordings of all shards",
-				&Shard{Index: i, Count: first.header.Shard.Count})
-		}
-		ordered = append(ordered, byIndex[i])
-	}
-	return ordered, nil
+	return longest - lead.measured
 }
-
-// String returns the shard as --shard takes it.
-func (s *Shard) String() string { return fmt.Sprintf("%d/%d", s.Index, s.Count) }
 
 // place is a phase of the nth load step. Other steps run in the first shard only.
 type place struct{ step, phase int }
@@ -89,16 +98,31 @@ var phaseOrder = []PhaseName{"", PhaseWarmup, PhaseMeasure, PhaseDrain, PhaseDon
 
 // shardCursor reads a shard one record ahead, and knows its place in the plan.
 type shardCursor struct {
-	reader *Reader
-	at     place
-	inLoad bool
-	ahead  *Record
-	ended  bool
+	reader    *Reader
+	at        place
+	inLoad    bool
+	alone     bool          // the step has one user, who is the lead's
+	measured  time.Duration // of the load step so far
+	variables []Variable
+	ahead     *Record
+	ended     bool
+}
+
+func (c *shardCursor) measuring() bool {
+	return c.inLoad && c.at.phase == slices.Index(phaseOrder, PhaseMeasure)
+}
+
+// notWhole refuses a shard that stopped early: the others' load went on without its part.
+func (c *shardCursor) notWhole(how string) error {
+	return fmt.Errorf("%s %s, so the load of shard %s is not whole; run all shards again", c.reader.name, how, c.reader.header.Shard)
 }
 
 func (c *shardCursor) peek() (*Record, error) {
 	if c.ahead == nil {
 		rec, err := c.reader.Next()
+		if errors.Is(err, io.EOF) {
+			return nil, c.notWhole("ends before its run did: it was killed, or its log is cut short")
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -116,10 +140,18 @@ func (c *shardCursor) take() (Record, error) {
 	switch {
 	case rec.Step != nil:
 		if c.inLoad = rec.Step.Purpose == PurposeLoad; c.inLoad {
-			c.at = place{step: c.at.step + 1}
+			c.at, c.alone, c.measured = place{step: c.at.step + 1}, rec.Step.Users == 1, 0
 		}
 	case rec.Phase != nil && c.inLoad:
 		c.at.phase = slices.Index(phaseOrder, rec.Phase.Name)
+	case rec.Load != nil && c.measuring():
+		c.measured += rec.Load.Span
+	case rec.Variables != nil:
+		c.variables = rec.Variables.List
+	case rec.End != nil && rec.End.Reason != EndComplete:
+		return Record{}, c.notWhole(fmt.Sprintf("did not finish (%s)", strings.TrimSuffix(string(rec.End.Reason)+": "+rec.End.Detail, ": ")))
+	case rec.End != nil:
+		c.ended = true
 	}
 	return *rec, nil
 }
@@ -131,25 +163,22 @@ func (c *shardCursor) contribute(lead *shardCursor, rec Record, sink Sink) error
 		behind := c.at.before(lead.at) || rec.End != nil
 		next, err := c.peek()
 		switch {
-		case errors.Is(err, io.EOF):
-			return fmt.Errorf("%s ends before its run did: that shard was killed, so the load is not whole", c.reader.name)
 		case err != nil:
 			return err
 		case !behind && (rec.Load == nil || !lead.inLoad || next.Step != nil || next.Phase != nil):
 			return nil
 		}
-		own, _ := c.take() // peek has read it
+		own, err := c.take()
 		switch {
-		case own.End != nil:
-			c.ended = true
-			if own.End.Reason != EndComplete {
-				return fmt.Errorf("%s did not finish (%s), so the load is not whole", c.reader.name, own.End.Reason)
-			}
+		case err != nil:
+			return err
+		case c.at.step > lead.at.step:
+			return fmt.Errorf("%s has more steps than %s, so one of them is damaged", c.reader.name, lead.reader.name)
 		case own.Load != nil && c.inLoad && !behind:
 			rec.Load.add(own.Load)
 			return nil
 		case own.Load != nil && c.inLoad:
-			rest := &Load{}
+			rest := &Load{} // with no span: the lead's intervals already cover its time
 			rest.add(own.Load)
 			sink(Record{At: rec.At, Load: rest})
 		case own.Notice != nil && own.Notice.Kind == NoticeWarning:
@@ -159,13 +188,11 @@ func (c *shardCursor) contribute(lead *shardCursor, rec Record, sink Sink) error
 	return nil
 }
 
-// add merges another shard's interval. Gaps between completions cannot be
-// rebuilt across generators, so they are dropped.
+// add merges another shard's interval into this one, whose span it shares.
 func (l *Load) add(other *Load) {
 	l.EndedOK += other.EndedOK
 	l.EndedFailed += other.EndedFailed
 	l.Bytes += other.Bytes
-	l.Gaps = nil
 	l.InFlight += other.InFlight
 	l.Backlog += other.Backlog
 	l.Lag.Merge(other.Lag)
@@ -173,4 +200,23 @@ func (l *Load) add(other *Load) {
 	l.Paused += other.Paused
 	l.Pauses += other.Pauses
 	l.Requests = append(l.Requests, other.Requests...)
+}
+
+// addVariables adds another shard's counts. Values are not recorded, so those
+// that both sent are unknown: none if neither repeated one, and else all.
+func addVariables(sum, other []Variable) []Variable {
+	sum = slices.Clone(sum)
+	for _, v := range other {
+		i := slices.IndexFunc(sum, func(have Variable) bool { return have.Name == v.Name })
+		if i < 0 {
+			sum = append(sum, v)
+			continue
+		}
+		distinct := max(sum[i].Distinct, v.Distinct)
+		if sum[i].Distinct >= sum[i].Sent && v.Distinct >= v.Sent {
+			distinct = sum[i].Distinct + v.Distinct
+		}
+		sum[i] = Variable{Name: v.Name, Sent: sum[i].Sent + v.Sent, Distinct: distinct, Estimated: true}
+	}
+	return sum
 }

@@ -7,8 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
+	"slices"
 	"time"
 )
 
@@ -28,13 +27,18 @@ type Reader struct {
 	packed   *countingReader
 	lines    *bufio.Reader
 	unpacked int64
-	line     int
-	last     time.Duration
+	line     int // the last one unpacked
+	drained  bool
+
+	batches []*batch // being decoded, in order
+	current *batch
+	given   int // the line of the last record handed out
+	last    time.Duration
 }
 
 // NewReader reads and checks the header of a recording. Errors call it name.
 func NewReader(name string, in io.Reader) (*Reader, error) {
-	r := &Reader{name: name, packed: &countingReader{in: in}}
+	r := &Reader{name: name, packed: &countingReader{in: in}, current: &batch{}}
 	zip, err := gzip.NewReader(r.packed)
 	if err != nil {
 		return nil, fmt.Errorf("%s is not a recording: it is not gzipped (%w); give a run's %s", name, err, FileName)
@@ -58,12 +62,15 @@ func NewReader(name string, in io.Reader) (*Reader, error) {
 		return nil, fmt.Errorf("%s has format %d, and this chokepoint reads up to format %d; upgrade it",
 			name, version.Header.Format, Format)
 	}
-	first, err := r.decode(line)
-	if err != nil {
-		return nil, err
+	var first Record
+	if err := json.Unmarshal(line, &first); err != nil {
+		return nil, r.damaged(r.line, err)
+	}
+	if first.Header == nil {
+		return nil, fmt.Errorf("%s is not a recording: its first line is no header", name)
 	}
 	r.header = *first.Header
-	return r, nil
+	return r, r.accept(first)
 }
 
 // Header returns the first record, which Next does not repeat.
@@ -72,15 +79,27 @@ func (r *Reader) Header() Header { return r.header }
 // Next returns the next record, or io.EOF. A file that is cut short, as a
 // killed run's is, ends with its last whole line.
 func (r *Reader) Next() (Record, error) {
-	line, err := r.nextLine()
-	if err != nil {
+	for len(r.current.records) == 0 {
+		if r.current.malformed != nil {
+			return Record{}, r.damaged(r.given+1, r.current.malformed)
+		}
+		if r.current.end != nil {
+			return Record{}, r.current.end
+		}
+		r.readAhead()
+		r.current = r.batches[0]
+		r.batches = slices.Delete(r.batches, 0, 1)
+		<-r.current.done
+	}
+	rec := r.current.records[0]
+	r.current.records = r.current.records[1:]
+	if err := r.accept(rec); err != nil {
 		return Record{}, err
 	}
-	rec, err := r.decode(line)
-	if err == nil && rec.Header != nil {
-		err = r.damaged(errors.New("a second header; give each recording as a file of its own"))
+	if rec.Header != nil {
+		return Record{}, r.damaged(r.given, errors.New("a second header; give each recording as a file of its own"))
 	}
-	return rec, err
+	return rec, nil
 }
 
 func (r *Reader) nextLine() ([]byte, error) {
@@ -91,7 +110,7 @@ func (r *Reader) nextLine() ([]byte, error) {
 		r.unpacked += int64(len(part))
 		switch {
 		case len(long)+len(part) > maxLineBytes:
-			return nil, r.damaged(fmt.Errorf("the line unpacks past the limit of %d MiB", maxLineBytes>>20))
+			return nil, r.damaged(r.line, fmt.Errorf("the line unpacks past the limit of %d MiB", maxLineBytes>>20))
 		case r.unpacked > maxUnpackedBytes:
 			return nil, fmt.Errorf("%s unpacks past the limit of %d GiB", r.name, maxUnpackedBytes>>30)
 		case r.unpacked > ratioGraceBytes+maxPackingRatio*r.packed.n:
@@ -102,7 +121,7 @@ func (r *Reader) nextLine() ([]byte, error) {
 		case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 			return nil, io.EOF
 		case err != nil:
-			return nil, r.damaged(err)
+			return nil, r.damaged(r.line, err)
 		case long != nil:
 			return append(long, part...), nil
 		default:
@@ -111,20 +130,17 @@ func (r *Reader) nextLine() ([]byte, error) {
 	}
 }
 
-func (r *Reader) decode(line []byte) (Record, error) {
-	var rec Record
-	if err := json.Unmarshal(line, &rec); err != nil {
-		return rec, r.damaged(err)
-	}
-	if rec.At < r.last {
-		return rec, r.damaged(errors.New("time runs backwards"))
+// accept checks a record against those before it.
+func (r *Reader) accept(rec Record) error {
+	if r.given++; rec.At < r.last {
+		return r.damaged(r.given, errors.New("time runs backwards"))
 	}
 	r.last = rec.At
-	return rec, nil
+	return nil
 }
 
-func (r *Reader) damaged(cause error) error {
-	return fmt.Errorf("%s is damaged at line %d: %w", r.name, r.line, cause)
+func (r *Reader) damaged(line int, cause error) error {
+	return fmt.Errorf("%s is damaged at line %d: %w", r.name, line, cause)
 }
 
 type countingReader struct {
@@ -136,27 +152,4 @@ func (c *countingReader) Read(p []byte) (int, error) {
 	n, err := c.in.Read(p)
 	c.n += int64(n)
 	return n, err
-}
-
-// ReadFiles sends the records of one run to sink, the header first and with At
-// as recorded. Each path is a recording or a run's folder; several are the
-// shards of one run.
-func ReadFiles(paths []string, sink Sink) error {
-	var readers []*Reader
-	for _, path := range paths {
-		if info, err := os.Stat(path); err == nil && info.IsDir() {
-			path = filepath.Join(path, FileName)
-		}
-		file, err := os.Open(path)
-		if err != nil {
-			return fmt.Errorf("cannot read the recording: %w", err)
-		}
-		defer file.Close()
-		reader, err := NewReader(path, file)
-		if err != nil {
-			return err
-		}
-		readers = append(readers, reader)
-	}
-	return merge(readers, sink)
 }

@@ -3,10 +3,10 @@ package record
 import (
 	"compress/gzip"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"sync"
 	"time"
 )
@@ -22,8 +22,9 @@ type Writer struct {
 	name string
 	stop chan struct{}
 
-	mu      sync.Mutex // guards the fields below
-	out     io.WriteCloser
+	mu      sync.Mutex     // guards the fields below
+	file    io.WriteCloser // nil when only a log gets the recording
+	log     *logWriter     // nil when none does
 	zip     *gzip.Writer
 	encoder *json.Encoder
 	err     error // the first failure; nothing is written after it
@@ -31,19 +32,44 @@ type Writer struct {
 }
 
 // Create starts a recording at path, replacing any file there.
-func Create(path string) (*Writer, error) {
+func Create(path string) (*Writer, error) { return create(path, nil) }
+
+// Start starts a recording in a run's folder, unless dir is "", and as lines of
+// text on log, unless that is nil. With neither it returns nil.
+func Start(dir string, log io.Writer) (*Writer, error) {
+	switch {
+	case dir != "":
+		return create(filepath.Join(dir, FileName), log)
+	case log != nil:
+		return newWriter("to the log", nil, log), nil
+	}
+	return nil, nil
+}
+
+func create(path string, log io.Writer) (*Writer, error) {
 	file, err := os.Create(path)
 	if err != nil {
 		return nil, fmt.Errorf("cannot start the recording: %w", err)
 	}
-	return NewWriter(path, file), nil
+	return newWriter(path, file, log), nil
 }
 
 // NewWriter starts a recording on out, which Close closes. Errors call it name.
-func NewWriter(name string, out io.WriteCloser) *Writer {
+func NewWriter(name string, out io.WriteCloser) *Writer { return newWriter(name, out, nil) }
+
+func newWriter(name string, file io.WriteCloser, log io.Writer) *Writer {
+	w := &Writer{name: name, stop: make(chan struct{}), file: file}
+	var outs []io.Writer
+	if log != nil {
+		w.log = newLogWriter(log)
+		outs = append(outs, w.log)
+	}
+	if file != nil {
+		outs = append(outs, file)
+	}
 	// The fastest level: the writer shares its cores with what it measures.
-	zip, _ := gzip.NewWriterLevel(out, gzip.BestSpeed) // the level is valid
-	w := &Writer{name: name, stop: make(chan struct{}), out: out, zip: zip, encoder: json.NewEncoder(zip)}
+	w.zip, _ = gzip.NewWriterLevel(io.MultiWriter(outs...), gzip.BestSpeed) // the level is valid
+	w.encoder = json.NewEncoder(w.zip)
 	w.encoder.SetEscapeHTML(false)
 	go w.flushUntilClosed()
 	return w
@@ -57,7 +83,7 @@ func (w *Writer) Write(r Record) error {
 		w.fail(w.encoder.Encode(r))
 	}
 	if w.err == nil && r.Header != nil {
-		w.fail(w.zip.Flush())
+		w.flush(w.zip.Flush)
 	}
 	return w.err
 }
@@ -69,7 +95,10 @@ func (w *Writer) Close() error {
 	if !w.closed {
 		w.closed = true
 		close(w.stop)
-		w.fail(errors.Join(w.zip.Close(), w.out.Close()))
+		w.flush(w.zip.Close)
+		if w.file != nil {
+			w.fail(w.file.Close())
+		}
 	}
 	return w.err
 }
@@ -85,9 +114,17 @@ func (w *Writer) flushUntilClosed() {
 		}
 		w.mu.Lock()
 		if w.err == nil && !w.closed {
-			w.fail(w.zip.Flush())
+			w.flush(w.zip.Flush)
 		}
 		w.mu.Unlock()
+	}
+}
+
+// flush has pack empty the compressor, and passes what came out on to the log.
+func (w *Writer) flush(pack func() error) {
+	w.fail(pack())
+	if w.log != nil {
+		w.fail(w.log.flush())
 	}
 }
 

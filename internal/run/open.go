@@ -1,7 +1,6 @@
 package run
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"net/url"
@@ -12,7 +11,6 @@ import (
 	"github.com/chokepoint/chokepoint/internal/host"
 	"github.com/chokepoint/chokepoint/internal/load"
 	"github.com/chokepoint/chokepoint/internal/pgstat"
-	"github.com/chokepoint/chokepoint/internal/scenario"
 	"github.com/chokepoint/chokepoint/internal/service"
 	"github.com/chokepoint/chokepoint/internal/tap"
 )
@@ -67,20 +65,12 @@ func (s *Session) openSampler(ctx context.Context, gaugeTransactions func() int6
 	return err
 }
 
-// serviceDatabase is the DSN that the service itself connects to.
-func serviceDatabase(sc *scenario.Scenario) string {
-	if sc.Service != nil {
-		return cmp.Or(sc.Service.Database, sc.Database)
-	}
-	return sc.Database
-}
-
 func (s *Session) openTap(ctx context.Context) error {
 	sc := s.config.Scenario
 	if sc.Tap == nil {
 		return nil
 	}
-	handle, err := tap.Open(ctx, tap.Config{Listen: sc.Tap.Listen, Upstream: serviceDatabase(sc), Delay: sc.Tap.Delay})
+	handle, err := tap.Open(ctx, tap.Config{Listen: sc.Tap.Listen, Upstream: sc.ServiceDatabase(), Delay: sc.Tap.Delay})
 	if err != nil {
 		return err
 	}
@@ -95,7 +85,7 @@ func (s *Session) startService(ctx context.Context) (err error) {
 	if sc.Service == nil {
 		return nil
 	}
-	dsn := serviceDatabase(sc)
+	dsn := sc.ServiceDatabase()
 	if s.tap != nil && dsn != "" {
 		if dsn, err = tap.Redirect(dsn, s.tap.Addr()); err != nil {
 			return &InputError{err}
@@ -103,21 +93,9 @@ func (s *Session) startService(ctx context.Context) (err error) {
 	}
 	s.replicas, err = service.Start(ctx, service.Config{
 		Command: sc.Service.Command, Dir: sc.Dir, Env: sc.Service.Env, DatabaseURL: dsn,
-		Replicas: sc.Service.Replicas, Ready: sc.Service.Ready, LogDir: s.config.OutDir, Secrets: secrets(sc),
+		Replicas: sc.Service.Replicas, Ready: sc.Service.Ready, LogDir: s.config.OutDir, Secrets: service.Secrets(sc),
 	})
 	return err
-}
-
-// secrets lists what must not show in a child's output.
-func secrets(sc *scenario.Scenario) []string {
-	list := append(service.Passwords(sc.Database), sc.Auth.Bearer)
-	if basic := sc.Auth.Basic; basic != nil {
-		list = append(list, basic.Password)
-	}
-	if oauth := sc.Auth.OAuth2; oauth != nil {
-		list = append(list, oauth.ClientSecret, oauth.Password)
-	}
-	return list
 }
 
 func (s *Session) openEngine(ctx context.Context) (err error) {
@@ -126,6 +104,9 @@ func (s *Session) openEngine(ctx context.Context) (err error) {
 		return nil
 	}
 	config := load.Config{Scenario: sc}
+	if shard := s.config.Shard; shard != nil {
+		config.Shard, config.Shards = shard.Index, shard.Count
+	}
 	s.target = sc.Target
 	if s.replicas != nil {
 		config.Targets = s.replicas.URLs()

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path/filepath"
 	"sync"
 	"time"
 
@@ -34,6 +33,10 @@ type Config struct {
 	Observe record.Sink
 	// Notes, if set, gets what the user should know before the result.
 	Notes io.Writer
+	// Shard, if set, is the part of the load that this run sends.
+	Shard *record.Shard
+	// Log, if set, gets the recording as lines of text.
+	Log io.Writer
 }
 
 // Session is a run under way. Call one method at a time.
@@ -65,11 +68,9 @@ func Start(ctx context.Context, config Config) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	if config.OutDir != "" {
-		if s.writer, err = record.Create(filepath.Join(config.OutDir, record.FileName)); err != nil {
-			s.release()
-			return nil, err
-		}
+	if s.writer, err = record.Start(config.OutDir, config.Log); err != nil {
+		s.release()
+		return nil, err
 	}
 	s.started = time.Now()
 	s.emit(record.Record{Header: s.header()})
@@ -81,7 +82,7 @@ func (s *Session) header() *record.Header {
 	sc := s.config.Scenario
 	h := &record.Header{
 		Format: record.Format, Version: s.config.Version, StartedAt: s.started.UTC(), Mode: record.ModeWatch,
-		Target: s.target, Flow: sc.Flow, Thresholds: sc.Thresholds, DBCores: sc.DBCores,
+		Target: s.target, Flow: sc.Flow, Thresholds: sc.Thresholds, DBCores: sc.DBCores, Shard: s.config.Shard,
 	}
 	if s.engine != nil {
 		h.Mode, h.Requests = record.ModeRun, s.engine.Requests()

@@ -66,6 +66,18 @@ func (s *Session) Load(ctx context.Context, purpose record.Purpose, plan load.St
 	})
 }
 
+// WaitUntil returns at the given time, or when the run is stopped or fails.
+func (s *Session) WaitUntil(ctx context.Context, at time.Time) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-s.failed.Done():
+		return context.Cause(s.failed)
+	case <-time.After(time.Until(at)):
+		return nil
+	}
+}
+
 // Reach checks that the target still accepts connections.
 func (s *Session) Reach(ctx context.Context) error { return s.engine.Reach(ctx) }
 
@@ -107,7 +119,7 @@ func (s *Session) Watch(ctx context.Context, command []string, duration time.Dur
 		var child *proc.Process
 		var exited <-chan struct{}
 		if len(command) > 0 {
-			masked := service.NewMasker(output, secrets(s.config.Scenario))
+			masked := service.NewMasker(output, service.Secrets(s.config.Scenario))
 			var err error
 			if child, err = proc.Start(proc.Command{Args: command, Stdout: masked, Stderr: masked}); err != nil {
 				return err
@@ -120,15 +132,23 @@ func (s *Session) Watch(ctx context.Context, command []string, duration time.Dur
 			exited = child.Done()
 		}
 		defer s.phase(record.PhaseDrain)
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-timeUp:
-		case <-exited:
-			if err := child.Err(); err != nil {
-				return fmt.Errorf("the watched command %s failed: %w", command[0], err)
+		// The load's own steps are not known yet, so usage is read all along.
+		snapshots := time.NewTicker(2 * time.Second)
+		defer snapshots.Stop()
+		for {
+			select {
+			case <-snapshots.C:
+				s.sampler.Snapshot(ctx)
+			case <-ctx.Done():
+				return ctx.Err()
+			case <-timeUp:
+				return nil
+			case <-exited:
+				if err := child.Err(); err != nil {
+					return fmt.Errorf("the watched command %s failed: %w", command[0], err)
+				}
+				return nil
 			}
 		}
-		return nil
 	})
 }
