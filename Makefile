@@ -21,7 +21,7 @@ test-versions:
 	@for version in $(PG_VERSIONS); do \
 		echo "PostgreSQL $$version"; \
 		CHOKEPOINT_PG_BIN=$(CHOKEPOINT_TOOLS)/pg$$version/bin \
-			go test -count=1 ./internal/pgstat ./internal/tap ./internal/investigate || exit 1; \
+			go test -count=1 ./internal/pgstat ./internal/tap ./internal/experiment ./internal/investigate || exit 1; \
 	done
 
 lint:

@@ -56,7 +56,8 @@ func (o *outputFlags) register(cmd *cobra.Command) {
 
 // folder makes the folder for a run's files, and checks that --junit has one.
 func (o *outputFlags) folder() (string, error) {
-	dir, err := o.out, error(nil)
+	dir := o.out
+	var err error
 	if dir != "" {
 		err = os.MkdirAll(dir, 0o755)
 	} else if err = os.MkdirAll(runsFolder, 0o755); err == nil {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/chokepoint/chokepoint/internal/diagnose/facts"
@@ -101,10 +102,20 @@ func (s *study) unhindered(id uint32, loaded transaction) transaction {
 // lockWaitMS is the part of a stage's time in the server that was spent waiting
 // for locks. The wire does not show that; the samples do.
 func (s *study) lockWaitMS(g stage) float64 {
-	if sampled := s.top.db.statements[g.id]; sampled != nil {
-		return g.serverMS * facts.Ratio(sampled.locked, sampled.running)
+	for _, id := range sortedKeys(s.top.db.statements) {
+		if sampled := s.top.db.statements[id]; s.sameStatement(id, g.id) {
+			return g.serverMS * facts.Ratio(sampled.locked, sampled.running)
+		}
 	}
 	return 0
+}
+
+// sameStatement matches a sampled statement to a tapped one. The server's view
+// cuts a long text short, which gives it another ID.
+func (s *study) sameStatement(sampled, tapped record.StatementID) bool {
+	const enough = 400
+	cut, full := s.run.Statements[sampled].Text, s.run.Statements[tapped].Text
+	return sampled == tapped || len(cut) > enough && len(full) >= len(cut) && strings.HasPrefix(full, cut[:len(cut)*9/10])
 }
 
 func (s *study) anatomy() *result.Tap {

@@ -31,10 +31,16 @@ func (s *study) conflictsLimit() *answer {
 		a.cause = "deadlocks"
 		a.lines = []string{fmt.Sprintf("%s of the time spent waiting for locks is spent in a deadlock, which the server breaks only after deadlock_timeout.",
 			units.Percent(s.deadlockedShare()))}
+		// Locks taken in order are still waited for, and nothing shows for how long.
+		a.lifting.unsized = true
 		a.remedies = []remedy{{"take the locks in one fixed order in every transaction", nil}}
 	case retried >= 0.25:
 		a.cause = "transactions that are rolled back under contention"
 		a.lines = []string{fmt.Sprintf("At %s there are %s for each %s, and their work is lost.", s.top.load(), count(retried, "rollback"), s.noun())}
+		if cpu, wasted := s.top.cpu, retried/(1+retried); cpu != nil {
+			a.lifting.databaseCPUMS = wasted * s.top.perRequestMS(cpu.Database.InUse())
+			a.lifting.serviceCPUMS = wasted * s.top.perRequestMS(cpu.Service.InUse())
+		}
 		a.remedies = []remedy{{"make the transactions touch different rows, or use one atomic UPDATE under READ COMMITTED", new(a.lifted())}}
 	default:
 		return nil

@@ -81,6 +81,9 @@ func (s *study) notChecked() []string {
 	if _, known := s.databaseCPURung(); !known && s.run.Header.DBCores == 0 && (s.top.cpu == nil || s.top.cpu.Database == nil) {
 		out = append(out, "the ceiling of the database's CPU, so predictions may be too high (give --db-cores)")
 	}
+	if queues := s.top.queues; len(queues) > 0 && queues[0].limit == result.RowLock && queues[0].waiters >= 1 && len(queues[0].rows) == 0 {
+		out = append(out, "which row of "+shortName(queues[0].object)+" it is (that takes SELECT on the table)")
+	}
 	if s.behindPooler() {
 		out = append(out, "the service's own pool and its reconnects, which the pooler hides")
 	}

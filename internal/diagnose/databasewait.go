@@ -35,6 +35,10 @@ func (s *study) databaseWaitLimit() *answer {
 			continue
 		}
 		bareMS := s.barePartMS(w.part)
+		if w.limit == result.WALFlush {
+			// A lone commit that sleeps in commit_delay shows no wait at all.
+			bareMS = max(bareMS, waiting/db.busy*s.bareHoldMS())
+		}
 		atOnce := math.Round(waiting)
 		if bareMS > 0 {
 			atOnce = max(math.Round(s.peak*bareMS/1000), 1)

@@ -88,15 +88,19 @@ func (s *study) describeRun() result.Run {
 }
 
 func (s *study) samplerCost() *result.Sampler {
-	c := s.run.Counters
-	if s.run.Server == nil || c.Span <= 0 {
+	if s.run.Server == nil || s.run.Counters.Span <= 0 {
 		return nil
 	}
-	cost := &result.Sampler{Samples: s.run.Samples, Measured: c.SamplerCPU > 0}
-	spent := c.SamplerCPU.Seconds()
-	if !cost.Measured {
-		spent = max(c.SamplerWall.Seconds()-float64(s.run.Samples)*s.run.Server.RoundTrip.Seconds(), 0)
+	cost := &result.Sampler{Samples: s.run.Samples, Measured: s.run.Counters.SamplerCPU > 0}
+	share := func(c facts.Counters) float64 {
+		if cost.Measured {
+			return facts.Ratio(c.SamplerCPU.Seconds(), c.Span.Seconds())
+		}
+		return facts.Ratio(c.SamplerWall.Seconds(), c.Span.Seconds())
 	}
-	cost.CoreShare = spent / c.Span.Seconds()
+	cost.WholeRunCoreShare, cost.CoreShare = share(s.run.Counters), share(s.run.Counters)
+	if s.top != nil && s.top.Counters.Span > 0 {
+		cost.CoreShare = share(s.top.Counters)
+	}
 	return cost
 }

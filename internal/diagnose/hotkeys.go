@@ -73,7 +73,7 @@ func (s *study) lockSites(matches func(stage) bool) []lockSite {
 func (s *study) sitesOf(q *lockQueue) []lockSite {
 	return s.lockSites(func(g stage) bool {
 		limit, object := s.lockTakenBy(g.id)
-		return g.id == q.statements.top() || limit == q.limit && object == q.object && g.sameKey >= 0.5
+		return s.sameStatement(q.statements.top(), g.id) || limit == q.limit && object == q.object && g.sameKey >= 0.5
 	})
 }
 

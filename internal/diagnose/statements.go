@@ -77,26 +77,17 @@ func (s *study) heaviestStatement() (record.StatementID, float64) {
 // pace at which statements start within a transaction.
 func (s *study) roundTripsPerRequest() (trips float64, exact bool) {
 	if s.tapped() {
-		return s.top.perRequest(s.top.Tap.RoundTrips), true
+		return s.top.perRequest(s.top.Tap.RoundTrips) / (1 + s.serializationFailures()), true
 	}
 	var calls int64
 	for _, used := range s.top.Statements {
 		calls += used.Calls
 	}
-	// Other clients' transactions are spread over the fewest requests at the
-	// lightest load, so the top level's figure is the service's own.
-	trips = facts.Ratio(float64(max(calls, s.top.Counters.Transactions-s.othersTransactions())), float64(s.top.EndedEver))
-	return max(trips, s.pacedTrips()), false
-}
-
-// othersTransactions estimates those of other clients during the top level.
-func (s *study) othersTransactions() int64 {
-	var perSecond float64
-	if s.rest != nil && len(s.cast.strangers) > 0 {
-		// Too short a rest to count them: take one for each sample and stranger.
-		perSecond = max(facts.Ratio(float64(s.rest.Counters.Transactions), s.rest.Counters.Span.Seconds()), 100*float64(len(s.cast.strangers)))
+	// The counters cannot tell the service's work from others', or from retries.
+	if c := s.top.Counters; len(s.cast.strangers) == 0 && s.serializationFailures() == 0 {
+		trips = facts.Ratio(float64(max(calls, c.Transactions-c.Rollbacks)), float64(s.top.EndedEver))
 	}
-	return int64(perSecond * s.top.Counters.Span.Seconds())
+	return max(trips, s.pacedTrips()), false
 }
 
 // pacedTrips estimates an unhindered request's statements from their ages. If

@@ -58,24 +58,22 @@ func password(dsn string) string {
 }
 
 func TestChangesAreInForceForTheirTrialAloneAndUndoneExactly(t *testing.T) {
-	for _, version := range []string{"pg14", "pg18"} {
-		t.Run(version, func(t *testing.T) {
-			t.Parallel()
-			server := pgtest.Server(t, pglocal.Options{BinDir: filepath.Join(testtools.Dir(), version, "bin")})
-			dsn := server.DSN("postgres")
-			sql(t, dsn, `CREATE TABLE "Odd; table" (body text) WITH (fillfactor = 90, autovacuum_enabled = off)`,
-				"ALTER SYSTEM SET work_mem = '7MB'", `ALTER SYSTEM SET search_path = '$user', 'My, "own"', public`)
-			if err := server.Restart(t.Context()); err != nil {
-				t.Fatal(err)
-			}
-			state := func() string {
-				return sql(t, dsn, `SELECT concat_ws('|', current_setting('work_mem'), current_setting('synchronous_commit'),
+	t.Parallel()
+	server := pgtest.Server(t, pglocal.Options{})
+	dsn := server.DSN("postgres")
+	sql(t, dsn, `CREATE TABLE "Odd; table" (body text) WITH (fillfactor = 90, autovacuum_enabled = off)`,
+		"ALTER SYSTEM SET work_mem = '7MB'", `ALTER SYSTEM SET search_path = '$user', 'My, "own"', public`)
+	if err := server.Restart(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	state := func() string {
+		return sql(t, dsn, `SELECT concat_ws('|', current_setting('work_mem'), current_setting('synchronous_commit'),
 					current_setting('search_path'), current_setting('log_line_prefix'), current_setting('wal_buffers'), c.reloptions, t.reloptions)
 					FROM pg_class c JOIN pg_class t ON t.oid = c.reltoastrelid WHERE c.relname = 'Odd; table'`)
-			}
-			before, fileBefore := state(), autoConf(t, server)
+	}
+	before, fileBefore := state(), autoConf(t, server)
 
-			f := newFixture(t, dsn, fmt.Sprintf(`
+	f := newFixture(t, dsn, fmt.Sprintf(`
 repeats: 1
 restart: %q
 variants:
@@ -85,21 +83,19 @@ variants:
     storage: {"Odd; table": {fillfactor: 50, toast.autovacuum_enabled: "off"}}
   - {name: read only, replicas: 3, postgres: {default_transaction_read_only: "on"}, storage: {'public."Odd; table"': {fillfactor: 60}}}
   - {name: bad value, postgres: {max_connections: plenty, work_mem: 1MB}}`, server.RestartCommand()))
-			got, err := f.run(t.Context(), func(s *scenario.Scenario) (*result.Result, error) {
-				want := []string{before, `9MB|off|a, public|it's \ ;|1MB|{autovacuum_enabled=off,fillfactor=50}|{autovacuum_enabled=off}`}
-				if i := s.Service.Replicas - 1; i < len(want) && state() != want[i] {
-					t.Errorf("during a trial the state is\n%s, want\n%s", state(), want[i])
-				}
-				return steady(s)
-			})
-			wantError(t, err, `"bad value"`, "plenty")
-			if got == nil || got.Variants[1].Error != "" || got.Variants[2].Error != "" {
-				t.Fatalf("got %+v, %v", got, err)
-			}
-			if state() != before || autoConf(t, server) != fileBefore || len(f.journals()) > 0 {
-				t.Errorf("afterwards the state is\n%s, want\n%s\nand the file\n%swant\n%s", state(), before, autoConf(t, server), fileBefore)
-			}
-		})
+	got, err := f.run(t.Context(), func(s *scenario.Scenario) (*result.Result, error) {
+		want := []string{before, `9MB|off|a, public|it's \ ;|1MB|{autovacuum_enabled=off,fillfactor=50}|{autovacuum_enabled=off}`}
+		if i := s.Service.Replicas - 1; i < len(want) && state() != want[i] {
+			t.Errorf("during a trial the state is\n%s, want\n%s", state(), want[i])
+		}
+		return steady(s)
+	})
+	wantError(t, err, `"bad value"`, "plenty")
+	if got == nil || got.Variants[1].Error != "" || got.Variants[2].Error != "" {
+		t.Fatalf("got %+v, %v", got, err)
+	}
+	if state() != before || autoConf(t, server) != fileBefore || len(f.journals()) > 0 {
+		t.Errorf("afterwards the state is\n%s, want\n%s\nand the file\n%swant\n%s", state(), before, autoConf(t, server), fileBefore)
 	}
 }
 
@@ -122,16 +118,18 @@ func TestChangesThatCannotWorkAreRefused(t *testing.T) {
 
 func TestAHostThatForbidsAlterSystemIsExplained(t *testing.T) {
 	t.Parallel()
-	server := pgtest.Server(t, pglocal.Options{
-		BinDir: filepath.Join(testtools.Dir(), "pg17", "bin"), Settings: map[string]string{"allow_alter_system": "off"},
-	})
 	shared := pgtest.Database(t)
 	sql(t, shared, fmt.Sprintf("CREATE ROLE tenant LOGIN PASSWORD '%s'", password(shared)))
 	defer sql(t, shared, "DROP ROLE tenant")
-	for dsn, want := range map[string]string{
-		server.DSN("postgres"):                                 "allow_alter_system is off",
+	refusals := map[string]string{
 		strings.Replace(shared, "//postgres:", "//tenant:", 1): `"tenant" has no permission for ALTER SYSTEM`,
-	} {
+	}
+	// The setting came with PostgreSQL 17; `make test-versions` reaches it.
+	if sql(t, shared, "SELECT count(*)::text FROM pg_settings WHERE name = 'allow_alter_system'") == "1" {
+		server := pgtest.Server(t, pglocal.Options{Settings: map[string]string{"allow_alter_system": "off"}})
+		refusals[server.DSN("postgres")] = "allow_alter_system is off"
+	}
+	for dsn, want := range refusals {
 		f := newFixture(t, dsn, "variants: [{name: a, postgres: {work_mem: 8MB}}]")
 		_, err := f.run(t.Context(), f.noTrial)
 		wantError(t, err, want, "`apply` and `undo`")

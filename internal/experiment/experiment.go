@@ -16,6 +16,7 @@ import (
 
 	"github.com/chokepoint/chokepoint/internal/result"
 	"github.com/chokepoint/chokepoint/internal/scenario"
+	"github.com/chokepoint/chokepoint/internal/service"
 	"github.com/chokepoint/chokepoint/internal/units"
 )
 
@@ -155,7 +156,7 @@ func (r *runner) warn(format string, args ...any) {
 }
 
 func (r *runner) shell(variant string) shell {
-	return shell{dir: r.Scenario.Dir, variant: variant, database: r.Scenario.Database, secrets: secretsOf(r.Scenario)}
+	return shell{dir: r.Scenario.Dir, variant: variant, database: r.Scenario.Database, secrets: service.Secrets(r.Scenario)}
 }
 
 // topStep returns the step with the most load. The result must have one.

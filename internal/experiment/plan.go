@@ -76,7 +76,7 @@ func (r *runner) problemWith(v scenario.Variant) string {
 		return "changes how the service is started, but the scenario has no `service`; add one, or use `apply` and `undo`"
 	case changesDatabase(v) && s.Database == "":
 		return "changes the database, but the scenario has none; set `database`, or pass --db"
-	case v.PgBouncer != nil && serviceDatabase(s) == "":
+	case v.PgBouncer != nil && s.ServiceDatabase() == "":
 		return "puts PgBouncer before the database, but the scenario has none; set `database`, or pass --db"
 	case changesDatabase(v) && !r.AllowChanges:
 		return fmt.Sprintf("changes the database (%s); pass --allow-changes to permit that. Each change is undone after its trial", describeVariant(v))
@@ -84,14 +84,6 @@ func (r *runner) problemWith(v scenario.Variant) string {
 		return "has `apply` but no `undo`, so its change would reach every later trial; add one (`undo: \"true\"` if there is nothing to undo)"
 	}
 	return ""
-}
-
-// serviceDatabase returns the DSN that the service connects with.
-func serviceDatabase(s *scenario.Scenario) string {
-	if s.Service == nil {
-		return s.Database
-	}
-	return cmp.Or(s.Service.Database, s.Database)
 }
 
 // order returns rounds of every arm, each shuffled anew: so a drift in the

@@ -44,7 +44,7 @@ func (r *runner) checkVariant(ctx context.Context, conn *pgx.Conn, v scenario.Va
 		if s.needsRestart() && r.Scenario.Restart == "" {
 			return refusef("%s takes effect only when PostgreSQL restarts; give the scenario a `restart` command, or drop the setting", name)
 		}
-		if err := s.check(ctx, conn, v.Postgres[name], roleOf(serviceDatabase(r.Scenario))); err != nil {
+		if err := s.check(ctx, conn, v.Postgres[name], roleOf(r.Scenario.ServiceDatabase())); err != nil {
 			return err
 		}
 	}
@@ -61,7 +61,7 @@ func (r *runner) checkVariant(ctx context.Context, conn *pgx.Conn, v scenario.Va
 }
 
 func (r *runner) checkBouncer(ctx context.Context, v scenario.Variant) (err error) {
-	if _, err := parseDatabase(serviceDatabase(r.Scenario)); err != nil {
+	if _, err := parseDatabase(r.Scenario.ServiceDatabase()); err != nil {
 		return err
 	}
 	if r.bouncer == nil {

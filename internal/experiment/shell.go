@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/chokepoint/chokepoint/internal/proc"
-	"github.com/chokepoint/chokepoint/internal/scenario"
 	"github.com/chokepoint/chokepoint/internal/service"
 )
 
@@ -56,18 +55,6 @@ func (s shell) run(ctx context.Context, kind, command string) error {
 		_ = masker.Flush()
 	}
 	return fmt.Errorf("the %s command failed: %w%s", kind, err, &tail)
-}
-
-// secretsOf lists the secrets that a scenario is known to hold.
-func secretsOf(s *scenario.Scenario) []string {
-	secrets := slices.Concat(service.Passwords(s.Database), service.Passwords(serviceDatabase(s)), []string{s.Auth.Bearer})
-	if basic := s.Auth.Basic; basic != nil {
-		secrets = append(secrets, basic.Password)
-	}
-	if oauth := s.Auth.OAuth2; oauth != nil {
-		secrets = append(secrets, oauth.ClientSecret, oauth.Password)
-	}
-	return secrets
 }
 
 // masked returns text without the secrets, or any password written in it.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/chokepoint/chokepoint/internal/result"
 	"github.com/chokepoint/chokepoint/internal/scenario"
+	"github.com/chokepoint/chokepoint/internal/service"
 )
 
 // How long to wait for the database to go quiet: at first, and once it has
@@ -44,7 +45,7 @@ func (r *runner) trial(ctx context.Context, a *arm) (measured *result.Result, er
 func (r *runner) writeJournal(ctx context.Context, v scenario.Variant) (*journal, error) {
 	entry := entry{Format: journalFormat, WrittenAt: time.Now().UTC(), Scenario: absolute(r.ScenarioPath), Variant: v.Name}
 	entry.Dir, _ = filepath.Abs(r.Scenario.Dir)
-	secrets := secretsOf(r.Scenario)
+	secrets := service.Secrets(r.Scenario)
 	entry.Undo = journalCommand(v.Undo, secrets)
 	if r.db != nil {
 		entry.Server = &r.db.server
@@ -109,7 +110,7 @@ func (r *runner) apply(ctx context.Context, v scenario.Variant, j *journal) erro
 func (r *runner) measure(ctx context.Context, a *arm) (*result.Result, error) {
 	s := a.scenario.With(scenario.Variant{}) // a copy, for this trial alone
 	if a.variant.PgBouncer != nil {
-		pooler, err := r.bouncer.start(ctx, serviceDatabase(s), *a.variant.PgBouncer)
+		pooler, err := r.bouncer.start(ctx, s.ServiceDatabase(), *a.variant.PgBouncer)
 		if err != nil {
 			return nil, err
 		}

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/chokepoint/chokepoint/internal/scenario"
+	"github.com/chokepoint/chokepoint/internal/service"
 )
 
 // undoTimeout bounds an undo, which Ctrl-C does not stop.
@@ -126,7 +127,7 @@ func (s server) find(ctx context.Context, dsns []string) (*database, error) {
 func (j *journal) undo(ctx context.Context, db *database, s *scenario.Scenario) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), undoTimeout)
 	defer cancel()
-	sh := shell{dir: j.Dir, variant: j.Variant, secrets: secretsOf(s)}
+	sh := shell{dir: j.Dir, variant: j.Variant, secrets: service.Secrets(s)}
 	if db != nil {
 		sh.database = db.dsn
 	}

@@ -115,9 +115,12 @@ type Moment struct {
 // Sampler is what looking cost the database.
 type Sampler struct {
 	Samples int64 `json:"samples"`
-	// CoreShare is the part of one core that it took, from 0 to 1.
-	CoreShare float64 `json:"core_share"`
+	// CoreShare is the part of one core that it took at the top step, from 0 to 1.
+	// WholeRunCoreShare includes the steps with one user, which are sampled
+	// faster to time the locks.
+	CoreShare         float64 `json:"core_share"`
+	WholeRunCoreShare float64 `json:"whole_run_core_share"`
 	// Measured is set when that is its backend's CPU time. Otherwise it is the
-	// time that its queries took less the round trips, an upper bound.
+	// time that its queries took, an upper bound.
 	Measured bool `json:"measured"`
 }

@@ -183,3 +183,11 @@ type PgBouncer struct {
 	// PoolSize is its server connections; 0 means PgBouncer's default.
 	PoolSize int
 }
+
+// ServiceDatabase returns the DSN that the service itself connects to.
+func (s *Scenario) ServiceDatabase() string {
+	if s.Service != nil && s.Service.Database != "" {
+		return s.Service.Database
+	}
+	return s.Database
+}

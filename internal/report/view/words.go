@@ -249,7 +249,11 @@ func SamplerCost(r *result.Result) string {
 	if s.Measured {
 		bound = ""
 	}
-	return fmt.Sprintf("%s cost the database %s%s of one core", units.Count(float64(s.Samples), "sample"), bound, units.Percent(s.CoreShare))
+	text := fmt.Sprintf("%s cost the database %s%s of one core", units.Count(float64(s.Samples), "sample"), bound, units.Percent(s.CoreShare))
+	if s.WholeRunCoreShare > 1.1*s.CoreShare {
+		text += fmt.Sprintf(" at the top step, and %s over the run", units.Percent(s.WholeRunCoreShare))
+	}
+	return text
 }
 
 // Outcome is "pass" or "FAIL".
