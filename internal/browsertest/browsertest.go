@@ -50,11 +50,10 @@ type Browser struct {
 	requests []string
 }
 
-// Start starts Chromium, and stops it when the test ends.
-func Start(t testing.TB) *Browser {
-	t.Helper()
-	options := append(slices.Clone(chromedp.DefaultExecAllocatorOptions[:]),
-		chromedp.ExecPath(testtools.Program(t, "chromium")),
+// Options start the Chromium at that path headless, and cut off from the outside.
+func Options(chromium string) []chromedp.ExecAllocatorOption {
+	return append(slices.Clone(chromedp.DefaultExecAllocatorOptions[:]),
+		chromedp.ExecPath(chromium),
 		// Chromium refuses to start its sandbox as root.
 		chromedp.Flag("no-sandbox", os.Getuid() == 0),
 		chromedp.Flag("disable-background-networking", true),
@@ -66,7 +65,12 @@ func Start(t testing.TB) *Browser {
 		chromedp.DisableGPU,
 		chromedp.WSURLReadTimeout(patience),
 	)
-	allocator, stopAllocator := chromedp.NewExecAllocator(context.Background(), options...)
+}
+
+// Start starts Chromium, and stops it when the test ends.
+func Start(t testing.TB) *Browser {
+	t.Helper()
+	allocator, stopAllocator := chromedp.NewExecAllocator(context.Background(), Options(testtools.Program(t, "chromium"))...)
 	b := &Browser{t: t}
 	ctx, closeTab := chromedp.NewContext(allocator, chromedp.WithListener(b.note))
 	b.ctx = ctx

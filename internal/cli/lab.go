@@ -11,12 +11,7 @@ import (
 )
 
 func newLab(env *Env) *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "lab",
-		Short: "Run services with known limits, to practise on",
-		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
+	cmd := newLabPage(env)
 	cmd.AddCommand(newLabServe(env))
 	return cmd
 }
