@@ -98,7 +98,8 @@ func (v *investigation) loadStep(ctx context.Context, step load.Step) error {
 		return err
 	}
 	if v.lastStep().Errors[record.ErrorRefused] > 0 {
-		if err := v.session.Reach(ctx); err != nil {
+		if err := v.session.Reach(ctx); err != nil && ctx.Err() == nil {
+			v.session.Notice(record.SourceService, record.NoticeLost, "the target stopped accepting connections")
 			return fmt.Errorf("the target went away during the run: %w", err)
 		}
 	}
