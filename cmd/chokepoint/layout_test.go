@@ -1,0 +1,140 @@
+package main
+
+import (
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+)
+
+const module = "github.com/chokepoint/chokepoint/"
+
+// A part is a folder of internal/, or gate or cmd, with the packages below it.
+//
+// mayImport lists the other parts that each may use. Data flows from the
+// scenario through a run and its recording to a diagnosis and its report, and
+// an import that is not listed here would run against that.
+var mayImport = map[string]string{
+	// Leaves.
+	"gate": "", "record": "", "result": "", "stats": "", "sqltext": "", "proc": "", "units": "", "textfile": "", "version": "",
+
+	// What is asked for.
+	"threshold": "result",
+	"scenario":  "textfile threshold",
+	"anonymize": "textfile",
+	"capture":   "anonymize scenario textfile",
+
+	// Collectors: none knows another.
+	"load":   "record scenario",
+	"pgstat": "record sqltext",
+	"tap":    "record sqltext",
+	"gauge":  "record",
+	"host":   "record",
+	"k6":     "record",
+
+	// Measuring, which never judges.
+	"service": "proc",
+	"pglocal": "proc",
+	"run":     "gauge host load pgstat proc record result scenario service tap",
+
+	// Judging and printing, which never measure.
+	"diagnose": "record result sqltext stats threshold units",
+	"compare":  "result stats units",
+	"report":   "record result units",
+
+	// What joins them.
+	"investigate": "diagnose k6 load record result run scenario tap version",
+	"experiment":  "compare proc result scenario service stats units",
+	"distribute":  "scenario version",
+
+	// The tool reaches the lab by URL and DSN; only cli and web know its code.
+	"lab": "gate pglocal proc result scenario units",
+	"web": "diagnose experiment investigate lab pglocal pgstat proc record report result scenario units version",
+	"cli": "anonymize capture compare distribute experiment host investigate lab proc record report result run scenario tap textfile threshold units version web",
+	"cmd": "cli",
+
+	// Beside the product.
+	"bench":       "proc record result testtools units",
+	"remake":      "browsertest investigate lab pglocal proc record report result scenario testtools web",
+	"testtools":   "",
+	"browsertest": "testtools",
+}
+
+// imports returns the direct imports of every package that a pattern needs,
+// with the module's own packages named from its root.
+func imports(t *testing.T, patterns ...string) map[string][]string {
+	t.Helper()
+	list := exec.Command("go", append([]string{"list", "-deps", "-f", `{{.ImportPath}} {{join .Imports " "}}`}, patterns...)...)
+	list.Dir = "../.."
+	output, err := list.Output()
+	if err != nil {
+		t.Fatalf("go list: %v", err)
+	}
+	graph := map[string][]string{}
+	for line := range strings.Lines(strings.ReplaceAll(string(output), module, "./")) {
+		if fields := strings.Fields(line); isOurs(fields[0]) {
+			graph[fields[0]] = fields[1:]
+		}
+	}
+	return graph
+}
+
+func isOurs(path string) bool { return strings.HasPrefix(path, "./") }
+
+func isStandard(path string) bool {
+	first, _, _ := strings.Cut(path, "/")
+	return !strings.Contains(first, ".")
+}
+
+func isTestHelper(path string) bool {
+	return path == "testing" || path == "./internal/testtools" || isOurs(path) && strings.HasSuffix(path, "test")
+}
+
+func partOf(path string) string {
+	if path == "./internal/web/remake" { // a maintainer's command, which the page never imports
+		return "remake"
+	}
+	part, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(path, "./"), "internal/"), "/")
+	return part
+}
+
+func doesIO(path string) bool {
+	first, _, _ := strings.Cut(path, "/")
+	if !isStandard(path) {
+		return !isOurs(path) && first != "gonum.org"
+	}
+	return slices.Contains([]string{"bufio", "database", "io", "log", "net", "os", "path", "syscall"}, first)
+}
+
+func TestImportsFollowTheLayout(t *testing.T) {
+	graph := imports(t, "./cmd/...", "./gate/...", "./internal/...")
+	if len(graph["./internal/diagnose"]) == 0 || len(graph["./gate"]) == 0 {
+		t.Fatalf("the packages were not found: %v", graph)
+	}
+	for pkg, imported := range graph {
+		part := partOf(pkg)
+		allowed, placed := mayImport[part]
+		if !placed {
+			t.Errorf("%s has no place in the layout; add it to mayImport", pkg)
+		}
+		for _, path := range imported {
+			switch {
+			case isTestHelper(pkg) && isTestHelper(path):
+			case isOurs(path) && partOf(path) != part && !slices.Contains(strings.Fields(allowed), partOf(path)):
+				t.Errorf("%s imports %s, against the flow", pkg, path)
+			case pkg == "./gate" && !isStandard(path):
+				t.Errorf("%s imports %s, but must need only the standard library", pkg, path)
+			case (part == "diagnose" || part == "compare") && doesIO(path):
+				t.Errorf("%s imports %s, but judging does no I/O", pkg, path)
+			}
+		}
+	}
+}
+
+func TestTheProductImportsNoTestHelper(t *testing.T) {
+	for pkg, imported := range imports(t, "./cmd/chokepoint", "./gate/...") {
+		if i := slices.IndexFunc(imported, isTestHelper); i >= 0 {
+			t.Errorf("%s imports %s", pkg, imported[i])
+		}
+	}
+}

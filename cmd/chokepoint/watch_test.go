@@ -1,0 +1,59 @@
+//go:build unix
+
+package main
+
+import (
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"github.com/chokepoint/chokepoint/internal/pglocal"
+	"github.com/chokepoint/chokepoint/internal/pglocal/pgtest"
+	"github.com/chokepoint/chokepoint/internal/result"
+	"github.com/chokepoint/chokepoint/internal/testtools"
+)
+
+// Not parallel: this lock is held for less than a millisecond, so the other
+// tests' use of the cores would be a limit of its own.
+func TestWatchNamesPgbenchsHotRow(t *testing.T) {
+	server := pgtest.Server(t, pglocal.Options{})
+	dsn, pgbench := server.DSN("postgres"), filepath.Join(server.BinDir(), "pgbench")
+	if output, err := exec.Command(pgbench, "--initialize", "--scale=1", dsn).CombinedOutput(); err != nil {
+		t.Fatalf("pgbench: %v\n%s", err, output)
+	}
+
+	v := measure(t, "watch", "--db", dsn, "--", pgbench, "-c", "8", "-T", "4", dsn).exits(0)
+	r := v.saved()
+	if r.Verdict.Limit != result.RowLock || r.Verdict.Object != "public.pgbench_branches" || r.Run.Unit != "tx/s" {
+		t.Errorf("got %s on %q in %s: %s", r.Verdict.Limit, r.Verdict.Object, r.Run.Unit, prose(r))
+	}
+	wantText(t, v.stderr.String(), "number of clients: 8")
+}
+
+func TestAWatchedCommandThatFailsExitsOneWithTheResultSaved(t *testing.T) {
+	t.Parallel()
+	v := measure(t, "watch", "--db", pgtest.Database(t), "--", "sh", "-c", "echo out of luck; exit 7")
+	if r := v.exits(1).complains("watched command", "7").saved(); r.Run.Ended != "failed" {
+		t.Errorf("the run ended as %q, want failed", r.Run.Ended)
+	}
+	wantText(t, v.stderr.String(), "out of luck")
+}
+
+func TestWatchJoinsTheRequestsOfK6(t *testing.T) {
+	t.Parallel()
+	dsn := withTenants(t, pgtest.Server(t, pglocal.Options{}).DSN("postgres"))
+	script := fmt.Sprintf(`import http from "k6/http";
+export const options = {vus: 6, iterations: 60};
+export default function () { http.get(%q); }`, serve(t, dsn).url+"/row")
+
+	r := measure(t, "watch", "--db", dsn, "--k6", "k6.json", "--",
+		testtools.Program(t, "k6"), "run", "--no-usage-report", "--address=127.0.0.1:0", "--quiet", "--out", "json=k6.json", "script.js",
+	).withFile("script.js", script).exits(0).saved()
+	if r.Run.Mode != "k6" || r.Run.Unit != "req/s" || r.Verdict.Limit != result.RowLock || r.Verdict.Object != "public.tenants" {
+		t.Errorf("got %s on %q, from %+v: %s", r.Verdict.Limit, r.Verdict.Object, r.Run, prose(r))
+	}
+	if len(r.Steps) == 0 || r.Steps[0].Users != 6 || r.Steps[0].LatencyMS.P50 < 50 {
+		t.Errorf("want a step of 6 users, with k6's latencies, got %+v", r.Steps)
+	}
+}
