@@ -32,7 +32,8 @@ variants:
   - {name: "pool, 64 connections", env: *pool, load: {users: [64]}}
   - {name: "sqlite, 64 connections", env: *sqlite, load: {users: [64]}}
 
-  - {name: "baseline, 128 connections", load: {users: [128]}}
+  # A request waits for over a second here, so the step has to be longer.
+  - {name: "baseline, 128 connections", load: {users: [128], duration: 5s, warmup: 2s}}
   - {name: "pool, 128 connections", env: *pool, load: {users: [128]}}
   - {name: "sqlite, 128 connections", env: *sqlite, load: {users: [128]}}
 

@@ -42,5 +42,5 @@ type Inventory interface {
 	Close() error
 }
 
-// NoPool, as a pool's size, opens a new connection for every query.
+// NoPool is the pool size that opens a new connection for every query.
 const NoPool = 0
