@@ -33,7 +33,7 @@ var mayImport = map[string]string{
 	"k6":     "record",
 
 	// Measuring, which never judges.
-	"service": "proc",
+	"service": "proc scenario",
 	"pglocal": "proc",
 	"run":     "gauge host load pgstat proc record result scenario service tap",
 
@@ -45,12 +45,12 @@ var mayImport = map[string]string{
 	// What joins them.
 	"investigate": "diagnose k6 load record result run scenario tap version",
 	"experiment":  "compare proc result scenario service stats units",
-	"distribute":  "scenario version",
+	"distribute":  "scenario textfile version",
 
 	// The tool reaches the lab by URL and DSN; only cli and web know its code.
 	"lab": "gate pglocal proc result scenario units",
-	"web": "diagnose experiment investigate lab pglocal pgstat proc record report result scenario units version",
-	"cli": "anonymize capture compare distribute experiment host investigate lab proc record report result run scenario tap textfile threshold units version web",
+	"web": "compare diagnose experiment investigate lab pglocal pgstat proc record report result scenario units version",
+	"cli": "anonymize capture compare distribute experiment host investigate lab pgstat proc record report result run scenario tap textfile threshold units version web",
 	"cmd": "cli",
 
 	// Beside the product.

@@ -12,6 +12,8 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/chokepoint/chokepoint/internal/proc"
 )
 
 // The exit codes. They are a contract.
@@ -40,6 +42,7 @@ func (e *Env) getenv(name string) string {
 
 // Main runs the command line of this process and returns its exit code.
 func Main() int {
+	proc.ReleaseStartupPages()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	return Execute(ctx, &Env{
