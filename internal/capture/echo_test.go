@@ -13,7 +13,7 @@ import (
 	"github.com/chokepoint/chokepoint/internal/scenario"
 )
 
-const binaryFile = "\x89PNG\r\n\x00\xff{{\x01${x}"
+const binaryFile = "\x89PNG\r\n\x00\xff{{\x01${x}{{name}}{{{{"
 
 func readFile(path string) ([]byte, error) {
 	content, ok := map[string]string{"lines.txt": "a=1\r\nb=2\n", "logo.png": binaryFile}[path]

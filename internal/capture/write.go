@@ -14,7 +14,6 @@ import (
 
 	"github.com/chokepoint/chokepoint/internal/anonymize"
 	"github.com/chokepoint/chokepoint/internal/scenario"
-	"github.com/chokepoint/chokepoint/internal/scenario/template"
 	"github.com/chokepoint/chokepoint/internal/textfile"
 )
 
@@ -50,9 +49,6 @@ func (t *traffic) write(anonymizer *anonymize.Anonymizer) (*Imported, error) {
 		set(item, "path", text(r.path))
 		setHeaders(item, slices.DeleteFunc(r.headers, func(h scenario.Header) bool { return slices.Contains(shared, h) }))
 		if textfile.IsBinary(r.body) || !utf8.Valid(r.body) {
-			if template.Has(template.Escape(string(r.body))) {
-				t.warnf("a binary body holds text like {{name}}, which a run takes for a template")
-			}
 			set(item, "body_base64", text(base64.StdEncoding.EncodeToString(r.body)))
 		} else if len(r.body) > 0 {
 			set(item, "body", text(literal(string(r.body))))

@@ -37,9 +37,6 @@ func Has(text string) bool {
 
 // Escape returns the template that renders as text.
 func Escape(text string) string {
-	if isBinary(text) {
-		return text
-	}
 	return strings.ReplaceAll(text, opening, literalOpening)
 }
 
@@ -83,7 +80,7 @@ func split(text string) (pieces []piece, tail string, err error) {
 		}
 		literal.WriteString(text[:at])
 		text = text[at:]
-		if !binary && strings.HasPrefix(text, literalOpening) {
+		if strings.HasPrefix(text, literalOpening) {
 			literal.WriteString(opening)
 			text = text[len(literalOpening):]
 			continue

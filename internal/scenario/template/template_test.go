@@ -41,7 +41,7 @@ func TestEachPlaceHasItsEscaping(t *testing.T) {
 		{`[{{v}}]`, JSON, "", `[""]`},
 		{"{{v}}", Header, "a\r\nX: b", "a%0D%0AX: b"},
 		{"{{{v}}} {{{{v}}", Plain, "a\n", "{a\n} {{v}}"},
-		{"\xff{{{{ {{\x01}} {{v }}", Plain, "a", "\xff{{{{ {{\x01}} a"},
+		{"\xff{{{{ {{\x01}} {{v }}", Plain, "a", "\xff{{ {{\x01}} a"},
 	} {
 		if got := render(t, c.text, c.place, c.value); got != c.want {
 			t.Errorf("%q with %q: got %q, want %q", c.text, c.value, got, c.want)
@@ -144,7 +144,7 @@ func FuzzTemplate(f *testing.F) {
 		if Check(text, []string{"v"}) == nil {
 			render(t, text, JSON, text)
 		}
-		if escaped := Escape(text); !isBinary(text) && (Has(escaped) || render(t, escaped, Plain, "") != text) {
+		if escaped := Escape(text); Has(escaped) || render(t, escaped, Plain, "") != text {
 			t.Errorf("%q, escaped as %q, does not render as itself", text, escaped)
 		}
 	})
