@@ -66,7 +66,7 @@ func TestEachExperimentRunsFromThePage(t *testing.T) {
 			[]string{"Little's ceiling, 20 req/s", "refused", "Request waterfall", "gate-wait", "hold"},
 			func(r result.Result) bool { return r.Steps[0].Rate == 100 && r.Steps[0].Statuses[503] > 0 }},
 		{"tours", map[string]string{"tenants": "all", "replicas": "2", "seconds": "1"},
-			[]string{"all tenants, replicas: 2", "16 users"},
+			[]string{"all tenants, 2 replicas", "16 users"},
 			func(r result.Result) bool { return len(r.Steps[2].ReplicaShares) == 2 && r.Variables[0].Distinct > 1 }},
 		{"files", map[string]string{"lock": "false", "pool": "20", "seconds": "1"},
 			[]string{"no lock, pool of 20", "16 users"},
@@ -90,7 +90,7 @@ func TestEachExperimentRunsFromThePage(t *testing.T) {
 	b.Open(r.url + "/pool")
 	fill(b, map[string]string{"seconds": "20"})
 	clickThrough(b, "#run", "/runs/4")
-	b.WaitFor(`document.querySelector("#traffic .plot") && document.querySelector("#traffic h2").textContent.startsWith("Offering")`)
+	b.WaitFor(`document.querySelector("#traffic .legend")?.textContent.includes("refused")`)
 	inspect(t, b, "pool-running")
 	b.Click("#stop")
 	b.WaitFor(`document.querySelector("[data-state=stopped]")`)
@@ -104,8 +104,8 @@ func TestTheRecordedRunsReadWithoutJavaScript(t *testing.T) {
 	for name, view := range map[string]struct{ path, shows string }{
 		"overview": {"/", "recorded fail-fast"},
 		"pool":     {"/pool", "pool-wait"},
-		"files":    {"/files", "not from this machine"},
-		"tours":    {"/tours", "tenant_config"},
+		"files":    {"/files", "not live"},
+		"tours":    {"/tours", "The ladder of ceilings"},
 	} {
 		b.Open(r.url + view.path)
 		expectText(t, b, view.shows, "A live run needs a database")
@@ -113,7 +113,7 @@ func TestTheRecordedRunsReadWithoutJavaScript(t *testing.T) {
 	}
 	b.Open(r.url + "/tours")
 	clickThrough(b, "#compare", "/compare")
-	expectText(t, b, "recorded baseline", "recorded update-last", "What limits each")
+	expectText(t, b, "recorded baseline", "recorded update-last", "Throughput rose", "What limits each")
 	inspect(t, b, "compare")
 	b.CheckClean(r.url)
 

@@ -6,6 +6,8 @@ import (
 
 	"github.com/chokepoint/chokepoint/internal/compare"
 	"github.com/chokepoint/chokepoint/internal/report/page"
+	"github.com/chokepoint/chokepoint/internal/result"
+	"github.com/chokepoint/chokepoint/internal/units"
 	"github.com/chokepoint/chokepoint/internal/web/runs"
 )
 
@@ -49,8 +51,22 @@ func comparisonBlocks(before, after runs.Run) ([]page.Block, error) {
 		return nil, err
 	}
 	e.Variants[0].Name, e.Variants[1].Name = runName(before), runName(after)
+	e.Summary = headline(e.Variants[1]) + "\n" + e.Summary
 	if (before.State == runs.Recorded) != (after.State == runs.Recorded) {
-		e.Warnings = append(e.Warnings, "the recorded run was measured on another machine; run both here to compare like with like")
+		e.Warnings = append(e.Warnings, "the recorded run may be from another machine; run both here to compare like with like")
 	}
 	return []page.Block{page.Conclusion(e), page.Changes(e), page.Verdicts(e)}, nil
+}
+
+// headline leads with the change. The comparison's own summary leads with whether
+// there is a regression, which is a build's question and not a learner's.
+func headline(v result.Variant) string {
+	switch {
+	case !v.Significant:
+		return "Throughput is the same, within noise."
+	case v.Change > 0:
+		return "Throughput rose: " + units.Change(v.Change) + "."
+	default:
+		return "Throughput fell: " + units.Change(v.Change) + "."
+	}
 }

@@ -26,9 +26,11 @@ func (s site) overview(w http.ResponseWriter, _ *http.Request) {
 func (s site) experiment(e *setup.Experiment) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) {
 		f := s.frame()
-		f.Settings = e.Defaults()
 		if list := f.RunsOf(e); len(list) > 0 {
 			s.showRun(f, list[0])
+		}
+		if f.Shown == nil || f.Shown.State == runs.Recorded {
+			f.Settings = e.Defaults()
 		}
 		f.send(w, http.StatusOK)
 	}

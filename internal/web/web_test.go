@@ -104,11 +104,10 @@ func TestAnUnreachableDatabaseIsExplainedWithoutItsPassword(t *testing.T) {
 
 func TestOneRunGoesAtATimeAndAStoppedOneKeepsItsFigures(t *testing.T) {
 	r := serve(t, demo.Options{Database: pgtest.Database(t)})
-	r.expect(200, "is under way", "POST", "/runs", "experiment=pool&rate=20&seconds=20")
+	r.expect(200, "is under way", "POST", "/runs", "experiment=pool&policy=predictive&pool=1&hold=200&rate=20&seconds=20")
 	r.expect(409, "another run is under way", "POST", "/runs", "experiment=files")
 	r.expect(409, "no result yet", "GET", "/runs/1/report.html", "")
-	r.await("/runs/1", "Offering 20 req/s")
-	r.await("/runs/1", "at 4") // a tip of the timeline, well into the load
+	r.await("/runs/1", "req/s failed") // a tip of the timeline, once the load is on
 	r.expect(200, `data-state="stopped"`, "POST", "/runs/1/stop", "")
 	if got := r.result("1"); got.Run.Ended != "interrupted" || got.Steps[0].Rate != 20 {
 		t.Errorf("got %+v and %+v", got.Run, got.Steps)

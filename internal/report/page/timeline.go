@@ -44,6 +44,7 @@ func Timeline(r *result.Result) Section {
 // Traffic plots moments against a ceiling, which may be the zero Rule. It has a
 // panel for each kind of figure that they hold, and a column for each moment.
 func Traffic(moments []result.Moment, unit string, ceiling chart.Rule) chart.Plot {
+	moments = steady(moments)
 	plot := chart.Plot{Axis: "seconds"}
 	for _, m := range moments {
 		plot.To = max(plot.To, m.AtSeconds+m.Seconds)
@@ -79,16 +80,44 @@ func Traffic(moments []result.Moment, unit string, ceiling chart.Rule) chart.Plo
 			Series: withData(series("", chart.Orange, func(m result.Moment) float64 { return orGap(m.P95MS) }))},
 	}
 	for _, name := range view.First(keys(moments, func(m result.Moment) map[string]float64 { return m.Gauges }), maxGaugePanels) {
-		plot.Panels = append(plot.Panels, chart.Panel{Title: "Gauge: " + name, Format: units.Number, Height: shortPanel,
-			Series: []chart.Series{series("", chart.Pink, func(m result.Moment) float64 {
-				if value, read := m.Gauges[name]; read {
-					return value
-				}
-				return math.NaN()
-			})}})
+		readings := series("", chart.Pink, func(m result.Moment) float64 {
+			if value, read := m.Gauges[name]; read {
+				return value
+			}
+			return math.NaN()
+		})
+		bridge(readings.Y)
+		if slices.ContainsFunc(readings.Y, func(y float64) bool { return y != 0 && !math.IsNaN(y) }) {
+			plot.Panels = append(plot.Panels, chart.Panel{Title: "Gauge: " + name, Format: units.Number, Height: shortPanel, Series: []chart.Series{readings}})
+		}
 	}
 	plot.Panels = slices.DeleteFunc(plot.Panels, func(p chart.Panel) bool { return len(p.Series) == 0 })
 	return plot
+}
+
+// steady counts a sliver's rates together with the moment before. One reply in
+// the few milliseconds between two steps would else draw a spike past the ceiling.
+func steady(moments []result.Moment) []result.Moment {
+	const sliverSeconds = 0.1
+	moments = slices.Clone(moments)
+	for i := 1; i < len(moments); i++ {
+		if m, before := &moments[i], moments[i-1]; m.Seconds > 0 && m.Seconds < sliverSeconds {
+			share := m.Seconds / (m.Seconds + before.Seconds)
+			m.Throughput = before.Throughput + share*(m.Throughput-before.Throughput)
+			m.FailedPerSecond = before.FailedPerSecond + share*(m.FailedPerSecond-before.FailedPerSecond)
+		}
+	}
+	return moments
+}
+
+// bridge joins readings across one moment that has none: a short moment can fall
+// between two polls, which is no outage.
+func bridge(values []float64) {
+	for i := 1; i < len(values)-1; i++ {
+		if math.IsNaN(values[i]) {
+			values[i] = (values[i-1] + values[i+1]) / 2
+		}
+	}
 }
 
 // keys lists the names in any moment's map, sorted.

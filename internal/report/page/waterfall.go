@@ -1,6 +1,8 @@
 package page
 
 import (
+	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -46,7 +48,7 @@ func Traces(traces []result.Trace) chart.Bars {
 	mixed := slices.ContainsFunc(traces, func(t result.Trace) bool { return t.Name != traces[0].Name })
 	var metrics []string
 	for _, t := range traces {
-		row := chart.Row{Label: units.Padded(t.StartMS/1000) + " s", Value: units.Millis(t.LatencyMS)}
+		row := chart.Row{Label: startLabel(t.StartMS), Value: units.Millis(t.LatencyMS)}
 		if mixed {
 			row.Label += " " + t.Name
 		}
@@ -75,6 +77,9 @@ func Traces(traces []result.Trace) chart.Bars {
 		case t.Error != "":
 			row.Value, row.Strong = view.Shorten(t.Error, maxErrorChars)+" · "+row.Value, true
 			add("failed", left, chart.Vermilion)
+			// Its metrics may leave nothing of the bar to colour.
+			row.Points = []chart.Point{{At: t.LatencyMS, Shape: chart.Diamond, Color: chart.Vermilion, Tip: tip(title, t.Error)}}
+			addKey(&bars, "failed", chart.Vermilion)
 		case len(t.Spans) > 0:
 			add("the rest", left, chart.Grey)
 		default:
@@ -83,4 +88,12 @@ func Traces(traces []result.Trace) chart.Bars {
 		bars.Rows = append(bars.Rows, row)
 	}
 	return bars
+}
+
+// startLabel keeps to hundredths, so that a column of starts lines up.
+func startLabel(ms float64) string {
+	if math.IsNaN(ms) || math.IsInf(ms, 0) {
+		return view.Absent
+	}
+	return fmt.Sprintf("%.2f s", ms/1000)
 }

@@ -63,7 +63,7 @@ type activeRun struct {
 // be had is no error, since the recorded runs need none: Problem reports it. A
 // malformed DSN is pgstat.ErrBadDSN.
 func Open(ctx context.Context, site demo.Options) (*Lab, error) {
-	recorded, err := readRecorded()
+	recorded, err := recordedRuns()
 	if err != nil {
 		return nil, fmt.Errorf("read the recorded runs: %w", err)
 	}
@@ -85,7 +85,7 @@ func Open(ctx context.Context, site demo.Options) (*Lab, error) {
 // reach tries the database as a run would.
 func (l *Lab) reach(ctx context.Context) error {
 	if l.startErr != nil {
-		return fmt.Errorf("%w, and none could be started: %w. Start the lab again, with --db", ErrNoDatabase, l.startErr)
+		return fmt.Errorf("%w, and none could be started: %w; or start the lab with --db", ErrNoDatabase, l.startErr)
 	}
 	ctx, cancel := context.WithTimeout(ctx, reachTimeout)
 	defer cancel()

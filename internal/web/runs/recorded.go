@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"path"
+	"sync"
 
 	"github.com/chokepoint/chokepoint/internal/diagnose"
 	"github.com/chokepoint/chokepoint/internal/record"
@@ -33,6 +34,9 @@ type Entry struct {
 
 // File is the name of the run's recording.
 func (e Entry) File() string { return e.ID + ".jsonl.gz" }
+
+// recordedRuns diagnoses the recordings once, for any number of labs.
+var recordedRuns = sync.OnceValues(readRecorded)
 
 func readRecorded() ([]Run, error) {
 	index, err := shipped.ReadFile(path.Join("recorded", IndexFile))
@@ -71,6 +75,7 @@ func replay(name string) (*result.Result, error) {
 		return nil, err
 	}
 	diagnosis := diagnose.New()
+	diagnosis.Add(record.Record{Header: new(reader.Header())})
 	for {
 		r, err := reader.Next()
 		if errors.Is(err, io.EOF) {

@@ -39,7 +39,11 @@ var Tours = &Experiment{
 			{"one", "one tenant", "one tenant"},
 			{"all", "all 40 tenants", "all tenants"},
 		}},
-		{Name: "replicas", Label: "Replicas", Default: "1", Min: 1, Max: 3, Phrase: "replicas: %d"},
+		{Name: "replicas", Label: "Replicas", Default: "1", Choices: []Choice{
+			{"1", "one", "1 replica"},
+			{"2", "two", "2 replicas"},
+			{"3", "three", "3 replicas"},
+		}},
 		{Name: "pool", Label: "Pool of each", Default: "5", Min: 1, Max: 20, Phrase: "pool of %d"},
 		stepSeconds,
 	},

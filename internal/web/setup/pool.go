@@ -35,10 +35,10 @@ var Pool = &Experiment{
 		{Name: "seconds", Label: "Seconds", Default: "5", Min: 1, Max: 20},
 	},
 	Presets: []Preset{
-		{"unbounded", "seconds=3"},
-		{"throttle", "seconds=3&policy=throttle"},
-		{"fail-fast", "seconds=3&policy=fail-fast"},
-		{"predictive", "seconds=3&policy=predictive"},
+		{"unbounded", "seconds=2"},
+		{"throttle", "seconds=2&policy=throttle"},
+		{"fail-fast", "seconds=2&policy=fail-fast"},
+		{"predictive", "seconds=2&policy=predictive"},
 	},
 	apply: func(s Settings, stage *demo.Stage) error {
 		stage.SizePool(s.Pool(), float64(s.number("rate")), s.duration())
