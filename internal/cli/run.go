@@ -51,8 +51,16 @@ Flags override the scenario. The path, headers and body may hold templates:
   chokepoint run 'http://localhost:8080/orders/{{int 1 5000}}' --rate 100,200,400 --threshold 'p95 < 250ms'
   chokepoint run /orders -d @order.json --service 'node app.js' --db "$DATABASE_URL" --prove
   chokepoint run scenario.yaml --users 1,4,16`,
-		Args: exactlyOne("a URL or a scenario file"),
+		Args: func(cmd *cobra.Command, args []string) error {
+			if request.service != "" && len(args) == 0 {
+				return nil
+			}
+			return exactlyOne("a URL or a scenario file")(cmd, args)
+		},
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				args = []string{"/"} // of the service that the run starts
+			}
 			sc, err := readTarget(env, args[0], request.service != "")
 			if err != nil {
 				return usage(err)

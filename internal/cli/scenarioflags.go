@@ -132,6 +132,7 @@ func (f *loadFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.IntSliceVar(&f.Users, "users", nil, "a step for each number of users, as in `1,4,16`")
 	flags.Float64SliceVar(&f.Rate, "rate", nil, "a step for each rate of arrivals a second, as in `100,200`")
+	flags.Lookup("rate").DefValue = "" // pflag would print an empty list of floats as a default
 	flags.DurationVar(&f.Duration, "duration", 0, fmt.Sprintf("of each step, after its warm-up (default %v; a ramp's are shorter)", investigate.DefaultDuration))
 	flags.DurationVar(&f.warmup, "warmup", 0, fmt.Sprintf("before each step (default a fifth of it, at most %v)", investigate.DefaultWarmup))
 	flags.Int64Var(&f.Requests, "requests", 0, "end each step after this many requests")
