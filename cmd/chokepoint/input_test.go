@@ -3,8 +3,11 @@
 package main
 
 import (
+	"compress/gzip"
 	"crypto/rand"
+	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/url"
 	"os"
@@ -55,6 +58,22 @@ func TestAMistakeExitsTwoAndIsNamed(t *testing.T) {
 	}
 	if n := target.received.Load(); n > 0 {
 		t.Errorf("%d requests were sent", n)
+	}
+}
+
+func TestARecordingThatCannotBeReadIsRefused(t *testing.T) {
+	t.Parallel()
+	const header = `{"header": {"format": 1, "mode": "run"}}` + "\n"
+	for named, lines := range map[string]string{
+		"format 99":         `{"header": {"format": 99}}` + "\n",
+		"damaged at line 2": header + "{oops\n",
+		"past the limit":    header + strings.Repeat(" ", 17<<20),
+	} {
+		var packed strings.Builder
+		zip := gzip.NewWriter(&packed)
+		_, err := io.WriteString(zip, lines)
+		must(t, errors.Join(err, zip.Close()))
+		chokepoint(t, "report", "old.gz").withFile("old.gz", packed.String()).exits(2).complains("old.gz", named)
 	}
 }
 

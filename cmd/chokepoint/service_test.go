@@ -166,7 +166,7 @@ func (c child) pid() int {
 func (c child) wantGone() {
 	c.t.Helper()
 	pid := c.pid()
-	eventually(c.t, "the service to end", func() bool {
+	eventually(c.t, "the child to end", func() bool {
 		// Where nothing reaps orphans, as in a container, an ended one stays a zombie.
 		stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
 		return syscall.Kill(pid, 0) != nil || strings.Contains(string(stat), ") Z ")

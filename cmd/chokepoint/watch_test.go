@@ -4,8 +4,10 @@ package main
 
 import (
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
+	"syscall"
 	"testing"
 
 	"github.com/chokepoint/chokepoint/internal/pglocal"
@@ -55,5 +57,20 @@ export default function () { http.get(%q); }`, serve(t, dsn).url+"/row")
 	}
 	if len(r.Steps) == 0 || r.Steps[0].Users != 6 || r.Steps[0].LatencyMS.P50 < 50 {
 		t.Errorf("want a step of 6 users, with k6's latencies, got %+v", r.Steps)
+	}
+}
+
+func TestAWatchedCommandEndsWithTheWatch(t *testing.T) {
+	t.Parallel()
+	for signal, code := range map[syscall.Signal]int{syscall.SIGINT: 130, syscall.SIGKILL: -1} {
+		command := newChild(t)
+		v := measure(t, "watch", "--db", pgtest.Database(t), "--", "sh", "-c", `sleep 600 & echo $! >pid && mv pid "$0"; wait`, command.pidFile).start()
+		eventually(t, "the command to start", func() bool {
+			_, err := os.Stat(command.pidFile)
+			return err == nil
+		})
+		must(t, v.cmd.Process.Signal(signal))
+		v.exits(code).reported().exits(0)
+		command.wantGone()
 	}
 }

@@ -1,7 +1,7 @@
 // Package proc owns the supervision of child processes: each runs in a process
 // group of its own, which ends with it, with Stop, or with this program, even
 // when that is killed outright. It knows nothing of what a child does, and
-// imports no other part of the tool.
+// imports no other part of the tool. It also trims this process's own memory.
 package proc
 
 import (
