@@ -13,7 +13,7 @@ const DefaultSet = "catalogue"
 // shape builds a case from drawn parameters.
 type shape func(*draw) Case
 
-var sets = map[string][]shape{DefaultSet: catalogue}
+var sets = map[string][]shape{DefaultSet: catalogue, "new-shapes": newShapes}
 
 // A shape's place in its list picks its random stream: add at the end, and the
 // parameters of the others stay as they were.
@@ -31,6 +31,14 @@ var catalogue = []shape{
 	healthyReads, healthySpreadUpdates, healthyNPlusOne, healthySharedAdvisory,
 	healthySkipLocked, healthyNoDatabase,
 	decoyBesideHealthy, decoyBesidePool, decoySpreadUpdates,
+}
+
+// newShapes are held out: they were written without sight of the diagnosis, and
+// each is built differently from every case of the catalogue.
+var newShapes = []shape{
+	rowTriggerRollup, rowUniqueClaim, tableViewRefresh, advisoryPolled,
+	writeSkew, unprunedPartitions, poolFanOut, blockedEventLoop,
+	healthyCoalesced, healthyLongTail,
 }
 
 // Cases returns the catalogue, with hold times, pool sizes, table names and

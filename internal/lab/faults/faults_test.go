@@ -15,8 +15,17 @@ import (
 
 func TestMain(m *testing.M) { pgtest.Main(m) }
 
+func everyCase(t *testing.T) []faults.Case {
+	t.Helper()
+	heldOut, err := faults.Set("new-shapes", 1)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return append(faults.Cases(1), heldOut...)
+}
+
 func TestEveryCaseAnswersBrokenAndFixed(t *testing.T) {
-	for _, c := range faults.Cases(1) {
+	for _, c := range everyCase(t) {
 		t.Run(c.Name, func(t *testing.T) {
 			t.Parallel()
 			admin := pgtest.Database(t)
@@ -86,7 +95,7 @@ func TestTheSeedAloneDecidesTheParameters(t *testing.T) {
 
 func TestCasesAreDistinctAndLocksNameTheirObject(t *testing.T) {
 	seen := map[string]bool{}
-	for _, c := range faults.Cases(1) {
+	for _, c := range everyCase(t) {
 		if c.Name == "" || c.Description == "" || seen[c.Name] {
 			t.Errorf("%q needs a description and a name of its own", c.Name)
 		}
