@@ -74,19 +74,27 @@ func (s *study) poolingRelief() relief {
 	return r
 }
 
+// connectsInTurn reports whether a service that connects for each request does
+// so for one at a time. Its k may be well above 1, since a backend exits while
+// the next one starts; but load adds no connections that are open at once.
+func (s *study) connectsInTurn() bool {
+	if s.churn(s.top) < churning || len(s.bare) == 0 || s.slots() > 2 {
+		return false
+	}
+	open := func(l *level) float64 { return l.db.inUse + l.db.spare }
+	parallel := s.top.cpu != nil && s.top.cpu.Ours() >= 1.5
+	return s.evenlySpaced() || !parallel && (s.oneSlot() && !s.hostFull() || open(s.top) <= min(2*open(s.bare[0])+0.15, 1.1))
+}
+
 // connectingLimit answers when opening connections is what fills the cores, or
 // takes most of each request.
 func (s *study) connectingLimit() *answer {
 	churn := s.churn(s.top)
-	if churn < churning {
+	if churn < churning || s.connectsInTurn() {
 		return nil
 	}
 	costMS := churn * s.connectMS()
 	cpu := s.top.cpu
-	parallel := cpu != nil && cpu.Ours() >= 1.4
-	if !parallel && s.oneSlot() && (!s.hostFull() || s.evenlySpaced()) {
-		return nil // one at a time: the serial rule reads both faults
-	}
 	a := &answer{cause: "opening a connection for each " + s.noun(), wouldNot: []string{"more replicas"}}
 	switch {
 	case s.hostFull() || s.fullCPU() != "":

@@ -71,6 +71,9 @@ func (s *study) cpuLimit() *answer {
 	if s.poolExplains() && s.top.db.parts[result.PartCPU] < 0.5*s.top.db.busy {
 		return nil // busy cores, but they do not stretch the hold
 	}
+	if s.connectsInTurn() || s.top.cpu != nil && s.top.cpu.Ours() < 0.8 && s.evenlySpaced() && s.fullCPU() != result.Service {
+		return nil // one at a time, on cores that others fill
+	}
 	cpu := s.top.cpu
 	switch s.fullCPU() {
 	case result.DBCPU:

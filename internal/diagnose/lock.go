@@ -156,6 +156,8 @@ func (s *study) blameOtherClient(a *answer) {
 	q := a.queue
 	holder := s.clientName(q.holderClients.top())
 	a.cause += ", which another client holds"
+	// The service's own hold says nothing of another client's.
+	a.demandMS, a.derived = 1000*facts.Ratio(a.capacity, s.top.rate), true
 	a.lines = []string{fmt.Sprintf("%s of the service wait behind %s, whose latest statement is %s.",
 		count(q.waiters, "backend"), holder, s.quote(q.holderStatements.top()))}
 	waitMS := s.barePerRequestMS(func(l *level) float64 { return l.db.lockWaits() })
@@ -179,8 +181,10 @@ func (s *study) lockRemedies(a *answer) []remedy {
 		return []remedy{{"lock the row FOR NO KEY UPDATE and leave its key alone, so that foreign-key checks pass", lifted}}
 	}
 	remedies := []remedy{{"stop writing that row in every " + s.noun() + ": skip the write, or spread it over many rows", lifted}}
-	if _, tapped := s.tappedLock(q); !tapped && q.holderStatements[q.statements.top()]+q.holderStates[record.StateIdleTx] > 0 &&
-		(q.holderStates.top() == record.StateIdleTx || q.holderStatements.top() != q.statements.top()) {
+	// A holder that is past the locking statement could run it later. The tap sizes that better.
+	goesOn := q.holderStates.top() == record.StateIdleTx ||
+		q.holderStatements.top() != q.statements.top() && !s.run.Statements[q.holderStatements.top()].Ends
+	if _, tapped := s.tappedLock(q); !tapped && goesOn && s.run.Statements[q.statements.top()].Writes {
 		remedies = append([]remedy{{"move " + s.run.Statements[q.statements.top()].Label + " to just before COMMIT", lifted}}, remedies...)
 	}
 	return remedies

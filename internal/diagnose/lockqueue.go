@@ -53,7 +53,28 @@ func (s *study) lockQueues(l *level) (ours, others []*lockQueue) {
 	}
 	weight := facts.Ratio(waiting, float64(len(detailed)*len(l.Samples.List)))
 	tables := s.tablesByStatement(detailed)
-	return s.gather(detailed, tables, weight, true), s.gather(detailed, tables, weight, false)
+	ours = s.gather(detailed, tables, weight, true)
+	s.rescale(ours, l)
+	return ours, s.gather(detailed, tables, weight, false)
+}
+
+// rescale makes the queues add up to the waiting that the activity shows. Locks
+// are read a moment later, when a short wait may be over, so they tell well
+// which lock it is but understate how much.
+func (s *study) rescale(queues []*lockQueue, l *level) {
+	var seen, contended float64
+	for _, q := range queues {
+		seen += q.waiters
+	}
+	for _, sample := range l.Samples.List {
+		if slices.ContainsFunc(sample.Backends, func(b record.Backend) bool { return s.cast.ours(b) && isLockPart(facts.Part(b)) }) {
+			contended += 1 / float64(len(l.Samples.List))
+		}
+	}
+	for _, q := range queues {
+		share := q.waiters / seen
+		q.waiters, q.contended = share*l.db.lockWaits(), max(q.contended, share*contended)
+	}
 }
 
 // tablesByStatement pools the evidence of which table a statement waits for,
@@ -109,11 +130,13 @@ func (s *study) gather(samples []record.Activity, tables map[record.StatementID]
 			if roots[q] == nil {
 				roots[q] = map[int]bool{}
 			}
-			roots[q][wait.Root] = true
+			if wait.Root != 0 {
+				roots[q][wait.Root] = true
+			}
 		}
 		for q, distinct := range roots {
 			q.samples++
-			q.roots += float64(len(distinct))
+			q.roots += float64(max(len(distinct), 1))
 		}
 	}
 	for _, q := range queues {
@@ -208,7 +231,7 @@ func (q *lockQueue) single() bool {
 	switch q.limit {
 	case result.RowLock:
 		_, share := q.rows.most()
-		return share >= 0.6 && q.rows.sum() >= 4 && q.holders < 1.3
+		return share >= 0.6 && q.rows.sum() >= 4 && q.holders < 1.5
 	case result.AdvisoryLock:
 		_, share := q.keys.most()
 		return share >= 0.6

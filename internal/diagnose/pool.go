@@ -9,6 +9,9 @@ import (
 	"github.com/chokepoint/chokepoint/internal/units"
 )
 
+// httpMS allows for the time that an idle service takes to wake and to answer.
+const httpMS = 2
+
 // poolSize is the connections that the load uses.
 func (s *study) poolSize() float64 { return math.Round(s.top.db.inUse) }
 
@@ -31,14 +34,16 @@ func (s *study) poolExplains() bool {
 	}
 	// Refused requests hold no connection, and collisions are no fault of the hold.
 	holdMS := 1000 * facts.Ratio(s.top.db.busy-s.top.db.lockWaits(), s.top.rate)
-	return s.poolFull() && s.top.rate > 0 && holdMS <= 1.35*s.bareHoldMS()+1
+	return s.poolFull() && s.top.rate > 0 && s.top.db.lockWaits() < 0.5*s.top.db.busy && holdMS <= 1.35*s.bareHoldMS()+1
 }
 
 // poolHeldIdle reports whether requests hold every connection while the server
 // sees them idle: there are as many slots as connections, and none rests.
 func (s *study) poolHeldIdle() bool {
 	size := s.poolSize()
-	return s.poolCapped() && s.top.db.live >= 0.9*size && s.slots() >= 0.8*size && s.slots() <= 1.2*size
+	// HTTP's own share of a response is outside any hold, and weighs on a short one.
+	most := min(1.2*size+s.top.rate*httpMS/1000, 1.5*size)
+	return s.poolCapped() && s.top.db.live >= 0.9*size && s.slots() >= 0.8*size && s.slots() <= most
 }
 
 // poolLimit answers when every connection is in use and nothing deeper says why.

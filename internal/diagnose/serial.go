@@ -21,6 +21,8 @@ func (s *study) serialLimit() *answer {
 	case s.oneSlot():
 		evidence = fmt.Sprintf("%s get no more done than one: %s × %s = %s at once.",
 			s.top.load(), s.rate(s.top.rate), units.Millis(s.bareMS), count(s.slots(), "request"))
+	case s.connectsInTurn():
+		evidence = fmt.Sprintf("At %s no more connections are open at once than with one.", s.top.load())
 	case db.busy >= 0.75 && db.together < 0.05:
 		evidence = "One backend is busy nearly all the time, and never two."
 	case s.evenlySpaced() && (!s.poolExplains() || s.slots() >= 3.5):
