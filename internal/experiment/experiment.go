@@ -141,7 +141,7 @@ func (r *runner) runTrials(ctx context.Context) error {
 }
 
 func (r *runner) reportTrial(title string, measured *result.Result, left time.Duration) {
-	step := topStep(measured)
+	step := measured.TopStep()
 	line := fmt.Sprintf("%s: %s %s, p95 %s", title, units.Number(step.Throughput), unit(measured), units.Millis(step.LatencyMS.P95))
 	if left >= time.Second {
 		line += fmt.Sprintf(" (about %s left)", left.Round(time.Second))
@@ -157,17 +157,6 @@ func (r *runner) warn(format string, args ...any) {
 
 func (r *runner) shell(variant string) shell {
 	return shell{dir: r.Scenario.Dir, variant: variant, database: r.Scenario.Database, secrets: service.Secrets(r.Scenario)}
-}
-
-// topStep returns the step with the most load. The result must have one.
-func topStep(measured *result.Result) result.Step {
-	top := measured.Steps[0]
-	for _, step := range measured.Steps {
-		if step.Users >= top.Users && step.Rate >= top.Rate {
-			top = step
-		}
-	}
-	return top
 }
 
 func unit(measured *result.Result) string { return cmp.Or(measured.Run.Unit, "req/s") }

@@ -78,7 +78,7 @@ func (a *arm) row() result.Variant {
 		row.Throughput, row.P95MS = stats.Median(row.Trials), stats.Median(a.p95s())
 		row.FailedShare = compare.FailedShare(a.topSteps()...)
 		byThroughput := slices.SortedStableFunc(slices.Values(a.results), func(x, y *result.Result) int {
-			return cmp.Compare(topStep(x).Throughput, topStep(y).Throughput)
+			return cmp.Compare(x.TopStep().Throughput, y.TopStep().Throughput)
 		})
 		row.Result = byThroughput[(len(byThroughput)-1)/2]
 	}
@@ -95,14 +95,14 @@ func (s scored) compareWith(baseline scored, level float64) {
 }
 
 func throughputTrials(baseline, variant *arm, level float64) stats.Trials {
-	noise := max(minThroughputNoise, compare.CountError(baseline.results[0].Run, topStep(baseline.results[0])))
+	noise := max(minThroughputNoise, compare.CountError(baseline.results[0].Run, baseline.results[0].TopStep()))
 	return stats.Trials{Baseline: baseline.throughputs(), Variant: variant.throughputs(), Level: level, MinNoise: noise}
 }
 
 func (a *arm) topSteps() []result.Step {
 	steps := make([]result.Step, len(a.results))
 	for i, measured := range a.results {
-		steps[i] = topStep(measured)
+		steps[i] = measured.TopStep()
 	}
 	return steps
 }

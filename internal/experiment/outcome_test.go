@@ -62,7 +62,7 @@ func TestRecommendation(t *testing.T) {
 func TestAChangeWithinNoiseSaysWhatWouldSettleIt(t *testing.T) {
 	got := outcomeOf(t, "{name: a, replicas: 2}", 0.1, nil, 100, 108)
 	v := got.Variants[1]
-	if v.Significant || v.RepeatsToSettle <= 5 || v.ChangeInterval.Low > 0 || topStep(v.Result).Throughput != 108 || got.Recommended != "baseline" {
+	if v.Significant || v.RepeatsToSettle <= 5 || v.ChangeInterval.Low > 0 || v.Result.TopStep().Throughput != 108 || got.Recommended != "baseline" {
 		t.Errorf("got %+v", v)
 	}
 }

@@ -132,8 +132,8 @@ func (r *runner) measure(ctx context.Context, a *arm) (*result.Result, error) {
 		return nil, err
 	case len(measured.Steps) == 0:
 		return nil, errors.New("the trial measured no step")
-	case a == r.arms[0] && topStep(measured).Throughput == 0:
-		return nil, fmt.Errorf("no request succeeded (errors: %v); try the scenario with `chokepoint run --check`", describeErrors(topStep(measured)))
+	case a == r.arms[0] && measured.TopStep().Throughput == 0:
+		return nil, fmt.Errorf("no request succeeded (errors: %v); try the scenario with `chokepoint run --check`", describeErrors(measured.TopStep()))
 	}
 	return measured, r.db.verifyStorage(ctx, a.variant.Storage)
 }

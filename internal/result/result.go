@@ -1,6 +1,6 @@
 // Package result owns the types that a diagnosis fills and a report prints.
 // Their JSON is a contract: add fields, rename none. It holds no logic beyond
-// naming, and imports no other part of the tool.
+// naming and look-up, and imports no other part of the tool.
 package result
 
 import "time"

@@ -27,6 +27,17 @@ type Step struct {
 	Traces []Trace  `json:"traces,omitempty"`
 }
 
+// TopStep returns the step with the most load, or the zero step if there is none.
+func (r *Result) TopStep() Step {
+	var top Step
+	for _, step := range r.Steps {
+		if step.Users >= top.Users && step.Rate >= top.Rate {
+			top = step
+		}
+	}
+	return top
+}
+
 // Figures are the counts and latencies of a step, or of one request name in it.
 type Figures struct {
 	Scheduled       int64            `json:"scheduled"`

@@ -37,11 +37,9 @@ func newRow(run runs.Run) row {
 	if run.Result == nil {
 		return row{view.Absent, view.Absent, view.Absent, ""}
 	}
-	top := topStep(run.Result)
+	top := run.Result.TopStep()
 	return row{units.Number(top.Throughput), view.Time(top.LatencyMS.P95), units.Integer(top.Failed + top.Dropped), string(run.Result.Verdict.Limit)}
 }
-
-func topStep(r *result.Result) result.Step { return r.Steps[len(r.Steps)-1] }
 
 // runBlocks shows a run: its traffic while it goes on, and then its outcome.
 func runBlocks(run runs.Run, progress runs.Progress) []page.Block {
@@ -112,7 +110,7 @@ func activity(step record.Step) string {
 
 // poolSection sets what a policy did against Little's ceiling.
 func poolSection(s setup.Settings, r *result.Result) page.Section {
-	step := topStep(r)
+	step := r.TopStep()
 	refused := step.Statuses[http.StatusServiceUnavailable]
 	refusals := tile{Label: "Refused", Value: units.Integer(refused), Unit: "of " + units.Integer(step.Scheduled)}
 	if lost := step.Failed + step.Dropped - refused; lost > 0 {

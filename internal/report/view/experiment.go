@@ -1,6 +1,8 @@
 package view
 
 import (
+	"slices"
+
 	"github.com/chokepoint/chokepoint/internal/result"
 	"github.com/chokepoint/chokepoint/internal/units"
 )
@@ -32,29 +34,37 @@ func ExperimentUnit(e *result.Experiment) string {
 // Variants has a row for each variant, the baseline first.
 func Variants(e *result.Experiment) Table {
 	t := Table{Columns: []Column{
-		{Name: "variant", Text: true}, {Name: ExperimentUnit(e)}, {Name: "change"}, {Name: "interval", Optional: true},
-		{Name: "p95"}, {Name: "p95 change", Optional: true}, {Name: "failed", Optional: true},
+		{Name: "variant", Text: true}, {Name: ExperimentUnit(e)}, {Name: "MB/s", Optional: true}, {Name: "change"}, {Name: "interval", Optional: true},
+		{Name: "p95"}, {Name: "p95 change", Optional: true}, {Name: "failed", Optional: true}, {Name: "timeouts", Optional: true},
 		{Name: "limit", Text: true, Optional: true}, {Name: "predicted", Optional: true},
 	}}
+	large := anyTopStep(e, hasLargeBodies)
+	timingOut := anyTopStep(e, func(s result.Step) bool { return s.Errors["timeout"] > 0 })
 	for i, v := range e.Variants {
 		if v.Error != "" {
-			t.Add(v.Name, Absent, "error", "", "", "", "", "", "")
+			t.Add(v.Name, Absent, "", "error", "", "", "", "", "", "", "")
 			continue
 		}
-		var change, interval, p95Change, limit, predicted string
+		var megabytes, change, interval, p95Change, timeouts, limit, predicted string
 		if i > 0 {
 			change, p95Change = Changed(v.Change, v.Significant), Changed(v.P95Change, v.P95Significant)
 			interval = Interval(v.ChangeInterval)
 		}
 		if v.Result != nil {
+			top := v.Result.TopStep()
+			megabytes, timeouts = when(large, units.Padded(top.BytesPerSecond/1e6)), when(timingOut, units.Integer(top.Errors["timeout"]))
 			limit = string(v.Result.Verdict.Limit)
 		}
 		if v.Predicted != nil {
 			predicted = units.Padded(*v.Predicted)
 		}
-		t.Add(v.Name, units.Padded(v.Throughput), change, interval, Time(v.P95MS), p95Change, units.Percent(v.FailedShare), limit, predicted)
+		t.Add(v.Name, units.Padded(v.Throughput), megabytes, change, interval, Time(v.P95MS), p95Change, units.Percent(v.FailedShare), timeouts, limit, predicted)
 	}
 	return t.Compact()
+}
+
+func anyTopStep(e *result.Experiment, holds func(result.Step) bool) bool {
+	return slices.ContainsFunc(e.Variants, func(v result.Variant) bool { return v.Result != nil && holds(v.Result.TopStep()) })
 }
 
 // Changed writes a change, or Noise for one that is not significant: a figure

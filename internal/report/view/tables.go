@@ -53,12 +53,14 @@ func (t Table) Compact() Table {
 // largeBodyBytes is the mean size of a reply from which bandwidth is worth a column.
 const largeBodyBytes = 50_000
 
+func hasLargeBodies(s result.Step) bool {
+	return s.Throughput > 0 && s.BytesPerSecond/s.Throughput >= largeBodyBytes
+}
+
 // Steps has a row for each step. The detailed table adds p99 and the maximum.
 func Steps(r *result.Result, detailed bool) Table {
 	axis, loads := LoadAxis(r)
-	large := slices.ContainsFunc(r.Steps, func(s result.Step) bool {
-		return s.Throughput > 0 && s.BytesPerSecond/s.Throughput >= largeBodyBytes
-	})
+	large := slices.ContainsFunc(r.Steps, hasLargeBodies)
 	dropping := slices.ContainsFunc(r.Steps, func(s result.Step) bool { return s.Rate > 0 || s.Dropped > 0 })
 	// A watch cannot see requests fail, so its zero would mean nothing.
 	failing := !CountsTransactions(r) || slices.ContainsFunc(r.Steps, func(s result.Step) bool { return s.Failed > 0 })

@@ -144,10 +144,10 @@ func (t *trial) measureFixed(ctx context.Context) (float64, error) {
 	if err != nil {
 		return 0, err
 	}
-	if topThroughput(r) == 0 {
+	if r.TopStep().Throughput == 0 {
 		return 0, errors.New("the fixed service served nothing")
 	}
-	return topThroughput(r), nil
+	return r.TopStep().Throughput, nil
 }
 
 // load starts a form's processes, runs the tool against them, and stops them.

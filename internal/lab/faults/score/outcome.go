@@ -104,13 +104,6 @@ func (o outcome) proved() bool {
 	return o.result != nil && o.result.Verdict.Proved != nil && *o.result.Verdict.Proved
 }
 
-func topThroughput(r *result.Result) float64 {
-	if len(r.Steps) == 0 {
-		return 0
-	}
-	return r.Steps[len(r.Steps)-1].Throughput
-}
-
 // String is the case's line. An error follows it on lines of its own.
 func (o outcome) String() string {
 	line := fmt.Sprintf("%-7s %-31s %-38s", o.grade(), o.name(), describe(o.Truth.Limit, o.Truth.Object))
@@ -127,7 +120,7 @@ func (o outcome) details() []string {
 	verdict := o.result.Verdict
 	details := []string{
 		"said " + describe(verdict.Limit, verdict.Object),
-		fmt.Sprintf("ceiling %s, measured %.1f req/s", figure(verdict.Ceiling), topThroughput(o.result)),
+		fmt.Sprintf("ceiling %s, measured %.1f req/s", figure(verdict.Ceiling), o.result.TopStep().Throughput),
 	}
 	if o.FixedThroughput > 0 {
 		lifted := fmt.Sprintf("if lifted %s, fixed %.1f req/s", figure(verdict.IfLifted), o.FixedThroughput)
