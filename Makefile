@@ -14,6 +14,7 @@ build:
 test:
 	scripts/install-test-tools base
 	go test -race -timeout 15m ./...
+	go test -run TestEveryVolumeAndInventory ./internal/lab/files # in full, which is too slow under the race detector
 
 # What depends on the server's version, on each of conda-forge's builds.
 test-versions:
