@@ -180,6 +180,7 @@ func (a *Anonymizer) remainder(f field, k kind, text string) string {
 }
 
 func (a *Anonymizer) scrub(text string, telltales bool) string {
+	text = a.scrubLink(text)
 	if strings.Contains(text, "@") || strings.Contains(text, "%40") {
 		text = embeddedEmail.ReplaceAllStringFunc(text, func(match string) string {
 			if plain := strings.Replace(match, "%40", "@", 1); plain != match {

@@ -123,3 +123,16 @@ func TestBadPayloadsAreRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestNoCredentialSurvivesUnderItsKeyOrInALink(t *testing.T) {
+	out, report := anonymized(t, Options{}, `{"auth": "hunter1", "jwt": "hunter2", "credentials": {"key": "hunter3"},
+		"db": "postgres://app:hunter4@db/shop", "callback": "https://shop.test/a?token=hunter5&page=2", "authProvider": "ldap"}`)
+	if strings.Contains(out+report, "hunter") {
+		t.Errorf("a credential survives in:\n%s\n%s", out, report)
+	}
+	for _, want := range []string{"postgres://app:", "@db/shop", "https://shop.test/a?token=", "page=2", "ldap"} {
+		if !strings.Contains(out, want) {
+			t.Errorf("%s is lost from %s", want, out)
+		}
+	}
+}

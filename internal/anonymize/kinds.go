@@ -57,7 +57,8 @@ var keyRules = []struct {
 		`index|limit|offset|duration|enabled|verified|art|land|` +
 		`(type|operation|event|class|table|queue|topic|status|country|method|unit|service|tenant|produ[ck]t|arti[ck](le|el))_?name|` +
 		`\w*(typ|kategorie|einheit|waehrung|sprache|anzahl|menge|betrag|summe|preis|gewicht|sart|dauer)`), fixed},
-	{anywhere(`password|passwort|passwd|kennwort|secret|api_?key|token$`, `pin|pwd|pass|cvv|cvc|otp|authorization|cookie`), secret},
+	{anywhere(`password|passwort|passwd|passphrase|kennwort|secret|(api|access|private|auth|credentials?)_?key|token$`,
+		`pin|pwd|pass|cvv|cvc|otp|authorization|cookie|(auth|jwt|bearer|credentials?)$`), secret},
 	{anywhere(`e_?mail`, `mail`), email},
 	{anywhere(`phone|telefon|rufnummer|mobilnummer|handy|msisdn`, `tel|mobile?|cell|fax`), phone},
 	{anywhere(`iban`, `bic|swift`), iban},

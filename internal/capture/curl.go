@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -77,6 +78,10 @@ func (t *traffic) addCurl(words []string, readFile func(string) ([]byte, error))
 	if len(c.urls) == 0 {
 		return errors.New("the curl command has no URL")
 	}
+	if len(c.urls) > 1 && slices.ContainsFunc(c.urls, isBareWord) {
+		// It may be part of a token, so it is not quoted.
+		return errors.New("a word is neither a flag nor a URL: put quotes around a header or a body that holds spaces")
+	}
 	if err := c.finish(); err != nil {
 		return err
 	}
@@ -105,6 +110,8 @@ func (t *traffic) addCurl(words []string, readFile func(string) ([]byte, error))
 	}
 	return nil
 }
+
+func isBareWord(word string) bool { return word != "localhost" && !strings.ContainsAny(word, ".:/") }
 
 var inlineURL = regexp.MustCompile(`^(data|blob|wss?|chrome-extension|moz-extension):`)
 

@@ -79,8 +79,10 @@ func (t *traffic) readHAR(source io.Reader) error {
 		if err != nil {
 			return fmt.Errorf("entry %d: %w", number, err)
 		}
-		if started, err := time.Parse(time.RFC3339, entry.StartedDateTime); err == nil {
+		if started, ok := parseStart(entry.StartedDateTime); ok {
 			at = started
+		} else if entry.StartedDateTime != "" {
+			t.warnf("some entries' startedDateTime is not an ISO 8601 time, so they keep their place in the file")
 		}
 		order = append(order, timed{at, len(order)})
 		credentials = credentials || slices.ContainsFunc(r.headers, isSecretHeader)
@@ -104,6 +106,16 @@ func (t *traffic) readHAR(source io.Reader) error {
 			`if the service needs one, add auth to the scenario or export "with sensitive data"`)
 	}
 	return nil
+}
+
+// parseStart takes the forms of ISO 8601 that proxies and scripts write.
+func parseStart(text string) (time.Time, bool) {
+	for _, zone := range []string{"Z07:00", "Z0700", "Z07", ""} {
+		if at, err := time.Parse("2006-01-02T15:04:05"+zone, strings.Replace(text, " ", "T", 1)); err == nil {
+			return at, true
+		}
+	}
+	return time.Time{}, false
 }
 
 var errNotHAR = errors.New("this JSON is not a HAR file, which has log.entries; for a request's body, use `chokepoint anonymize`")

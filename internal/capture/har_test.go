@@ -118,3 +118,15 @@ func BenchmarkImport200MB(b *testing.B) {
 		}
 	}
 }
+
+func TestEntriesAreSortedByAnyFormOfISOTime(t *testing.T) {
+	seen, _ := replay(t, `{"log": {"entries": [
+ {"startedDateTime": "2024-05-01 10:00:03Z", "request": {"url": "https://shop.test/third"}},
+ {"startedDateTime": "2024-05-01T12:00:02.5+0200", "request": {"url": "https://shop.test/second"}},
+ {"startedDateTime": "2024-05-01T10:00:01", "request": {"url": "https://shop.test/first"}}]}}`)
+	for i, want := range []string{"GET /first", "GET /second", "GET /third"} {
+		if !strings.HasPrefix(seen[i], want) {
+			t.Errorf("request %d is %s, want %s", i+1, seen[i], want)
+		}
+	}
+}

@@ -1,6 +1,7 @@
 package capture
 
 import (
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -10,12 +11,12 @@ import (
 )
 
 var (
-	secretName = regexp.MustCompile(`(?i)token|secret|passw|api[-_]?key|session|sessid|csrf|xsrf|signature|credential|jwt|` +
+	secretName = regexp.MustCompile(`(?i)token|secret|passw|passphrase|kennwort|api[-_]?key|session|sessid|csrf|xsrf|signature|credential|jwt|` +
 		`(access|subscription|functions|private|client|license|app)[-_]?key|` +
-		`(^|[-_])(auth|authorization|authentication|cookie|sig|sid|pwd|otp)($|[-_])|^key$`)
+		`(^|[-_])(auth|authorization|authentication|cookie|sig|sid|pwd|otp|pass)($|[-_])|^key$`)
 	webToken   = regexp.MustCompile(`eyJ[\w-]{5,}\.[\w-]{5,}\.[\w-]*`)
 	authScheme = regexp.MustCompile(`(?i)^(bearer|basic|token|apikey|dpop|jwt) +`)
-	parameter  = regexp.MustCompile(`([?&;#])([^=&;?#/]+)=([^&#]+)`)
+	parameter  = regexp.MustCompile(`([?&#])([^=&;?#/]+)=([^&#]+)|(;)([^=&;?#/]+)=([^&#;/?]+)`)
 	userInfo   = regexp.MustCompile(`^(https?://)[^/@]*@`)
 	notInName  = regexp.MustCompile(`[^A-Z0-9]+`)
 )
@@ -60,10 +61,23 @@ func (v *variables) header(h scenario.Header) string {
 func (v *variables) text(text string) string {
 	text = parameter.ReplaceAllStringFunc(literal(text), func(match string) string {
 		groups := parameter.FindStringSubmatch(match)
-		if name := groups[2]; secretName.MatchString(name) {
-			return groups[1] + name + "=" + v.use(name, "the parameter "+name+", percent-encoded")
+		separator, name := groups[1]+groups[4], groups[2]+groups[5]
+		if secretName.MatchString(name) || holdsSecret(groups[3]+groups[6]) {
+			return separator + name + "=" + v.use(name, "the parameter "+name+", percent-encoded")
 		}
 		return match
 	})
 	return webToken.ReplaceAllStringFunc(text, func(string) string { return v.use("JWT", "the web token in a URL or a header") })
+}
+
+var innerName = regexp.MustCompile(`[?&;#]([^=&;?#/]+)=[^&#]`)
+
+// holdsSecret looks into a parameter that is itself a link, as in ?next=….
+func holdsSecret(value string) bool {
+	if decoded, err := url.QueryUnescape(value); err == nil {
+		value = decoded
+	}
+	return slices.ContainsFunc(innerName.FindAllStringSubmatch(value, -1), func(groups []string) bool {
+		return secretName.MatchString(groups[1])
+	})
 }
