@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/chokepoint/chokepoint/internal/record"
 )
@@ -71,7 +73,8 @@ func readEvents(path string, origin time.Time, each func(event)) error {
 			request = nil
 		}
 	}
-	lines := bufio.NewScanner(text)
+	// PowerShell saves what passes through it with a byte order mark, or as UTF-16.
+	lines := bufio.NewScanner(transform.NewReader(text, unicode.BOMOverride(transform.Nop)))
 	lines.Buffer(make([]byte, 64<<10), maxLine)
 	number, badLine := 0, 0
 	for lines.Scan() {

@@ -202,3 +202,21 @@ func TestTheRealK6(t *testing.T) {
 		})
 	}
 }
+
+func TestAFileThatPowerShellSavedGivesTheSameRecords(t *testing.T) {
+	count := func(text string) (records int) {
+		var f fixture
+		f.WriteString(text)
+		if err := Join(f.save(t), watched(origin, 3*second), func(record.Record) { records++ }); err != nil {
+			t.Error(err)
+		}
+		return records
+	}
+	good := new(fixture).closedLoop([]int{1}, 500*ms, 0).String()
+	utf16 := "\xff\xfe" + strings.Join(strings.Split(strings.ReplaceAll(good, "\n", "\r\n"), ""), "\x00") + "\x00"
+	for _, text := range []string{"\ufeff" + good, utf16} {
+		if got, want := count(text), count(good); got != want {
+			t.Errorf("%d records, want %d", got, want)
+		}
+	}
+}

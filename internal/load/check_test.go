@@ -62,6 +62,7 @@ func TestNewNamesTheMistakeAndNoSecret(t *testing.T) {
 		},
 		"auth.bearer holds":    func(sc *scenario.Scenario) { sc.Auth.Bearer = "SECRET\nx" },
 		"token_url":            func(sc *scenario.Scenario) { sc.Auth.OAuth2 = &scenario.OAuth2{TokenURL: "SECRET"} },
+		"a file in PEM format": func(sc *scenario.Scenario) { sc.CACert = []byte{} },
 		"holds no certificate": func(sc *scenario.Scenario) { sc.CACert = []byte("x") },
 		"its weight":           func(sc *scenario.Scenario) { sc.Requests[0].Weight = -1 },
 		"unknown variable {{id}}": func(sc *scenario.Scenario) {

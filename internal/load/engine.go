@@ -6,7 +6,6 @@ package load
 import (
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"net/http"
@@ -74,9 +73,9 @@ func newEngine(config Config, network wire.Network, newAlarm func() alarm.Alarm)
 		return nil, fmt.Errorf("there is no shard %d among %d; they count from 0", config.Shard, config.Shards)
 	}
 	trust := &tls.Config{InsecureSkipVerify: sc.Insecure}
-	if len(sc.CACert) > 0 {
-		trust.RootCAs = x509.NewCertPool()
-		if !trust.RootCAs.AppendCertsFromPEM(sc.CACert) {
+	if sc.CACert != nil {
+		var ok bool
+		if trust.RootCAs, ok = scenario.ParseRoots(sc.CACert); !ok {
 			return nil, errors.New("the CA file holds no certificate; give --cacert a file in PEM format")
 		}
 	}

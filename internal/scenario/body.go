@@ -28,9 +28,9 @@ func readBody(s section, r *Request) {
 			r.Headers = append(r.Headers, Header{"Content-Type", "application/json"})
 		}
 	case file.set():
-		content, err := textfile.Read(file.filePath(), MaxBodyMB)
+		content, err := readBodyFile(file.filePath())
 		file.check(err)
-		r.Body = bodyTemplate(content)
+		r.Body = content
 		if template.Has(string(r.Body)) {
 			value{file.d, file.node, file.path + " " + file.literal()}.remember(string(r.Body))
 		}
@@ -42,22 +42,6 @@ func readBody(s section, r *Request) {
 }
 
 var placeholder = regexp.MustCompile(`\{\{[^{}]*\}\}`)
-
-// bodyTemplate makes a file's bytes a body. They stay as they are, except that
-// JSON becomes plain UTF-8, which is all that servers accept. Braces in a binary
-// file are there by chance, so they are no template.
-func bodyTemplate(content []byte) []byte {
-	if text := textfile.Decode(content); !bytes.Equal(text, content) {
-		start := bytes.TrimSpace(text)
-		if (bytes.HasPrefix(start, []byte("{")) || bytes.HasPrefix(start, []byte("["))) && template.IsJSON(string(text)) {
-			return text
-		}
-	}
-	if textfile.IsBinary(content) {
-		return []byte(template.Escape(string(content)))
-	}
-	return content
-}
 
 // appendJSON writes YAML as JSON, in the order of its keys. An unquoted
 // {{name}} stays unquoted, so that it can be a number.
@@ -155,10 +139,10 @@ func CurlBinary(arg string, stdin io.Reader) ([]byte, error) {
 		}
 		return bodyTemplate(content), nil
 	default:
-		content, err := textfile.Read(path, MaxBodyMB)
+		content, err := readBodyFile(path)
 		if err != nil {
 			return nil, fmt.Errorf("the body: %w", err)
 		}
-		return bodyTemplate(content), nil
+		return content, nil
 	}
 }

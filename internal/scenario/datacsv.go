@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -61,11 +62,12 @@ func parseCSV(text []byte, used map[string]bool) (*Data, error) {
 	}
 	width := len(layout.header.cells)
 	rows := newCSVReader(text, layout.separator)
+	firstLine, lastLine := 0, 0
 	for {
 		row, err := rows.next()
 		switch {
 		case errors.Is(err, io.EOF):
-			return data, nil
+			return data, refuseNotes(data.Rows, firstLine, lastLine)
 		case err != nil:
 			return nil, err
 		case row.line <= layout.header.line, width > 1 && slices.Equal(row.cells, layout.header.cells):
@@ -80,6 +82,7 @@ func parseCSV(text []byte, used map[string]bool) (*Data, error) {
 			values[i] = row.cells[position]
 		}
 		data.Rows = append(data.Rows, values)
+		firstLine, lastLine = cmp.Or(firstLine, row.line), row.line
 	}
 }
 

@@ -38,7 +38,7 @@ type entry struct {
 	value value
 }
 
-// inspect refuses a tree that is too deep, too large or circular.
+// inspect refuses a tree that is too deep, too large or circular, or that lost a value.
 func (d *decoder) inspect(node *yaml.Node, depth int, budget *int) {
 	*budget--
 	switch {
@@ -47,6 +47,10 @@ func (d *decoder) inspect(node *yaml.Node, depth int, budget *int) {
 		value{d, node, ""}.failf("nested deeper than the limit of %d levels", maxDepth)
 	case *budget < 0:
 		value{d, node, ""}.failf("more than the limit of %d values: move large bodies to a body_file", maxValues)
+	case node.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(node.Tag, "!!"),
+		node.Anchor != "" && isNull(node) && node.Value == "":
+		// YAML takes such a password for a tag or an anchor, and leaves the value empty.
+		value{d, node, ""}.failf("a value starts with ! or &, which YAML does not read as text: put quotes around it")
 	default:
 		for _, child := range resolve(node).Content {
 			d.inspect(child, depth+1, budget)
@@ -153,8 +157,12 @@ func (v value) section(keys []string) section {
 	if v.set() && !v.is(yaml.MappingNode) {
 		v.failf("expected a mapping with keys such as %s", strings.Join(keys[:min(len(keys), 4)], ", "))
 	}
-	for _, e := range v.entries() {
+	for i, e := range v.entries() {
 		if !slices.Contains(keys, e.name) && !strings.HasPrefix(e.name, "x-") {
+			if i > 0 && v.node.Style&yaml.FlowStyle != 0 && isNull(e.value.node) && !strings.ContainsAny(e.name, ":=") {
+				// This "key" may be the rest of a password, so it is not quoted.
+				e.key.failf("within {…} a comma ends a value: put quotes around text with a comma, and [ ] around a list")
+			}
 			e.key.check(unknownKey(e.name, keys))
 		}
 		s.byName[e.name] = e.value

@@ -1,7 +1,6 @@
 package scenario
 
 import (
-	"crypto/x509"
 	"math"
 	"strconv"
 	"strings"
@@ -70,7 +69,7 @@ func readCACert(v value) []byte {
 	}
 	pem, err := textfile.Read(v.filePath(), maxCACertMB)
 	v.check(err)
-	if pem = textfile.Decode(pem); !x509.NewCertPool().AppendCertsFromPEM(pem) {
+	if _, ok := ParseRoots(pem); !ok {
 		v.failf("%s holds no PEM certificate", v.filePath())
 	}
 	return pem

@@ -36,10 +36,13 @@ func (r *Request) SetMethod(method string) {
 	r.Method = method
 }
 
-// requestName leaves out the query, where keys and tokens travel.
+var pathParameter = regexp.MustCompile(`;[^/=]*=[^/]*`)
+
+// requestName leaves out the query and the likes of ;jsessionid=…, where keys
+// and tokens travel.
 func requestName(method, path string) string {
 	path, _, _ = strings.Cut(path, "?")
-	return method + " " + path
+	return method + " " + pathParameter.ReplaceAllString(path, "")
 }
 
 type targetURL struct {
