@@ -22,7 +22,12 @@ func newCompare(env *Env) *cobra.Command {
 A regression is a fall in throughput, or a rise in p95 or in failures, that is
 beyond both the runs' own noise and the tolerance.`,
 		Example: "  chokepoint compare runs/main runs/branch --tolerance 15%",
-		Args:    cobra.ExactArgs(2),
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) != 2 {
+				return fmt.Errorf("compare takes two arguments, the old run and the new one, but got %d", len(args))
+			}
+			return nil
+		},
 		RunE: func(_ *cobra.Command, args []string) error {
 			return runCompare(env, args, tolerance, &output)
 		},

@@ -60,6 +60,7 @@ value of one is printed, and a scenario with a credential written out is refused
 	flags.DurationVar(&f.drain, "drain", 0, drainUsage)
 	f.plan.register(cmd)
 	flags.Lookup("max-users").Hidden = true // shards do not ramp
+	flags.Lookup("duration").Usage = fmt.Sprintf("of each step, after its warm-up (default %v)", investigate.DefaultDuration)
 	return cmd
 }
 
@@ -72,6 +73,8 @@ func (f *distributeFlags) pack(cmd *cobra.Command, env *Env, path string) (bundl
 		err = fmt.Errorf("give --workers, the number of pods, from 1 to %d", maxShards)
 	case given("start-at") && given("start-in"):
 		err = errors.New("give either --start-at or --start-in")
+	case f.startIn <= 0:
+		err = fmt.Errorf("--start-in must be above zero, not %v: the pods need time to start", f.startIn)
 	case given("start-at"):
 		f.job.StartAt, err = parseStart(f.startAt)
 	}

@@ -125,6 +125,9 @@ func readTarget(env *Env, arg string, started bool) (*scenario.Scenario, error) 
 		return scenario.FromURL(arg)
 	case !isFile && started && strings.HasPrefix(arg, "/"):
 		return scenario.FromURL("http://localhost" + arg)
+	case errors.Is(err, os.ErrNotExist) && !looksLikeFile && strings.HasPrefix(arg, "/"):
+		path, _, _ := strings.Cut(arg, "?") // a query may hold a credential
+		return nil, fmt.Errorf("cannot read %s: no such file; for a request's path, give the whole URL, or start the target with --service", path)
 	case isFile || looksLikeFile || strings.HasPrefix(arg, "/") || strings.HasPrefix(arg, "."):
 		return scenario.Read(arg, env.LookupEnv)
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/chokepoint/chokepoint/internal/scenario"
 	"github.com/chokepoint/chokepoint/internal/tap"
 )
 
@@ -30,10 +31,7 @@ Point the service at it once, with sslmode=disable. "run --tap ADDRESS" and
 				config.Listen = cmp.Or(config.Listen, address)
 			}
 			config.Listen = cmp.Or(config.Listen, tap.DefaultListen)
-			config.Upstream = cmp.Or(config.Upstream, env.getenv("DATABASE_URL"))
-			if config.Upstream == "" && cmp.Or(env.getenv("PGHOST"), env.getenv("PGPORT"), env.getenv("PGSERVICE")) != "" {
-				config.Upstream = "postgres://" // libpq's variables fill it in
-			}
+			config.Upstream = env.database(config.Upstream, &scenario.Scenario{})
 
 			standing, err := tap.Stand(cmd.Context(), config)
 			if mistake := new(tap.ConfigError); errors.As(err, &mistake) {
@@ -48,7 +46,7 @@ Point the service at it once, with sslmode=disable. "run --tap ADDRESS" and
 	flags := cmd.Flags()
 	flags.StringVar(&config.Listen, "listen", "", "`address` to listen on; :PORT is loopback (default "+tap.DefaultListen+")")
 	flags.StringVar(&alias, "tap", "", "the same as --listen `address`")
-	flags.StringVar(&config.Upstream, "db", "", "`DSN` of the database; its host, port and TLS settings are used (default $DATABASE_URL)")
+	flags.StringVar(&config.Upstream, "db", "", "`DSN` of the database; its host, port and TLS settings are used (default $DATABASE_URL, or libpq's variables)")
 	flags.DurationVar(&config.Delay, "tap-delay", 0, "latency to add to each round trip and each new connection, such as 1ms")
 	return cmd
 }

@@ -181,6 +181,7 @@ func TestWhatCannotBeDistributedIsRefusedWithoutQuotingSecrets(t *testing.T) {
 		{plain, "--workers 0", "--workers"},
 		{plain, "--image=", "--image is missing"},
 		{plain, "--name Load", "cannot name a Job"},
+		{plain, "--start-in 0s", "--start-in must be above zero"},
 		{plain, "--start-at 2001-01-01T00:00:00Z", "too late"},
 	} {
 		path := folder(t, names{"scenario.yaml": c.scenario, "big": strings.Repeat("a", 1<<20)})

@@ -3,8 +3,10 @@ package record
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 )
@@ -23,7 +25,9 @@ func Read(stdin io.Reader, paths []string, sink Sink) error {
 		name, in := "stdin", stdin
 		if path != "-" || stdin == nil {
 			if info, err := os.Stat(path); err == nil && info.IsDir() {
-				path = filepath.Join(path, FileName)
+				if path, err = recordingOf(path); err != nil {
+					return err
+				}
 			}
 			file, err := os.Open(path)
 			if err != nil {
@@ -39,6 +43,22 @@ func Read(stdin io.Reader, paths []string, sink Sink) error {
 		readers = append(readers, found...)
 	}
 	return merge(readers, sink)
+}
+
+// recordingOf returns the recording in a run's folder. For a folder of runs or
+// of an experiment's trials, its error points to one of those.
+func recordingOf(dir string) (string, error) {
+	path := filepath.Join(dir, FileName)
+	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
+		return path, nil
+	}
+	for _, pattern := range []string{"*/", "trials/*/*/"} {
+		if below, _ := fs.Glob(os.DirFS(dir), pattern+FileName); len(below) > 0 { // the patterns are valid
+			return "", fmt.Errorf("%s holds no recording of its own; give the folder of one run, such as %s",
+				dir, filepath.Join(dir, filepath.Dir(below[0])))
+		}
+	}
+	return path, nil
 }
 
 func recordingsIn(name string, in *bufio.Reader) ([]*Reader, error) {
