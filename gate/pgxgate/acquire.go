@@ -67,10 +67,11 @@ type attempt struct {
 // its context, and the pool then returns Err, not the cause.
 func (a *attempt) Err() error {
 	err := a.Context.Err()
-	if err == nil || a.caller.Err() != nil {
-		return err
+	if err == nil {
+		return nil
 	}
-	if refusal, ok := errors.AsType[*gate.Refusal](context.Cause(a.Context)); ok {
+	// A refusal stands even if the caller's context has ended since.
+	if refusal, ok := errors.AsType[*gate.Refusal](context.Cause(a.Context)); ok && !errors.Is(context.Cause(a.caller), refusal) {
 		return refusal
 	}
 	return err
