@@ -155,18 +155,26 @@ func (s *scanner) text(escapes bool) {
 func (s *scanner) quoted(quote byte, escapes bool) {
 	for s.at++; s.at < len(s.sql); s.at++ {
 		switch c := s.sql[s.at]; {
-		case c == '\\' && escapes, c == quote && s.peek(1) == quote:
-			s.at++
-		case c == '\'' && s.sql[s.at-1] == '\\' && quote == c && (isLetter(s.peek(1)) || isDigit(s.peek(1))):
-			// Whether 'O\'Brien' ends here depends on standard_conforming_strings,
-			// so nothing after it is known to be outside a string.
+		case c == '\'' && quote == c && !escapes && s.ambiguousQuote():
 			s.at = len(s.sql)
 			return
+		case c == '\\' && escapes, c == quote && s.peek(1) == quote:
+			s.at++
 		case c == quote:
 			s.at++
 			return
 		}
 	}
+}
+
+// ambiguousQuote reports whether a backslash may be escaping the quote at hand.
+// Whether 'O\'Brien' ends there depends on standard_conforming_strings, so
+// nothing after it is known to be outside a string. LIKE's ESCAPE '\' is safe.
+func (s *scanner) ambiguousQuote() bool {
+	const clause = `escape '\`
+	before := s.sql[:s.at]
+	backslashes := len(before) - len(strings.TrimRight(before, `\`))
+	return backslashes%2 == 1 && !strings.EqualFold(before[max(len(before)-len(clause), 0):], clause)
 }
 
 func (s *scanner) dollar() tokenKind {

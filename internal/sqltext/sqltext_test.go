@@ -22,8 +22,9 @@ func TestNormalize(t *testing.T) {
 		"update t set a = true, b = NULL where c is not null":        "update t set a = ?, b = ? where c is not null",
 		`select "a'b", c->>'k', ARRAY[1,2]::int[] from "T"`:          `select "a'b", c->>?, ARRAY[?]::int[] from "T"`,
 		`RELEASE SAVEPOINT "s140_x12"`:                               "RELEASE SAVEPOINT ?",
-		`select 'C:\', 2`:                                            "select ?, ?",
-		"-- ping":                                                    "",
+		`select 'a\' secret', 'b\'', 'secret'`:                       "select ?",
+		`select 'C:\\', a like b ESCAPE '\' from t`:                  "select ?, a like b ESCAPE ? from t",
+		"-- ping": "",
 	} {
 		if got := Normalize(sql); got != want {
 			t.Errorf("Normalize(%q)\n got %q\nwant %q", sql, got, want)
