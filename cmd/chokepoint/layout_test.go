@@ -16,7 +16,8 @@ const module = "github.com/chokepoint/chokepoint/"
 // an import that is not listed here would run against that.
 var mayImport = map[string]string{
 	// Leaves.
-	"gate": "", "record": "", "result": "", "stats": "", "sqltext": "", "proc": "", "units": "", "textfile": "", "version": "",
+	"gate": "", "alarm": "", "result": "", "stats": "", "sqltext": "", "proc": "", "units": "", "textfile": "", "version": "",
+	"record": "textfile",
 
 	// What is asked for.
 	"threshold": "result",
@@ -25,9 +26,9 @@ var mayImport = map[string]string{
 	"capture":   "anonymize scenario textfile",
 
 	// Collectors: none knows another.
-	"load":   "record scenario",
-	"pgstat": "record sqltext",
-	"tap":    "record sqltext",
+	"load":   "alarm record scenario",
+	"pgstat": "alarm record sqltext",
+	"tap":    "alarm record sqltext",
 	"gauge":  "record",
 	"host":   "record",
 	"k6":     "record",

@@ -13,7 +13,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/chokepoint/chokepoint/internal/load/alarm"
+	"github.com/chokepoint/chokepoint/internal/alarm"
 	"github.com/chokepoint/chokepoint/internal/load/script"
 	"github.com/chokepoint/chokepoint/internal/load/token"
 	"github.com/chokepoint/chokepoint/internal/load/wire"

@@ -12,7 +12,7 @@ import (
 
 	"go.uber.org/goleak"
 
-	"github.com/chokepoint/chokepoint/internal/load/alarm"
+	"github.com/chokepoint/chokepoint/internal/alarm"
 	"github.com/chokepoint/chokepoint/internal/load/wire"
 	"github.com/chokepoint/chokepoint/internal/record"
 	"github.com/chokepoint/chokepoint/internal/scenario"

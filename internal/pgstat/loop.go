@@ -5,34 +5,33 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/chokepoint/chokepoint/internal/alarm"
 	"github.com/chokepoint/chokepoint/internal/record"
 )
 
 const reconnectInterval = 250 * time.Millisecond
 
+// loop must wake independently of the requests. A Go timer fires late unless a
+// reply to the load generator wakes the runtime first, which puts too many
+// samples at the start of a request. A sleep in the kernel can take the thread
+// that polls the network with it, and so hold up that reply.
 func (s *Sampler) loop() {
+	wake := alarm.Precise()
+	context.AfterFunc(s.ctx, wake.Close)
 	for s.ctx.Err() == nil {
-		pause, holds := s.tick()
-		if holds {
-			sleepApart(pause)
-			continue
-		}
-		select {
-		case <-s.ctx.Done():
-		case <-time.After(pause):
-		}
+		wake.Sleep(s.tick())
 	}
 }
 
 // tick does what is due and returns how long to pause.
-func (s *Sampler) tick() (pause time.Duration, holds bool) {
+func (s *Sampler) tick() time.Duration {
 	s.turn <- struct{}{}
 	defer s.release()
 	if s.ctx.Err() != nil {
-		return 0, false
+		return 0
 	}
 	if s.session == nil && !s.reconnect() {
-		return reconnectInterval, false
+		return reconnectInterval
 	}
 	now, holds := time.Now(), s.timingHolds.Load()
 	if holds != s.pace.holds || s.pace.since.IsZero() {
@@ -45,7 +44,7 @@ func (s *Sampler) tick() (pause time.Duration, holds bool) {
 		s.check("the counters", s.readCounters(s.ctx))
 		s.pace.adjust(time.Now(), s.ledger.spent())
 	}
-	return s.pace.pause(holds), holds
+	return s.pace.pause(holds)
 }
 
 func (s *Sampler) reconnect() bool {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"golang.org/x/text/encoding/unicode"
 )
 
 // logged returns the lines of a shard, and the folder where it saved the same.
@@ -56,6 +58,10 @@ func TestMixedAndDecoratedLogsReadAsTheirFilesDo(t *testing.T) {
 	got, err := readText(log.String())
 	if fileErr != nil || err != nil || len(got) != 3003 || !reflect.DeepEqual(got, want) {
 		t.Errorf("%d records from the log (%v), %d from the files (%v)", len(got), err, len(want), fileErr)
+	}
+	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(log.String())
+	if got, err := readText(wide); err != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("%d records from the log in UTF-16 (%v)", len(got), err)
 	}
 }
 

@@ -9,6 +9,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/chokepoint/chokepoint/internal/textfile"
 )
 
 var gzipMagic = []byte{0x1f, 0x8b}
@@ -64,7 +66,7 @@ func recordingOf(dir string) (string, error) {
 func recordingsIn(name string, in *bufio.Reader) ([]*Reader, error) {
 	// An error here comes back with the first read.
 	if start, _ := in.Peek(len(gzipMagic)); !bytes.Equal(start, gzipMagic) {
-		return readLog(name, in)
+		return readLog(name, textfile.NewReader(in)) // PowerShell saves a log as UTF-16
 	}
 	reader, err := NewReader(name, in)
 	return []*Reader{reader}, err

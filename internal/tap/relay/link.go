@@ -22,7 +22,7 @@ type link struct {
 	relay          *Relay
 	client, server net.Conn
 	session        *anatomy.Session
-	alarm          *alarm
+	waker          *waker
 	abort          func() // closes both
 
 	toClient, toServer io.Writer
@@ -88,7 +88,7 @@ func (l *link) reply(chunk []byte, start time.Duration) error {
 	}
 	if due > 0 {
 		l.spent(start)
-		if l.alarm.wait(due); now() < due {
+		if l.waker.wait(due); now() < due {
 			return net.ErrClosed // the link was closed meanwhile
 		}
 		start = now()

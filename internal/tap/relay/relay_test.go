@@ -200,7 +200,7 @@ func TestARefusalOfAPlainConnectionIsTriedWithTLSAndThenPassedOn(t *testing.T) {
 
 func TestAnAlarmIsNeverEarlyAndEndsWithItsContext(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
-	a := newAlarm(ctx)
+	a := &waker{ctx: ctx}
 	for range 100 {
 		due := now() + 200*time.Microsecond
 		if a.wait(due); now() < due {

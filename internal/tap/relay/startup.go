@@ -32,7 +32,7 @@ func (r *Relay) serve(ctx context.Context, client net.Conn) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	accepted := now()
-	l := &link{relay: r, client: client, toClient: writerTo(client), alarm: newAlarm(ctx), abort: cancel}
+	l := &link{relay: r, client: client, toClient: writerTo(client), waker: &waker{ctx: ctx}, abort: cancel}
 
 	l.travel() // TCP's handshake
 	packet, err := l.readStartUp()
@@ -62,7 +62,7 @@ func (r *Relay) serve(ctx context.Context, client net.Conn) {
 // travel waits for as long as a round trip of the network would take.
 func (l *link) travel() {
 	if delay := l.relay.Analysis.Delay(); delay > 0 {
-		l.alarm.wait(now() + delay)
+		l.waker.wait(now() + delay)
 	}
 }
 
