@@ -88,7 +88,11 @@ func (s *study) notChecked() []string {
 		out = append(out, "the service's own pool and its reconnects, which the pooler hides")
 	}
 	if !s.tapped() {
-		out = append(out, "what happens inside each transaction, and locks stacked behind the first (use --tap)")
+		why := "use --tap"
+		if s.run.Header.Tap != nil {
+			why = "no transaction passed the tap"
+		}
+		out = append(out, "what happens inside each transaction, and locks stacked behind the first ("+why+")")
 	}
 	if s.watching() {
 		out = append(out, "latency, whether the service is saturated, and what a fix would gain (there are no load steps; use `run`, or --k6)")

@@ -63,7 +63,8 @@ func (s *study) fullCPU() result.Limit {
 func (s *study) oneThreadFull() bool {
 	cpu := s.top.cpu
 	each := cpu.Service.InUse() / float64(max(s.run.Header.Replicas, 1))
-	return each >= 0.85 && each <= 1.2 && (!s.hostFull() || each >= 0.95)
+	// On full cores, one each is also just what a fair scheduler gives two busy programs.
+	return each >= 0.85 && each <= 1.2 && (!s.hostFull() || each >= 0.95 && cpu.Database.InUse() < 0.75*each)
 }
 
 // cpuLimit answers when the database's, the service's or the host's cores are full.

@@ -32,6 +32,12 @@ func TestWhatCannotBeSeenIsUnknownAndNeverRuledOut(t *testing.T) {
 	}
 }
 
+func TestAServiceThatNeverRepliesIsSaidToHang(t *testing.T) {
+	r := newScript(record.Header{}, monitored()).play(scene{Step: users(1)}, scene{Step: users(4)}).end()
+	wantLimit(t, r, result.Unknown)
+	wantText(t, []string{r.Verdict.Summary}, "The service hangs: 4 requests had no reply")
+}
+
 func TestAGapInTheSamplesWithholdsTheVerdict(t *testing.T) {
 	top := hotRow(16, 50)
 	top.each = func(half int) record.Record {

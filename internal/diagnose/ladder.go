@@ -37,8 +37,14 @@ func (r rung) isLock() bool {
 // fit gives the limit's rung its demand: the first estimate that agrees with
 // the measured ceiling or, if none does, the demand that the ceiling implies.
 func (s *study) fit(r rung, estimatesMS ...float64) rung {
+	// A reader checks it against the table, whose count is coarser than the pace.
+	counted := s.peak
+	if s.peak == s.top.rate && !s.watching() {
+		counted = s.top.Throughput()
+	}
+	agrees := func(measured float64) bool { return math.Abs(r.perSecond()-measured) <= agreement*measured }
 	for _, r.demandMS = range estimatesMS {
-		if r.demandMS > 0 && math.Abs(r.perSecond()-s.peak) <= agreement*s.peak {
+		if r.demandMS > 0 && agrees(s.peak) && agrees(counted) {
 			return r
 		}
 	}

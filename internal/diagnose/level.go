@@ -54,6 +54,9 @@ func newLevel(step *facts.Step, run *facts.Run) *level {
 func watchedCounters(step *facts.Step, run *facts.Run) facts.Counters {
 	c := step.Counters
 	for _, after := range run.Of(record.PurposeSettle) {
+		if after.Seconds() > step.Seconds() {
+			break // too short a command to tell its work from what followed it
+		}
 		c.Transactions += after.Counters.Transactions
 		c.Rollbacks += after.Counters.Rollbacks
 	}

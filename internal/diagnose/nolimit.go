@@ -11,12 +11,13 @@ import (
 // unsaturated is the answer when the load did not reach a ceiling.
 func (s *study) unsaturated() *answer {
 	a := &answer{rung: rung{resource: result.None}}
-	first := fmt.Sprintf("No ceiling was reached: the service kept up with %s, at %s.", s.top.load(), s.rate(s.top.rate))
+	rate := s.rate(s.top.Throughput()) // as in the table of steps
+	first := fmt.Sprintf("No ceiling was reached: the service kept up with %s, at %s.", s.top.load(), rate)
 	switch {
 	case s.top.Users == 1:
-		first = fmt.Sprintf("No ceiling was reached: one user, at %s, cannot make anything queue.", s.rate(s.top.rate))
+		first = fmt.Sprintf("No ceiling was reached: one user, at %s, cannot make anything queue.", rate)
 	case s.pressure == strained:
-		first = fmt.Sprintf("No ceiling was reached: %s got %s, with some queueing but nothing full.", s.top.load(), s.rate(s.top.rate))
+		first = fmt.Sprintf("No ceiling was reached: %s got %s, with some queueing but nothing full.", s.top.load(), rate)
 	}
 	a.lines = []string{first}
 	if where := s.whereTimeGoes(); where != "" {
@@ -62,6 +63,8 @@ func (s *study) unexplained() *answer {
 	}
 	var next string
 	switch {
+	case s.top.Ended.EndedOK+s.top.Ended.EndedFailed == 0 && s.top.Ended.InFlight > 0:
+		next = fmt.Sprintf("The service hangs: %s had no reply within the step. If it is only slow, give a longer --duration.", whole(float64(s.top.Ended.InFlight), "request"))
 	case s.run.Server == nil:
 		next = "No database was watched, so a lock cannot be told from the service's own limit. Give --db."
 	case !s.seesDatabase() && !s.run.Server.Monitor:

@@ -112,7 +112,12 @@ func (s *study) poolRungs(a *answer) []rung {
 	default:
 		return nil
 	}
-	return []rung{{resource: result.Pool, label: whole(size, "connection"), capacity: size, demandMS: min(s.bareHoldMS(), s.bareMS)}}
+	holdMS := min(s.bareHoldMS(), s.bareMS)
+	// Load never shortens a hold, so a much shorter one shows that the lone user was disturbed.
+	if loadedMS := s.top.perRequestMS(s.top.db.busy - s.top.db.lockWaits()); s.poolFull() && loadedMS > 0 && loadedMS < 0.6*holdMS {
+		holdMS = loadedMS
+	}
+	return []rung{{resource: result.Pool, label: whole(size, "connection"), capacity: size, demandMS: holdMS}}
 }
 
 // poolDeadlock answers when throughput has collapsed while every connection

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"math"
+	"runtime"
 	"sync"
 	"time"
 
@@ -49,37 +50,43 @@ func fastest(ctx context.Context, r request, s step) (time.Duration, error) {
 	return best, nil
 }
 
+// burn hashes until its thread has used that much CPU time. A count of rounds
+// would not do: hashing slows far more than a query when the cores are shared.
+func burn(cpu time.Duration) step {
+	return func(ctx context.Context, r request) error {
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		start, err := threadTime()
+		for now := start; err == nil && now-start < cpu; now, err = threadTime() {
+			if err := hash(20)(ctx, r); err != nil {
+				return err
+			}
+		}
+		return err
+	}
+}
+
 // matched follows statement with as much CPU time in the service. The first
-// request measures how much that is, as the ratio differs between processors.
+// request measures how much that is, as it differs between processors.
 func matched(statement step) step {
-	const trialRounds = 500
 	var (
-		mu     sync.Mutex
-		rounds int // guarded by mu; 0 until measured
+		mu   sync.Mutex
+		cost time.Duration // guarded by mu; 0 until measured
 	)
-	measure := func(ctx context.Context, r request) (int, error) {
+	measure := func(ctx context.Context, r request) (_ time.Duration, err error) {
 		mu.Lock()
 		defer mu.Unlock()
-		if rounds > 0 {
-			return rounds, nil
+		if cost == 0 {
+			cost, err = fastest(ctx, r, statement)
 		}
-		inDatabase, err := fastest(ctx, r, statement)
-		if err != nil {
-			return 0, err
-		}
-		inService, err := fastest(ctx, r, hash(trialRounds))
-		if err != nil {
-			return 0, err
-		}
-		rounds = int(trialRounds * inDatabase / max(inService, time.Microsecond))
-		return rounds, nil
+		return cost, err
 	}
 	return func(ctx context.Context, r request) error {
-		n, err := measure(ctx, r)
+		cpu, err := measure(ctx, r)
 		if err != nil {
 			return err
 		}
-		return sequence(statement, hash(n))(ctx, r)
+		return sequence(statement, burn(cpu))(ctx, r)
 	}
 }
 
