@@ -30,7 +30,7 @@ func TestAMistakeExitsTwoAndIsNamed(t *testing.T) {
 		{"run http://127.0.0.1:99999/ok", "port"},
 		{"run URL --userz 4", "--userz"},
 		{"run URL --users 0", "--users"},
-		{"run URL --users many", "--users"},
+		{"run URL --users 1,many", `"--users" flag: "many" is not a whole number`},
 		{"run URL --users 1 --rate 5", "--rate"},
 		{"run URL --duration soon", "--duration"},
 		{"run URL --format pdf", "--format"},

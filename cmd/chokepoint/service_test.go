@@ -158,7 +158,7 @@ func (c child) pid() int {
 	c.t.Helper()
 	text, err := os.ReadFile(c.pidFile)
 	must(c.t, err)
-	pid, err := strconv.Atoi(string(text))
+	pid, err := strconv.Atoi(strings.TrimSpace(string(text)))
 	must(c.t, err)
 	return pid
 }

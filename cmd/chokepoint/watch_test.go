@@ -74,3 +74,9 @@ func TestAWatchedCommandEndsWithTheWatch(t *testing.T) {
 		command.wantGone()
 	}
 }
+
+func TestAFileThatIsNotK6sExitsTwoWithTheWatchSaved(t *testing.T) {
+	t.Parallel()
+	v := measure(t, "watch", "--db", pgtest.Database(t), "--duration=500ms", "--k6", "summary.json").withFile("summary.json", "p95: 12ms\n")
+	v.exits(2).complains("summary.json").saved()
+}

@@ -9,6 +9,8 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"strconv"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -60,6 +62,8 @@ func Execute(ctx context.Context, env *Env) int {
 	started := false
 	root.PersistentPreRun = func(*cobra.Command, []string) { started = true }
 
+	root.SetFlagErrorFunc(plainFlagError)
+
 	cmd, err := root.ExecuteContextC(ctx)
 	var coded *exitError
 	switch {
@@ -81,6 +85,19 @@ func Execute(ctx context.Context, env *Env) int {
 		fmt.Fprintf(env.Stderr, "chokepoint: %v\n", err)
 		return exitFailed
 	}
+}
+
+// plainFlagError keeps strconv's function names out of a flag's error.
+func plainFlagError(_ *cobra.Command, err error) error {
+	number, ok := errors.AsType[*strconv.NumError](err)
+	if !ok || !errors.Is(number, strconv.ErrSyntax) || number.Func == "ParseBool" {
+		return err
+	}
+	want := "a whole number"
+	if number.Func == "ParseFloat" {
+		want = "a number"
+	}
+	return fmt.Errorf("%s%q is not %s", strings.TrimSuffix(err.Error(), number.Error()), number.Num, want)
 }
 
 var errInterrupted = errors.New("interrupted")

@@ -195,7 +195,7 @@ func investigateAndDeliver(env *Env, sc *scenario.Scenario, flags *runFlags, con
 	}
 	fmt.Fprintln(env.Stderr)
 	deliverErr := flags.deliverResult(env, r, dir)
-	return cmp.Or(err, deliverErr, thresholdError(r))
+	return cmp.Or(blame(err), deliverErr, thresholdError(r))
 }
 
 // blame marks a run's error as the user's mistake if it is one.

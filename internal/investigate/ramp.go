@@ -47,7 +47,9 @@ func nextUsers(steps []result.Step, maxUsers int) int {
 	if n == 0 || steps[n-1].Users >= maxUsers {
 		return 0
 	}
-	failing := func(s result.Step, share float64) bool { return float64(s.Failed+s.Dropped) > share*float64(s.Scheduled) }
+	failing := func(s result.Step, share float64) bool {
+		return float64(s.Failed+s.Dropped) > share*float64(s.Scheduled)
+	}
 	flat := func(i int) bool {
 		var best float64
 		for _, s := range steps[:i] {

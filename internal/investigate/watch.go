@@ -13,6 +13,7 @@ import (
 	"github.com/chokepoint/chokepoint/internal/k6"
 	"github.com/chokepoint/chokepoint/internal/record"
 	"github.com/chokepoint/chokepoint/internal/result"
+	"github.com/chokepoint/chokepoint/internal/run"
 )
 
 // WatchOptions describe the watching of someone else's load. The scenario has
@@ -45,6 +46,9 @@ func Watch(ctx context.Context, options WatchOptions) (*result.Result, error) {
 		return r, err
 	}
 	joined, joinErr := joinK6(filepath.Join(options.OutDir, record.FileName), options.K6)
+	if err == nil && errors.Is(joinErr, k6.ErrBadFile) { // a k6 that failed is the cause of its own bad file
+		joinErr = &run.InputError{Err: joinErr}
+	}
 	return cmp.Or(joined, r), errors.Join(err, joinErr)
 }
 

@@ -38,8 +38,9 @@ func Variants(e *result.Experiment) Table {
 		{Name: "p95"}, {Name: "p95 change", Optional: true}, {Name: "failed", Optional: true}, {Name: "timeouts", Optional: true},
 		{Name: "limit", Text: true, Optional: true}, {Name: "predicted", Optional: true},
 	}}
-	large := anyTopStep(e, hasLargeBodies)
-	timingOut := anyTopStep(e, func(s result.Step) bool { return s.Errors["timeout"] > 0 })
+	timingOut := slices.ContainsFunc(e.Variants, func(v result.Variant) bool {
+		return v.Result != nil && v.Result.TopStep().Errors["timeout"] > 0
+	})
 	for i, v := range e.Variants {
 		if v.Error != "" {
 			t.Add(v.Name, Absent, "", "error", "", "", "", "", "", "", "")
@@ -52,7 +53,7 @@ func Variants(e *result.Experiment) Table {
 		}
 		if v.Result != nil {
 			top := v.Result.TopStep()
-			megabytes, timeouts = when(large, units.Padded(top.BytesPerSecond/1e6)), when(timingOut, units.Integer(top.Errors["timeout"]))
+			megabytes, timeouts = when(hasLargeBodies(top), units.Padded(top.BytesPerSecond/1e6)), when(timingOut, units.Integer(top.Errors["timeout"]))
 			limit = string(v.Result.Verdict.Limit)
 		}
 		if v.Predicted != nil {
@@ -61,10 +62,6 @@ func Variants(e *result.Experiment) Table {
 		t.Add(v.Name, units.Padded(v.Throughput), megabytes, change, interval, Time(v.P95MS), p95Change, units.Percent(v.FailedShare), timeouts, limit, predicted)
 	}
 	return t.Compact()
-}
-
-func anyTopStep(e *result.Experiment, holds func(result.Step) bool) bool {
-	return slices.ContainsFunc(e.Variants, func(v result.Variant) bool { return v.Result != nil && holds(v.Result.TopStep()) })
 }
 
 // Changed writes a change, or Noise for one that is not significant: a figure
