@@ -24,8 +24,9 @@ type answer struct {
 	remedies []remedy
 	wouldNot []string
 
-	queue *lockQueue // set for a lock
-	row   string
+	queue  *lockQueue // set for a lock that is waited for
+	row    string
+	polled bool // set for one that is tried instead
 }
 
 // remedy is a fix and, where it can be sized, what it changes.
@@ -41,6 +42,7 @@ func (a *answer) named() bool { return a.resource != result.None && a.resource !
 // the pool also makes requests queue in the service.
 var rules = []func(*study) *answer{
 	(*study).generatorLimit,
+	(*study).polledLockLimit,
 	(*study).conflictsLimit,
 	(*study).lockLimit,
 	(*study).connectionLimit,

@@ -66,9 +66,9 @@ func (s *study) deadlocks(*answer) []result.Finding {
 	return finding(result.Deadlocks, object, "Take locks in one fixed order, such as by primary key. The server's log names both statements.", text)
 }
 
-func (s *study) serializationFinding(*answer) []result.Finding {
+func (s *study) serializationFinding(a *answer) []result.Finding {
 	each := s.serializationFailures()
-	if each < 0.05 {
+	if each < 0.05 || a.polled {
 		return nil
 	}
 	text := fmt.Sprintf("There are %s serialization failures (SQLSTATE %s) for each %s.", units.Number(each), serializationFailure, s.noun())

@@ -37,7 +37,7 @@ func (s *study) ruledOut(a *answer) []string {
 	}
 	if db := s.top.db; s.seesDatabase() && s.usesDatabase() {
 		share := func(backends float64) float64 { return facts.Ratio(backends, max(s.top.present, db.busy)) }
-		add(share(db.lockWaits()) < 0.05 && a.queue == nil, "", "lock waits (%s of the time)", units.Percent(share(db.lockWaits())))
+		add(share(db.lockWaits()) < 0.05 && !a.isLock(), "", "lock waits (%s of the time)", units.Percent(share(db.lockWaits())))
 		working := db.busy - db.lockWaits()
 		for _, wait := range []struct {
 			part  string

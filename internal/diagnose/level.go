@@ -1,6 +1,8 @@
 package diagnose
 
 import (
+	"math"
+	"slices"
 	"time"
 
 	"github.com/chokepoint/chokepoint/internal/diagnose/facts"
@@ -40,6 +42,12 @@ func newLevel(step *facts.Step, run *facts.Run) *level {
 	if step.Users > 0 {
 		// N/X, not the mean of finished requests, which omits the starved.
 		l.present = max(float64(step.Users)-facts.Ratio(step.Ended.Paused.Seconds(), seconds), 0)
+		// Replies in bursts make both the count and the pace coarse. Little's law casts the third vote.
+		if counted := step.Throughput(); math.Abs(l.rate-counted)*seconds > 2 && l.failedShare == 0 && l.meanMS > 0 {
+			votes := []float64{counted, l.rate, 1000 * l.present / l.meanMS}
+			slices.Sort(votes)
+			l.endedRate, l.rate = l.endedRate-l.rate+votes[1], votes[1]
+		}
 	}
 	if run.Header.Mode == record.ModeWatch && step.Purpose == record.PurposeLoad {
 		c := watchedCounters(step, run)

@@ -172,7 +172,7 @@ func (s *study) lockRemedies(a *answer) []remedy {
 	case q.limit == result.TableLock:
 		return []remedy{{"drop the table lock: lock only the rows concerned, or rely on a unique constraint", lifted}}
 	case q.limit == result.AdvisoryLock:
-		return []remedy{{"key the advisory lock by what it protects, or hold it for less of the " + s.noun(), lifted}}
+		return []remedy{{s.advisoryAdvice(), lifted}}
 	case q.limit == result.NotifyLock:
 		return []remedy{{"send NOTIFY outside the writing transaction, in batches, or use a broker", lifted}}
 	case s.jobQueue(q):
@@ -188,6 +188,10 @@ func (s *study) lockRemedies(a *answer) []remedy {
 		remedies = append([]remedy{{"move " + s.run.Statements[q.statements.top()].Label + " to just before COMMIT", lifted}}, remedies...)
 	}
 	return remedies
+}
+
+func (s *study) advisoryAdvice() string {
+	return "key the advisory lock by what it protects, or hold it for less of the " + s.noun()
 }
 
 // blocking lists who blocks whom at the top level.

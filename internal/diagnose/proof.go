@@ -59,6 +59,8 @@ func (s *study) planProof(a *answer) (plan *ProofPlan, whyNot string) {
 	switch {
 	case !a.named():
 		return nil, "there is no limit to prove"
+	case a.polled:
+		return nil, "a delay after the try would hold up those who failed it too"
 	case a.queue == nil && a.resource != result.Pool && a.resource != result.ServiceSerial:
 		return nil, "only a lock, the pool or a serial service has a hold that a delay can lengthen"
 	case !s.tapped():
