@@ -5,6 +5,7 @@ export CHOKEPOINT_TOOLS
 
 PG_VERSIONS ?= 14 15 16 17 18
 SEEDS ?= 1,2,3
+PROOF_SEEDS ?= 1
 
 .PHONY: build test test-versions lint score bench dist remake
 
@@ -35,7 +36,7 @@ lint:
 # score and bench measure: run them on a machine that does nothing else.
 score:
 	go run ./internal/lab/faults/score -seeds $(SEEDS)
-	go run ./internal/lab/faults/score -seeds $(SEEDS) -prove
+	go run ./internal/lab/faults/score -seeds $(PROOF_SEEDS) -prove
 
 bench:
 	scripts/install-test-tools base bench

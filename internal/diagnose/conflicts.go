@@ -69,9 +69,15 @@ func (s *study) serializationFailures() float64 {
 	if s.top.Tap.Transactions > 0 {
 		return s.top.perRequest(s.top.Tap.Errors[serializationFailure])
 	}
+	if s.poolStuck() {
+		return 0 // the rollbacks are of requests that gave up waiting
+	}
 	rollbacks := func(l *level) float64 {
 		// A request that its client gave up on is rolled back too.
 		explained := l.Counters.Deadlocks + l.total.Errors[record.ErrorTimeout] + l.total.Errors[record.ErrorInterrupted]
+		if l.total.Errors[record.ErrorTimeout] > 0 || l.Ended.EndedOK == 0 {
+			explained += int64(l.Users) // those stuck since the warm-up are in no count
+		}
 		return facts.Ratio(float64(l.Counters.Rollbacks-explained), float64(l.EndedEver))
 	}
 	if s.watching() {

@@ -121,16 +121,22 @@ func (s *study) secondLock(a *answer) string {
 		return ""
 	}
 	var tables []string
+	var longestMS float64
 	for _, table := range a.queue.holderWrote.ranked() {
 		if t, counted := s.run.Tables[table]; !counted || t.Updates+t.Deletes > 0 {
 			tables = append(tables, shortName(table))
+			longestMS = max(longestMS, s.sampledHoldMS(&lockQueue{limit: result.RowLock, object: table}))
 		}
 	}
 	if tables == nil {
 		return ""
 	}
-	return fmt.Sprintf("the holder also writes %s; a second hot row there would show no waiter, and would cap the gain. --tap can tell",
-		strings.Join(tables[:min(len(tables), 3)], ", "))
+	effect := "the gain"
+	if longestMS > 0 {
+		effect = "a fix at as little as " + s.rate(max(1000/longestMS, s.peak))
+	}
+	return fmt.Sprintf("the holder also writes %s; a second hot row there would show no waiter, and would cap %s. --tap can tell",
+		strings.Join(tables[:min(len(tables), 3)], ", "), effect)
 }
 
 // drift compares the two halves of each step.
