@@ -1,0 +1,101 @@
+package diagnose
+
+import (
+	"encoding/json"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/chokepoint/chokepoint/internal/record"
+	"github.com/chokepoint/chokepoint/internal/result"
+	"github.com/chokepoint/chokepoint/internal/units"
+)
+
+var update = flag.Bool("update", false, "rewrite the golden files")
+
+// truth is how a recorded service was built, as the scorer keeps it.
+type truth struct {
+	Limit    result.Limit         `json:"limit"`
+	Also     result.Limit         `json:"also"`
+	Object   string               `json:"object"`
+	Findings []result.FindingKind `json:"findings"`
+}
+
+// The recordings are of real runs, in the format of their day, and are never
+// rewritten: they also show that old recordings still open. -update rewrites
+// the wording expected of them, and cannot change their truth.
+func TestRecordedRunsKeepTheirVerdicts(t *testing.T) {
+	recordings, _ := filepath.Glob("testdata/*.jsonl.gz")
+	if len(recordings) == 0 {
+		t.Fatal("testdata has no recordings")
+	}
+	for _, path := range recordings {
+		base := strings.TrimSuffix(path, ".jsonl.gz")
+		t.Run(filepath.Base(base), func(t *testing.T) {
+			t.Parallel()
+			d := New()
+			if err := record.ReadFiles([]string{path}, d.Add); err != nil {
+				t.Fatal(err)
+			}
+			r := d.Result()
+			checkTruth(t, base+".truth.json", r)
+			if *update {
+				if err := os.WriteFile(base+".golden", []byte(outline(r)), 0o644); err != nil {
+					t.Fatal(err)
+				}
+			}
+			if want, err := os.ReadFile(base + ".golden"); err != nil || outline(r) != string(want) {
+				t.Errorf("got\n%s\nwant (%v; -update accepts the change)\n%s", outline(r), err, want)
+			}
+		})
+	}
+}
+
+func checkTruth(t *testing.T, path string, r *result.Result) {
+	t.Helper()
+	var sheet struct {
+		Truth truth `json:"truth"`
+	}
+	content, err := os.ReadFile(path)
+	if err == nil {
+		err = json.Unmarshal(content, &sheet)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	want, got := sheet.Truth, r.Verdict
+	if got.Limit != want.Also && (got.Limit != want.Limit || want.Object != "" && got.Object != want.Object) {
+		t.Errorf("the verdict is %s %s, want %s %s", got.Limit, got.Object, want.Limit, want.Object)
+	}
+	for _, kind := range want.Findings {
+		if !slices.ContainsFunc(r.Findings, func(f result.Finding) bool { return f.Kind == kind }) {
+			t.Errorf("the finding %s is missing", kind)
+		}
+	}
+}
+
+// outline is what a reader would act on.
+func outline(r *result.Result) string {
+	var b strings.Builder
+	fmt.Fprintln(&b, r.Verdict.Summary)
+	for _, c := range r.Ceilings {
+		fmt.Fprintf(&b, "ceiling: %s, %s\n", c.Label, units.Number(c.PerSecond))
+	}
+	for _, fix := range r.Fixes {
+		if fmt.Fprint(&b, "fix: ", fix.Advice); fix.Predicted != nil {
+			fmt.Fprint(&b, " → ", units.Number(*fix.Predicted))
+		}
+		fmt.Fprintln(&b)
+	}
+	for _, f := range r.Findings {
+		fmt.Fprintln(&b, strings.TrimSpace(fmt.Sprint("finding: ", f.Kind, " ", f.Object)))
+	}
+	if r.Proof != nil {
+		fmt.Fprintf(&b, "proof: %s. %s\n", r.Proof.Outcome, r.Proof.Summary)
+	}
+	return b.String()
+}
