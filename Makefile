@@ -43,7 +43,8 @@ bench:
 	go run ./internal/bench
 	go test -run '^$$' -bench BesidePgBouncer -benchtime 5x ./internal/tap
 	go test -run '^$$' -bench SamplerCost -benchtime 20x ./internal/pgstat
-	go test -run '^$$' -bench . ./gate ./internal/investigate
+	go test -run '^$$' -bench . ./gate
+	go test -run '^$$' -bench . -benchtime 1x ./internal/investigate ./internal/capture
 
 dist:
 	scripts/dist
