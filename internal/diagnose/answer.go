@@ -125,8 +125,12 @@ func (s *study) verdict(a *answer, ladder ladder, proof *result.Proof) result.Ve
 		lines = append([]string{fmt.Sprintf("Ceiling: %s, set by %s.", s.rate(a.perSecond()), a.cause)}, lines...)
 		lifted, next := s.predict(ladder, a.lifted())
 		v.IfLifted = lifted
-		if lifted != nil && next != nil && *lifted < 1.5*s.peak {
+		switch {
+		case next == nil:
+		case *lifted < 1.5*s.peak, next.isLock() && *lifted < 2*s.peak:
 			lines = append(lines, fmt.Sprintf("Lifting it alone gains little: next comes %s, at %s.", next.label, s.rate(*lifted)))
+		case next.isLock():
+			lines = append(lines, fmt.Sprintf("A second lock stands behind it: %s, at %s.", next.label, s.rate(*lifted)))
 		}
 	}
 	v.Summary = strings.Join(lines, "\n")
