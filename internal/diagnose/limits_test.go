@@ -124,3 +124,13 @@ func TestAHoldThatDisagreesWithTheThroughputIsMarkedDerived(t *testing.T) {
 		}
 	}
 }
+
+func TestAChanceQueueForOneRowIsNotTheLimitOfRequestsThatPassIt(t *testing.T) {
+	top := hotRow(3, 400)
+	top.Step, top.latencyMS = users(32), 80
+	for _, b := range active(10, "")[3:] {
+		b.State, b.Statement, b.Wrote = record.StateIdleTx, updateID, true
+		top.backends = append(top.backends, b)
+	}
+	wantLimit(t, newScript(record.Header{}, monitored()).play(hotRow(1, 50), top).end(), result.Pool)
+}

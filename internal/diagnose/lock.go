@@ -54,6 +54,8 @@ func (s *study) binds(q *lockQueue) bool {
 		return false
 	case q.foreign >= 0.5:
 		return s.pressure != strained && share >= 0.5
+	case q.limit == result.RowLock && s.top.rate*s.sampledHoldMS(q)/1000 > 1.6:
+		// More requests pass than one row allows, though a short step may see waits for just one.
 	case q.single():
 		return q.contended >= 0.8 || share >= 0.4
 	case q.holders < 1.3:
