@@ -185,10 +185,19 @@ func (s *study) cpuRungs(a *answer) []rung {
 	if cpu := s.top.cpu; cpu != nil && (cpu.Database != nil || cpu.Service != nil) {
 		rungs = append(rungs, rung{
 			resource: result.HostCPU, label: "this host's " + count(cpu.Cores, "core"),
-			capacity: cpu.Cores, demandMS: s.top.perRequestMS(max(cpu.Ours()-s.idleCores(), cpu.Ours()/4)),
+			capacity: cpu.Cores, demandMS: whenBusy(cpu) * s.top.perRequestMS(max(cpu.Ours()-s.idleCores(), cpu.Ours()/4)),
 		})
 	}
 	return rungs
+}
+
+// whenBusy is the part of a request's CPU time that is left on busy cores. On
+// idle ones each step of it wakes a core with cold caches, and the same request
+// can cost three times as much. Counting all of that would put the ceiling under
+// what a fix then reaches.
+func whenBusy(cpu *facts.CPU) float64 {
+	const idle, warmFrom = 0.5, 0.4
+	return idle + (1-idle)*min(cpu.Busy/cpu.Cores/warmFrom, 1)
 }
 
 // idleCores is what the test's programs use without any load: sampling, mostly.
