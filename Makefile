@@ -23,7 +23,7 @@ test-versions:
 	@for version in $(PG_VERSIONS); do \
 		echo "PostgreSQL $$version"; \
 		CHOKEPOINT_PG_BIN=$(CHOKEPOINT_TOOLS)/pg$$version/bin \
-			go test -count=1 ./internal/pgstat ./internal/tap ./internal/experiment ./internal/investigate || exit 1; \
+			go test -count=1 ./internal/collect/pgstat ./internal/collect/tap ./internal/experiment ./internal/investigate || exit 1; \
 	done
 
 lint:
@@ -41,8 +41,8 @@ score:
 bench:
 	scripts/install-test-tools base bench
 	go run ./internal/bench
-	go test -run '^$$' -bench BesidePgBouncer -benchtime 5x ./internal/tap
-	go test -run '^$$' -bench SamplerCost -benchtime 20x ./internal/pgstat
+	go test -run '^$$' -bench BesidePgBouncer -benchtime 5x ./internal/collect/tap
+	go test -run '^$$' -bench SamplerCost -benchtime 20x ./internal/collect/pgstat
 	go test -run '^$$' -bench . ./gate
 	go test -run '^$$' -bench . -benchtime 1x ./internal/investigate ./internal/capture
 

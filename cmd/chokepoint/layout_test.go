@@ -95,7 +95,8 @@ func partOf(path string) string {
 	if path == "./internal/web/remake" { // a maintainer's command, which the page never imports
 		return "remake"
 	}
-	part, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(path, "./"), "internal/"), "/")
+	path = strings.TrimPrefix(strings.TrimPrefix(path, "./"), "internal/")
+	part, _, _ := strings.Cut(strings.TrimPrefix(path, "collect/"), "/")
 	return part
 }
 

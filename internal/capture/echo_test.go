@@ -9,7 +9,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/chokepoint/chokepoint/internal/load"
+	"github.com/chokepoint/chokepoint/internal/collect/load"
 	"github.com/chokepoint/chokepoint/internal/scenario"
 )
 

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/chokepoint/chokepoint/internal/collect/pgstat"
 	"github.com/chokepoint/chokepoint/internal/lab/demo"
-	"github.com/chokepoint/chokepoint/internal/pgstat"
 	"github.com/chokepoint/chokepoint/internal/web"
 	"github.com/chokepoint/chokepoint/internal/web/runs"
 )

@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/chokepoint/chokepoint/internal/host"
+	"github.com/chokepoint/chokepoint/internal/collect/host"
 	"github.com/chokepoint/chokepoint/internal/investigate"
 	"github.com/chokepoint/chokepoint/internal/report"
 	"github.com/chokepoint/chokepoint/internal/result"

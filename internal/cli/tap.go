@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/chokepoint/chokepoint/internal/collect/tap"
 	"github.com/chokepoint/chokepoint/internal/scenario"
-	"github.com/chokepoint/chokepoint/internal/tap"
 )
 
 func newTap(env *Env) *cobra.Command {

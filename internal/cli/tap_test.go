@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chokepoint/chokepoint/internal/tap"
+	"github.com/chokepoint/chokepoint/internal/collect/tap"
 )
 
 func TestTapRefusesBadUsage(t *testing.T) {

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"math/rand/v2"
 
+	"github.com/chokepoint/chokepoint/internal/collect/load"
+	"github.com/chokepoint/chokepoint/internal/collect/tap"
 	"github.com/chokepoint/chokepoint/internal/diagnose"
-	"github.com/chokepoint/chokepoint/internal/load"
 	"github.com/chokepoint/chokepoint/internal/record"
-	"github.com/chokepoint/chokepoint/internal/tap"
 )
 
 // proofRounds is how often each arm runs. The arms are shuffled in each round,

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/chokepoint/chokepoint/internal/load"
+	"github.com/chokepoint/chokepoint/internal/collect/load"
 	"github.com/chokepoint/chokepoint/internal/record"
 	"github.com/chokepoint/chokepoint/internal/result"
 	"github.com/chokepoint/chokepoint/internal/run"

@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/chokepoint/chokepoint/internal/collect/load"
 	"github.com/chokepoint/chokepoint/internal/diagnose"
-	"github.com/chokepoint/chokepoint/internal/load"
 	"github.com/chokepoint/chokepoint/internal/record"
 	"github.com/chokepoint/chokepoint/internal/result"
 	"github.com/chokepoint/chokepoint/internal/scenario"

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/chokepoint/chokepoint/internal/load"
+	"github.com/chokepoint/chokepoint/internal/collect/load"
 	"github.com/chokepoint/chokepoint/internal/record"
 	"github.com/chokepoint/chokepoint/internal/scenario"
 )

@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/chokepoint/chokepoint/internal/collect/k6"
 	"github.com/chokepoint/chokepoint/internal/diagnose"
-	"github.com/chokepoint/chokepoint/internal/k6"
 	"github.com/chokepoint/chokepoint/internal/record"
 	"github.com/chokepoint/chokepoint/internal/result"
 	"github.com/chokepoint/chokepoint/internal/run"

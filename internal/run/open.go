@@ -7,12 +7,12 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/chokepoint/chokepoint/internal/gauge"
-	"github.com/chokepoint/chokepoint/internal/host"
-	"github.com/chokepoint/chokepoint/internal/load"
-	"github.com/chokepoint/chokepoint/internal/pgstat"
+	"github.com/chokepoint/chokepoint/internal/collect/gauge"
+	"github.com/chokepoint/chokepoint/internal/collect/host"
+	"github.com/chokepoint/chokepoint/internal/collect/load"
+	"github.com/chokepoint/chokepoint/internal/collect/pgstat"
+	"github.com/chokepoint/chokepoint/internal/collect/tap"
 	"github.com/chokepoint/chokepoint/internal/service"
-	"github.com/chokepoint/chokepoint/internal/tap"
 )
 
 // InputError is a mistake in what was asked for, as opposed to a failure to

@@ -11,14 +11,14 @@ import (
 	"sync"
 	"time"
 
-	"github.com/chokepoint/chokepoint/internal/gauge"
-	"github.com/chokepoint/chokepoint/internal/host"
-	"github.com/chokepoint/chokepoint/internal/load"
-	"github.com/chokepoint/chokepoint/internal/pgstat"
+	"github.com/chokepoint/chokepoint/internal/collect/gauge"
+	"github.com/chokepoint/chokepoint/internal/collect/host"
+	"github.com/chokepoint/chokepoint/internal/collect/load"
+	"github.com/chokepoint/chokepoint/internal/collect/pgstat"
+	"github.com/chokepoint/chokepoint/internal/collect/tap"
 	"github.com/chokepoint/chokepoint/internal/record"
 	"github.com/chokepoint/chokepoint/internal/scenario"
 	"github.com/chokepoint/chokepoint/internal/service"
-	"github.com/chokepoint/chokepoint/internal/tap"
 )
 
 // Config describes a run.

@@ -7,11 +7,11 @@ import (
 	"io"
 	"time"
 
-	"github.com/chokepoint/chokepoint/internal/load"
+	"github.com/chokepoint/chokepoint/internal/collect/load"
+	"github.com/chokepoint/chokepoint/internal/collect/tap"
 	"github.com/chokepoint/chokepoint/internal/proc"
 	"github.com/chokepoint/chokepoint/internal/record"
 	"github.com/chokepoint/chokepoint/internal/service"
-	"github.com/chokepoint/chokepoint/internal/tap"
 )
 
 // step brackets work with the records of a step. The work's context also ends

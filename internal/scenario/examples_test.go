@@ -13,7 +13,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/chokepoint/chokepoint/internal/load"
+	"github.com/chokepoint/chokepoint/internal/collect/load"
 	"github.com/chokepoint/chokepoint/internal/scenario"
 )
 

@@ -12,11 +12,11 @@ import (
 	"sync"
 	"time"
 
+	"github.com/chokepoint/chokepoint/internal/collect/pgstat"
 	"github.com/chokepoint/chokepoint/internal/diagnose"
 	"github.com/chokepoint/chokepoint/internal/investigate"
 	"github.com/chokepoint/chokepoint/internal/lab/demo"
 	"github.com/chokepoint/chokepoint/internal/pglocal"
-	"github.com/chokepoint/chokepoint/internal/pgstat"
 	"github.com/chokepoint/chokepoint/internal/web/setup"
 )
 

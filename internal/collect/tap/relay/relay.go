@@ -1,0 +1,77 @@
+// Package relay owns the tap's sockets: it accepts clients, connects each to
+// the server, and passes bytes both ways unchanged once start-up is over. It
+// shows them to an anatomy.Analysis, which says when a reply may go on, and
+// interprets nothing itself.
+package relay
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/chokepoint/chokepoint/internal/collect/tap/anatomy"
+)
+
+// Patience says how long the relay waits for a client.
+type Patience struct {
+	StartUp time.Duration // for the start-up packet
+	Message time.Duration // for the next byte of a message that was begun
+}
+
+// DefaultPatience outlasts a pause of a healthy client, such as its garbage collector's.
+var DefaultPatience = Patience{StartUp: 10 * time.Second, Message: 30 * time.Second}
+
+// acceptPause follows a failed Accept, which mostly means no file descriptors.
+const acceptPause = 20 * time.Millisecond
+
+// Relay passes connections on to one server.
+type Relay struct {
+	Upstream *Upstream
+	Analysis *anatomy.Analysis
+	Patience Patience
+}
+
+// Serve relays until ctx ends. It then closes the listener and every
+// connection, and returns when they are gone.
+func (r *Relay) Serve(ctx context.Context, listener net.Listener) {
+	Accept(ctx, listener, func(client net.Conn) { r.serve(ctx, client) })
+}
+
+// Accept calls serve, in a goroutine, for each connection until ctx ends. It
+// closes a connection when serve returns or ctx ends, and waits for them all.
+func Accept(ctx context.Context, listener net.Listener, serve func(net.Conn)) {
+	var connections sync.WaitGroup
+	defer connections.Wait()
+	defer closeWith(ctx, listener)()
+	for {
+		conn, err := listener.Accept()
+		if errors.Is(err, net.ErrClosed) {
+			return
+		}
+		if err != nil {
+			time.Sleep(acceptPause)
+			continue
+		}
+		connections.Go(func() {
+			defer closeWith(ctx, conn)()
+			serve(conn)
+		})
+	}
+}
+
+// closeWith closes c when ctx ends or the result is called, whichever is first.
+func closeWith(ctx context.Context, c io.Closer) func() {
+	stop := context.AfterFunc(ctx, func() { _ = c.Close() })
+	return func() {
+		stop()
+		_ = c.Close()
+	}
+}
+
+var epoch = time.Now()
+
+// now reads only the monotonic clock, which is half the cost of time.Now.
+func now() time.Duration { return time.Since(epoch) }
