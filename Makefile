@@ -35,12 +35,12 @@ lint:
 
 # score and bench measure: run them on a machine that does nothing else.
 score:
-	go run ./internal/lab/faults/score -seeds $(SEEDS)
-	go run ./internal/lab/faults/score -seeds $(PROOF_SEEDS) -prove
+	go run ./tools/score -seeds $(SEEDS)
+	go run ./tools/score -seeds $(PROOF_SEEDS) -prove
 
 bench:
 	scripts/install-test-tools base bench
-	go run ./internal/bench
+	go run ./tools/bench
 	go test -run '^$$' -bench BesidePgBouncer -benchtime 5x ./internal/collect/tap
 	go test -run '^$$' -bench SamplerCost -benchtime 20x ./internal/collect/pgstat
 	go test -run '^$$' -bench . ./gate
@@ -51,4 +51,4 @@ dist:
 
 # The lab page's recorded runs, and the README's screenshot.
 remake:
-	go run ./internal/web/remake
+	go run ./tools/remake

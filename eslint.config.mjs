@@ -5,7 +5,7 @@ export default [
   { ignores: ["**/testdata/**", "dist/**", "chokepoint-runs/**"] },
   {
     // The scripts that the report and the lab's page run in a browser.
-    files: ["internal/report/**/*.js", "internal/web/**/*.js"],
+    files: ["internal/report/**/*.js", "internal/lab/web/**/*.js"],
     languageOptions: { globals: globals.browser },
     rules: {
       ...js.configs.recommended.rules,

@@ -16,7 +16,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/chokepoint/chokepoint/internal/pglocal/pgtest"
+	"github.com/chokepoint/chokepoint/internal/testkit/pgtest"
 )
 
 func TestAMistakeExitsTwoAndIsNamed(t *testing.T) {

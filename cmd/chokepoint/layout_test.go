@@ -9,7 +9,8 @@ import (
 
 const module = "github.com/chokepoint/chokepoint/"
 
-// A part is a folder of internal/, or gate or cmd, with the packages below it.
+// A part is gate, cmd, or a folder of internal/, internal/collect/ or tools/,
+// with the packages below it. The lab's page is a part of its own.
 //
 // mayImport lists the other parts that each may use. Data flows from the
 // scenario through a run and its recording to a diagnosis and its report, and
@@ -55,10 +56,10 @@ var mayImport = map[string]string{
 	"cmd": "cli",
 
 	// Beside the product.
-	"bench":       "proc record result testtools units",
-	"remake":      "browsertest investigate lab pglocal proc record report result scenario testtools web",
-	"testtools":   "",
-	"browsertest": "testtools",
+	"bench":   "proc record result testkit units",
+	"remake":  "investigate lab pglocal proc record report result scenario testkit web",
+	"score":   "diagnose investigate pglocal proc record result stats testkit units",
+	"testkit": "pglocal proc",
 }
 
 // imports returns the direct imports of every package that a pattern needs,
@@ -88,15 +89,17 @@ func isStandard(path string) bool {
 }
 
 func isTestHelper(path string) bool {
-	return path == "testing" || path == "./internal/testtools" || isOurs(path) && strings.HasSuffix(path, "test")
+	return path == "testing" || strings.HasPrefix(path, "./internal/testkit/") || strings.HasPrefix(path, "./tools/")
 }
 
 func partOf(path string) string {
-	if path == "./internal/web/remake" { // a maintainer's command, which the page never imports
-		return "remake"
+	for _, folder := range []string{"./", "internal/", "collect/", "tools/"} {
+		path = strings.TrimPrefix(path, folder)
 	}
-	path = strings.TrimPrefix(strings.TrimPrefix(path, "./"), "internal/")
-	part, _, _ := strings.Cut(strings.TrimPrefix(path, "collect/"), "/")
+	if strings.HasPrefix(path, "lab/web") {
+		return "web"
+	}
+	part, _, _ := strings.Cut(path, "/")
 	return part
 }
 
@@ -109,7 +112,7 @@ func doesIO(path string) bool {
 }
 
 func TestImportsFollowTheLayout(t *testing.T) {
-	graph := imports(t, "./cmd/...", "./gate/...", "./internal/...")
+	graph := imports(t, "./cmd/...", "./gate/...", "./internal/...", "./tools/...")
 	if len(graph["./internal/diagnose"]) == 0 || len(graph["./gate"]) == 0 {
 		t.Fatalf("the packages were not found: %v", graph)
 	}
@@ -121,7 +124,6 @@ func TestImportsFollowTheLayout(t *testing.T) {
 		}
 		for _, path := range imported {
 			switch {
-			case isTestHelper(pkg) && isTestHelper(path):
 			case isOurs(path) && partOf(path) != part && !slices.Contains(strings.Fields(allowed), partOf(path)):
 				t.Errorf("%s imports %s, against the flow", pkg, path)
 			case pkg == "./gate" && !isStandard(path):

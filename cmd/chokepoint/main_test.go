@@ -13,7 +13,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/chokepoint/chokepoint/internal/pglocal/pgtest"
+	"github.com/chokepoint/chokepoint/internal/testkit/pgtest"
 )
 
 // binary is the program under test, built once.

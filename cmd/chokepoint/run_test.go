@@ -10,9 +10,9 @@ import (
 	"testing"
 
 	"github.com/chokepoint/chokepoint/internal/pglocal"
-	"github.com/chokepoint/chokepoint/internal/pglocal/pgtest"
 	"github.com/chokepoint/chokepoint/internal/record"
 	"github.com/chokepoint/chokepoint/internal/result"
+	"github.com/chokepoint/chokepoint/internal/testkit/pgtest"
 )
 
 func TestAHotRowIsNamedAndRedactLeavesItsKeyOut(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/chokepoint/chokepoint/gate"
 	"github.com/chokepoint/chokepoint/gate/pgxgate"
-	"github.com/chokepoint/chokepoint/internal/pglocal/pgtest"
+	"github.com/chokepoint/chokepoint/internal/testkit/pgtest"
 )
 
 func TestMain(m *testing.M) { pgtest.Main(m) }

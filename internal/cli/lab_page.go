@@ -10,8 +10,8 @@ import (
 
 	"github.com/chokepoint/chokepoint/internal/collect/pgstat"
 	"github.com/chokepoint/chokepoint/internal/lab/demo"
-	"github.com/chokepoint/chokepoint/internal/web"
-	"github.com/chokepoint/chokepoint/internal/web/runs"
+	"github.com/chokepoint/chokepoint/internal/lab/web"
+	"github.com/chokepoint/chokepoint/internal/lab/web/runs"
 )
 
 const defaultLabPort = 7433

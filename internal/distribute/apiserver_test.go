@@ -21,7 +21,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/chokepoint/chokepoint/internal/proc"
-	"github.com/chokepoint/chokepoint/internal/testtools"
+	"github.com/chokepoint/chokepoint/internal/testkit/testtools"
 )
 
 // controlPlane is etcd, an API server and the Job controller on loopback. With

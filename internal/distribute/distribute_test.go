@@ -12,8 +12,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/chokepoint/chokepoint/internal/cli"
-	"github.com/chokepoint/chokepoint/internal/pglocal/pgtest"
 	"github.com/chokepoint/chokepoint/internal/scenario"
+	"github.com/chokepoint/chokepoint/internal/testkit/pgtest"
 )
 
 // asPod makes the test's binary the image's entrypoint.

@@ -16,8 +16,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chokepoint/chokepoint/internal/pglocal/pgtest"
 	"github.com/chokepoint/chokepoint/internal/result"
+	"github.com/chokepoint/chokepoint/internal/testkit/pgtest"
 )
 
 // runPods does a kubelet's work for each of three pods, and returns their logs.

@@ -15,10 +15,10 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/chokepoint/chokepoint/internal/pglocal"
-	"github.com/chokepoint/chokepoint/internal/pglocal/pgtest"
 	"github.com/chokepoint/chokepoint/internal/result"
 	"github.com/chokepoint/chokepoint/internal/scenario"
-	"github.com/chokepoint/chokepoint/internal/testtools"
+	"github.com/chokepoint/chokepoint/internal/testkit/pgtest"
+	"github.com/chokepoint/chokepoint/internal/testkit/testtools"
 )
 
 // sql runs statements on a new connection, and returns the last one's first value.

@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/chokepoint/chokepoint/internal/pglocal"
-	"github.com/chokepoint/chokepoint/internal/pglocal/pgtest"
+	"github.com/chokepoint/chokepoint/internal/testkit/pgtest"
 )
 
 // The apply command, the last change of a trial, blocks: so the signal is sure

@@ -7,10 +7,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chokepoint/chokepoint/internal/lab/faults"
-	"github.com/chokepoint/chokepoint/internal/pglocal/pgtest"
 	"github.com/chokepoint/chokepoint/internal/result"
 	"github.com/chokepoint/chokepoint/internal/scenario"
+	"github.com/chokepoint/chokepoint/internal/testkit/pgtest"
+	"github.com/chokepoint/chokepoint/tools/score/faults"
 )
 
 func TestMain(m *testing.M) { pgtest.Main(m) }

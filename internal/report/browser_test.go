@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chokepoint/chokepoint/internal/browsertest"
+	"github.com/chokepoint/chokepoint/internal/testkit/browsertest"
 )
 
 var screenshots = flag.String("screenshots", "", "save a picture of every sample page in this folder")

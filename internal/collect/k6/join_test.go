@@ -18,7 +18,7 @@ import (
 	"time"
 
 	"github.com/chokepoint/chokepoint/internal/record"
-	"github.com/chokepoint/chokepoint/internal/testtools"
+	"github.com/chokepoint/chokepoint/internal/testkit/testtools"
 )
 
 func within(got, want, share float64) bool { return math.Abs(got-want) <= share*want }

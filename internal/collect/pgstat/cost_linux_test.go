@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/chokepoint/chokepoint/internal/pglocal"
-	"github.com/chokepoint/chokepoint/internal/pglocal/pgtest"
 	"github.com/chokepoint/chokepoint/internal/record"
+	"github.com/chokepoint/chokepoint/internal/testkit/pgtest"
 )
 
 // scheduledTime is the CPU time of a process with one thread.

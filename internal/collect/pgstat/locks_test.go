@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chokepoint/chokepoint/internal/pglocal/pgtest"
 	"github.com/chokepoint/chokepoint/internal/record"
+	"github.com/chokepoint/chokepoint/internal/testkit/pgtest"
 )
 
 // rowWait is the wait of the first in line for a row.

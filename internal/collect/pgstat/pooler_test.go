@@ -11,10 +11,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chokepoint/chokepoint/internal/pglocal/pgtest"
 	"github.com/chokepoint/chokepoint/internal/proc"
 	"github.com/chokepoint/chokepoint/internal/record"
-	"github.com/chokepoint/chokepoint/internal/testtools"
+	"github.com/chokepoint/chokepoint/internal/testkit/pgtest"
+	"github.com/chokepoint/chokepoint/internal/testkit/testtools"
 )
 
 // startPgBouncer returns the DSN of a transaction pool with one server connection.

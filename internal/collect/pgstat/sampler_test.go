@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/chokepoint/chokepoint/internal/pglocal"
-	"github.com/chokepoint/chokepoint/internal/pglocal/pgtest"
 	"github.com/chokepoint/chokepoint/internal/proc"
 	"github.com/chokepoint/chokepoint/internal/record"
+	"github.com/chokepoint/chokepoint/internal/testkit/pgtest"
 )
 
 func TestOpenSaysWhatIsWrongWithoutThePassword(t *testing.T) {

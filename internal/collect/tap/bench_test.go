@@ -11,9 +11,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chokepoint/chokepoint/internal/pglocal/pgtest"
 	"github.com/chokepoint/chokepoint/internal/proc"
-	"github.com/chokepoint/chokepoint/internal/testtools"
+	"github.com/chokepoint/chokepoint/internal/testkit/pgtest"
+	"github.com/chokepoint/chokepoint/internal/testkit/testtools"
 )
 
 // BenchmarkBesidePgBouncer runs pgbench directly, through PgBouncer and through

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/chokepoint/chokepoint/internal/lab/pool"
-	"github.com/chokepoint/chokepoint/internal/pglocal/pgtest"
 	"github.com/chokepoint/chokepoint/internal/result"
+	"github.com/chokepoint/chokepoint/internal/testkit/pgtest"
 )
 
 func TestThePoolDemoHasEveryPolicyAndOutwaitsItsBacklog(t *testing.T) {

@@ -10,9 +10,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chokepoint/chokepoint/internal/pglocal/pgtest"
 	"github.com/chokepoint/chokepoint/internal/scenario"
-	"github.com/chokepoint/chokepoint/internal/testtools"
+	"github.com/chokepoint/chokepoint/internal/testkit/pgtest"
+	"github.com/chokepoint/chokepoint/internal/testkit/testtools"
 )
 
 func TestMain(m *testing.M) { pgtest.Main(m) }

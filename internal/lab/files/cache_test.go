@@ -17,10 +17,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/chokepoint/chokepoint/internal/lab/files/s3test"
 	"github.com/chokepoint/chokepoint/internal/lab/files/volume"
-	"github.com/chokepoint/chokepoint/internal/pglocal/pgtest"
-	"github.com/chokepoint/chokepoint/internal/testtools"
+	"github.com/chokepoint/chokepoint/internal/testkit/pgtest"
+	"github.com/chokepoint/chokepoint/internal/testkit/s3test"
+	"github.com/chokepoint/chokepoint/internal/testkit/testtools"
 )
 
 // haltingVolume calls halfway in the middle of each Put, and fails it with the

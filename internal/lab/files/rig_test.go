@@ -14,7 +14,7 @@ import (
 
 	"github.com/chokepoint/chokepoint/internal/lab/files/inventory"
 	"github.com/chokepoint/chokepoint/internal/lab/files/volume"
-	"github.com/chokepoint/chokepoint/internal/pglocal/pgtest"
+	"github.com/chokepoint/chokepoint/internal/testkit/pgtest"
 )
 
 func TestMain(m *testing.M) { pgtest.Main(m) }

@@ -15,7 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/chokepoint/chokepoint/internal/lab/tours/broker"
-	"github.com/chokepoint/chokepoint/internal/pglocal/pgtest"
+	"github.com/chokepoint/chokepoint/internal/testkit/pgtest"
 )
 
 func TestMain(m *testing.M) { pgtest.Main(m) }

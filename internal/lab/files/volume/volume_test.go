@@ -12,8 +12,8 @@ import (
 	"testing/iotest"
 	"time"
 
-	"github.com/chokepoint/chokepoint/internal/lab/files/s3test"
 	"github.com/chokepoint/chokepoint/internal/lab/files/volume"
+	"github.com/chokepoint/chokepoint/internal/testkit/s3test"
 )
 
 func check(t *testing.T, err error) {

@@ -1,0 +1,122 @@
+package web_test
+
+import (
+	"flag"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/chokepoint/chokepoint/internal/lab/demo"
+	"github.com/chokepoint/chokepoint/internal/result"
+	"github.com/chokepoint/chokepoint/internal/testkit/browsertest"
+	"github.com/chokepoint/chokepoint/internal/testkit/pgtest"
+)
+
+var screenshots = flag.String("screenshots", "", "`folder` in which to save a picture of every view")
+
+// inspect checks the open view on every screen.
+func inspect(t *testing.T, b *browsertest.Browser, name string) {
+	t.Helper()
+	for _, screen := range browsertest.Screens {
+		b.Show(screen)
+		if b.Overflows() {
+			t.Errorf("%s is wider than %s", name, screen.Name)
+		}
+		if *screenshots != "" {
+			b.Screenshot(filepath.Join(*screenshots, name+"-"+screen.Name+".png"))
+		}
+	}
+	b.Show(browsertest.Screens[0])
+}
+
+func expectText(t *testing.T, b *browsertest.Browser, wanted ...string) {
+	t.Helper()
+	text := b.Text()
+	for _, want := range wanted {
+		if !strings.Contains(text, want) {
+			t.Errorf("the page lacks %q:\n%s", want, text)
+		}
+	}
+}
+
+// clickThrough clicks, and waits for the page that it leads to.
+func clickThrough(b *browsertest.Browser, selector, path string) {
+	b.Click(selector)
+	b.WaitFor(fmt.Sprintf(`location.pathname === %q && document.readyState === "complete"`, path))
+}
+
+func fill(b *browsertest.Browser, switches map[string]string) {
+	for name, value := range switches {
+		browsertest.Eval[string](b, fmt.Sprintf(`document.getElementById("switches").elements[%q].value = %q`, name, value))
+	}
+}
+
+func TestEachExperimentRunsFromThePage(t *testing.T) {
+	r := serve(t, demo.Options{Database: pgtest.Database(t)})
+	b := browsertest.Start(t)
+	for i, test := range []struct {
+		experiment string
+		switches   map[string]string
+		shows      []string
+		// obeyed says whether the service got the switches.
+		obeyed func(result.Result) bool
+	}{
+		{"pool", map[string]string{"policy": "fail-fast", "pool": "2", "hold": "100", "rate": "100", "seconds": "2"},
+			[]string{"Little's ceiling, 20 req/s", "refused", "Request waterfall", "gate-wait", "hold"},
+			func(r result.Result) bool { return r.Steps[0].Rate == 100 && r.Steps[0].Statuses[503] > 0 }},
+		{"tours", map[string]string{"tenants": "all", "replicas": "2", "seconds": "1"},
+			[]string{"all tenants, 2 replicas", "16 users"},
+			func(r result.Result) bool { return len(r.Steps[2].ReplicaShares) == 2 && r.Variables[0].Distinct > 1 }},
+		{"files", map[string]string{"lock": "false", "pool": "20", "seconds": "1"},
+			[]string{"no lock, pool of 20", "16 users"},
+			func(r result.Result) bool { return r.Steps[2].OK > 0 && r.Verdict.Limit != result.Connecting }},
+	} {
+		id := fmt.Sprint(i + 1)
+		b.Open(r.url + "/" + test.experiment)
+		fill(b, test.switches)
+		clickThrough(b, "#run", "/runs/"+id)
+		// Only the script can bring the outcome: the page is not loaded again.
+		b.WaitFor(`document.getElementById("run")`)
+		expectText(t, b, test.shows...)
+		if got := r.result(id); got.Run.Ended != "complete" || !test.obeyed(got) {
+			t.Errorf("%s did not run as set: %+v", test.experiment, got.Steps)
+		}
+		inspect(t, b, test.experiment+"-done")
+		clickThrough(b, "#report", "/runs/"+id+"/report.html")
+		expectText(t, b, "Over time", "What was ruled out")
+	}
+
+	b.Open(r.url + "/pool")
+	fill(b, map[string]string{"seconds": "20"})
+	clickThrough(b, "#run", "/runs/4")
+	b.WaitFor(`document.querySelector("#traffic .legend")?.textContent.includes("refused")`)
+	inspect(t, b, "pool-running")
+	b.Click("#stop")
+	b.WaitFor(`document.querySelector("[data-state=stopped]")`)
+	b.CheckClean(r.url)
+}
+
+func TestTheRecordedRunsReadWithoutJavaScript(t *testing.T) {
+	r := serveWithoutDatabase(t)
+	b := browsertest.Start(t)
+	b.AllowScripts(false)
+	for name, view := range map[string]struct{ path, shows string }{
+		"overview": {"/", "recorded fail-fast"},
+		"pool":     {"/pool", "pool-wait"},
+		"files":    {"/files", "not live"},
+		"tours":    {"/tours", "The ladder of ceilings"},
+	} {
+		b.Open(r.url + view.path)
+		expectText(t, b, view.shows, "A live run needs a database")
+		inspect(t, b, name)
+	}
+	b.Open(r.url + "/tours")
+	clickThrough(b, "#compare", "/compare")
+	expectText(t, b, "recorded baseline", "recorded update-last", "Throughput rose", "What limits each")
+	inspect(t, b, "compare")
+	b.CheckClean(r.url)
+
+	clickThrough(b, "#run", "/runs")
+	expectText(t, b, "none could be started")
+}

@@ -1,0 +1,122 @@
+package faults_test
+
+import (
+	"context"
+	"net/http"
+	"net/http/httptest"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/chokepoint/chokepoint/internal/result"
+	"github.com/chokepoint/chokepoint/internal/testkit/pgtest"
+	"github.com/chokepoint/chokepoint/tools/score/faults"
+)
+
+func TestMain(m *testing.M) { pgtest.Main(m) }
+
+func everyCase(t *testing.T) []faults.Case {
+	t.Helper()
+	heldOut, err := faults.Set("new-shapes", 1)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return append(faults.Cases(1), heldOut...)
+}
+
+func TestEveryCaseAnswersBrokenAndFixed(t *testing.T) {
+	for _, c := range everyCase(t) {
+		t.Run(c.Name, func(t *testing.T) {
+			t.Parallel()
+			admin := pgtest.Database(t)
+			logins, err := c.Install(t.Context(), admin)
+			if err != nil {
+				t.Fatal(err)
+			}
+			requireAnswer(t, c.Broken, logins)
+			if !c.Truth.HasFix() {
+				return
+			}
+			if err := c.Repair(t.Context(), admin); err != nil {
+				t.Fatal(err)
+			}
+			requireAnswer(t, c.Fixed, logins)
+		})
+	}
+}
+
+func requireAnswer(t *testing.T, form faults.Form, logins faults.Logins) {
+	t.Helper()
+	defer startBackground(t, form, logins)()
+	service, err := form.Open(t.Context(), logins.Service)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer service.Close()
+	reply := httptest.NewRecorder()
+	service.ServeHTTP(reply, httptest.NewRequest(http.MethodGet, "/", nil))
+	if reply.Code != http.StatusOK {
+		t.Fatalf("answered %d: %s", reply.Code, reply.Body)
+	}
+}
+
+func startBackground(t *testing.T, form faults.Form, logins faults.Logins) (stop func()) {
+	t.Helper()
+	ctx, cancel := context.WithCancel(t.Context())
+	ready, done := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(done)
+		if err := form.RunBackground(ctx, logins.Background, func() { close(ready) }); err != nil {
+			t.Error(err)
+		}
+	}()
+	select {
+	case <-ready:
+	case <-done:
+	}
+	return func() { cancel(); <-done }
+}
+
+func TestTheSeedAloneDecidesTheParameters(t *testing.T) {
+	parameters := func(seed uint64) (all []any) {
+		for _, c := range faults.Cases(seed) {
+			all = append(all, c.Truth, c.Setup, c.RoleOptions, c.Broken.Pool)
+		}
+		return all
+	}
+	first := parameters(1)
+	if !reflect.DeepEqual(first, parameters(1)) {
+		t.Error("one seed gave two catalogues")
+	}
+	if reflect.DeepEqual(first, parameters(2)) {
+		t.Error("two seeds gave one catalogue")
+	}
+}
+
+func TestCasesAreDistinctAndLocksNameTheirObject(t *testing.T) {
+	seen := map[string]bool{}
+	for _, c := range everyCase(t) {
+		if c.Name == "" || c.Description == "" || seen[c.Name] {
+			t.Errorf("%q needs a description and a name of its own", c.Name)
+		}
+		seen[c.Name] = true
+		limit := c.Truth.Limit
+		hasObject := limit == result.RowLock || limit == result.TableLock || limit == result.AdvisoryLock
+		if hasObject != (c.Truth.Object != "") {
+			t.Errorf("%s: limit %s with object %q", c.Name, limit, c.Truth.Object)
+		}
+	}
+}
+
+func TestAnUnknownSetListsTheKnownOnes(t *testing.T) {
+	if _, err := faults.Set("other", 1); err == nil || !strings.Contains(err.Error(), faults.DefaultSet) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestABadAddressIsRefusedWithoutItsPassword(t *testing.T) {
+	_, err := faults.Cases(1)[0].Install(t.Context(), "postgres://u:hunter2@127.0.0.1:port/db")
+	if err == nil || strings.Contains(err.Error(), "hunter2") {
+		t.Errorf("got %v", err)
+	}
+}
