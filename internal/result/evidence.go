@@ -1,9 +1,41 @@
 package result
 
+// Class is what one request of a name uses when nothing queues. A figure that
+// was not measured is 0.
+type Class struct {
+	Name string `json:"name"`
+	// Share is its part of the requests at the top step, from 0 to 1.
+	Share float64 `json:"share"`
+	// Probed is set when it was measured alone; else the figures are the mix's.
+	Probed bool    `json:"probed"`
+	BareMS float64 `json:"bare_ms"`
+	// DatabaseMS is the time for which it keeps a connection busy.
+	DatabaseMS    float64 `json:"database_ms,omitempty"`
+	RoundTrips    float64 `json:"round_trips,omitempty"`
+	ServiceCPUMS  float64 `json:"service_cpu_ms,omitempty"`
+	DatabaseCPUMS float64 `json:"database_cpu_ms,omitempty"`
+}
+
+// Background is a source of work in the database that no request caused.
+type Background struct {
+	// Name is its application's, or else its role's.
+	Name        string `json:"name"`
+	Application string `json:"application,omitempty"`
+	Role        string `json:"role,omitempty"`
+	// Statement is the one that takes most of its time.
+	Statement string `json:"statement,omitempty"`
+	// Connections is how many it keeps busy at the top step, in the mean.
+	Connections float64 `json:"connections"`
+	// InService is set when it uses the service's own connections.
+	InService bool `json:"in_service,omitempty"`
+}
+
 // Statement is one statement's cost at the top step, per request (per
 // transaction under a plain watch).
 type Statement struct {
-	Text         string  `json:"text"`
+	Text string `json:"text"`
+	// Request is the request that runs it most, where that is known.
+	Request      string  `json:"request,omitempty"`
 	MSPerRequest float64 `json:"ms_per_request"`
 	// LockMSPerRequest is the part of that spent waiting for locks.
 	LockMSPerRequest float64 `json:"lock_ms_per_request,omitempty"`
@@ -44,6 +76,9 @@ type Tap struct {
 
 // Transaction is the anatomy of one kind of transaction, in means.
 type Transaction struct {
+	// Request is the request that runs it most, where that is known.
+	Request string `json:"request,omitempty"`
+	// PerRequest is how often it runs for each request of the whole mix.
 	PerRequest float64 `json:"per_request"`
 	// TotalMS is the sum of the steps' times, lock waits included.
 	TotalMS float64           `json:"total_ms"`

@@ -22,6 +22,11 @@ type Result struct {
 	NotChecked []string  `json:"not_checked"`
 	Warnings   []string  `json:"warnings"`
 
+	// Requests has what each request name uses, and Background the work that
+	// no request caused, the busiest first.
+	Requests   []Class      `json:"requests,omitempty"`
+	Background []Background `json:"background,omitempty"`
+
 	Thresholds []Threshold `json:"thresholds,omitempty"`
 	Proof      *Proof      `json:"proof,omitempty"`
 	Statements []Statement `json:"statements,omitempty"` // most time first
@@ -81,10 +86,25 @@ type Verdict struct {
 	// Object is "schema.table", or an advisory lock's key in decimal.
 	Object string `json:"object"`
 	// Row is the hot row's key, as in "tenant_key = 'ACME'", where known.
-	Row     string   `json:"row,omitempty"`
+	Row string `json:"row,omitempty"`
+	// Node is the part of the system that has the resource.
+	Node string `json:"node,omitempty"`
+	// Request names the request that uses most of the resource, Background the
+	// background work if that is what uses it up, and Statement the statement
+	// with which they do. Each is empty when it is not known.
+	Request    string `json:"request,omitempty"`
+	Background string `json:"background,omitempty"`
+	Statement  string `json:"statement,omitempty"`
+
+	Confidence   Confidence    `json:"confidence,omitempty"`
+	Alternatives []Alternative `json:"alternatives,omitempty"` // the likeliest first
+
 	Ceiling *float64 `json:"ceiling"`
-	// IfLifted is the throughput at the top step's load without this limit.
+	// IfLifted is the throughput after the first fix, at the top step's load
+	// and on the same hardware. The truth should lie between its Low and High.
 	IfLifted         *float64 `json:"if_lifted"`
+	IfLiftedLow      *float64 `json:"if_lifted_low,omitempty"`
+	IfLiftedHigh     *float64 `json:"if_lifted_high,omitempty"`
 	MoreReplicasHelp *bool    `json:"more_replicas_help"`
 	Proved           *bool    `json:"proved"`
 	// Summary is the answer in a few sentences, one to a line: the first names
@@ -93,8 +113,27 @@ type Verdict struct {
 	Evidence []string `json:"evidence,omitempty"`
 }
 
-// Ceiling is one rung of the ladder: Capacity / DemandMS a second at most.
+// Confidence says how far a verdict can be relied on.
+type Confidence string
+
+// The levels of confidence.
+const (
+	High   Confidence = "high"
+	Medium Confidence = "medium"
+	Low    Confidence = "low"
+)
+
+// Alternative is another limit that fits what was seen, and how to tell.
+type Alternative struct {
+	Limit  Limit  `json:"limit"`
+	Object string `json:"object"`
+	Test   string `json:"test"`
+}
+
+// Ceiling is one rung of the ladder: (Capacity - Background) / DemandMS a
+// second at most. DemandMS is the mean over the mix of requests.
 type Ceiling struct {
+	Node      string  `json:"node,omitempty"`
 	Resource  Limit   `json:"resource"`
 	Object    string  `json:"object"`
 	Capacity  float64 `json:"capacity"`
@@ -105,6 +144,22 @@ type Ceiling struct {
 	Derived bool `json:"derived"`
 	// Label names the rung for a reader: "one row of accounts", "5 connections".
 	Label string `json:"label"`
+	// Background is the part of Capacity that background work takes.
+	Background float64 `json:"background,omitempty"`
+	// Full is the part of Capacity in use at the top step, from 0 to 1.
+	Full float64 `json:"full,omitempty"`
+	// Shares says who uses it, the largest first.
+	Shares []Share `json:"shares,omitempty"`
+}
+
+// Share is one class's part of a resource's use, from 0 to 1.
+type Share struct {
+	// Class is a request's name or, with Background set, a Background's.
+	Class      string  `json:"class"`
+	Background bool    `json:"background,omitempty"`
+	Share      float64 `json:"share"`
+	// DemandMS is what one such request takes, not its mean over the mix.
+	DemandMS float64 `json:"demand_ms"`
 }
 
 // FindingKind names a kind of finding.
@@ -127,22 +182,40 @@ const (
 	BlockedByOthers       FindingKind = "blocked-by-others"
 	UnrelatedContention   FindingKind = "unrelated-contention"
 	SameKey               FindingKind = "same-key"
+	BackgroundWork        FindingKind = "background-work"
+	Stall                 FindingKind = "stall"
+	StarvedUsers          FindingKind = "starved-users"
 )
 
 // Finding says why a demand is high, or what else is wrong.
 type Finding struct {
 	Kind   FindingKind `json:"kind"`
 	Object string      `json:"object"`
+	// Request is the request that it belongs to, if to one.
+	Request string `json:"request,omitempty"`
+	// When is set for what happened at one time: a stall, starved users.
+	When *Period `json:"when,omitempty"`
 	// Evidence starts with a sentence that stands alone.
 	Evidence []string `json:"evidence"`
 	Advice   string   `json:"advice,omitempty"`
 }
 
+// Period is a stretch of the run, timed from its start.
+type Period struct {
+	AtSeconds float64 `json:"at_seconds"`
+	Seconds   float64 `json:"seconds"`
+}
+
 // Fix is a change that would raise throughput.
 type Fix struct {
 	Advice string `json:"advice"`
-	// Predicted is an upper bound at the top step's load; nil if unknown.
+	// Predicted is the throughput with it, at the top step's load; nil if
+	// unknown. The truth should lie between Low and High.
 	Predicted *float64 `json:"predicted"`
+	Low       *float64 `json:"low,omitempty"`
+	High      *float64 `json:"high,omitempty"`
+	// Hardware is set when it takes more hardware. Such fixes come last.
+	Hardware bool `json:"hardware,omitempty"`
 	// Next says what would cap throughput then: "5 connections / 119 ms".
 	Next string `json:"next,omitempty"`
 }

@@ -12,6 +12,10 @@ type Step struct {
 	BytesPerSecond float64 `json:"bytes_per_second"`
 	// Saturated is set when this step's load was past the ceiling.
 	Saturated bool `json:"saturated"`
+	// Stalls are the gaps in its replies. With any, SteadyThroughput is the
+	// throughput outside them and their wake; 0 if too little is left.
+	Stalls           []Period `json:"stalls,omitempty"`
+	SteadyThroughput float64  `json:"steady_throughput,omitempty"`
 
 	Requests []Request `json:"requests,omitempty"`
 	// Time splits the mean time of a request. It starts with PartWorking, and
@@ -22,7 +26,7 @@ type Step struct {
 	ReplicaShares []float64 `json:"replica_shares,omitempty"`
 	// ServerTiming is the mean of each Server-Timing metric.
 	ServerTiming []TimePart `json:"server_timing,omitempty"`
-	// Events marks what fell in the step: "checkpoint", "autovacuum", "gap".
+	// Events marks what fell in the step: "checkpoint", "autovacuum", "gap", "stall".
 	Events []string `json:"events,omitempty"`
 	Traces []Trace  `json:"traces,omitempty"`
 }
@@ -100,6 +104,16 @@ type CPU struct {
 	Generator float64  `json:"generator"`
 	Database  *float64 `json:"database"`
 	Service   *float64 `json:"service"`
+	// Others are the other programs that took a part of Busy, and Unaccounted
+	// is what no process explains.
+	Others      []ProgramCPU `json:"others,omitempty"`
+	Unaccounted float64      `json:"unaccounted,omitempty"`
+}
+
+// ProgramCPU is the cores that the processes of one name used.
+type ProgramCPU struct {
+	Name  string  `json:"name"`
+	Cores float64 `json:"cores"`
 }
 
 // Trace is one request of the waterfall.
