@@ -1,0 +1,48 @@
+package subject
+
+import "github.com/chokepoint/chokepoint/internal/result"
+
+// Truth is what a right diagnosis says of a broken form. Its JSON is kept
+// beside recordings: add fields, rename none.
+type Truth struct {
+	Limit result.Limit `json:"limit"`
+	// Object is empty for the limits that have none.
+	Object string `json:"object,omitempty"`
+	// Also is a limit that looks the same from outside the service.
+	Also result.Limit `json:"also,omitempty"`
+	// Decoy is the wrong limit that the case is built to suggest.
+	Decoy result.Limit `json:"decoy,omitempty"`
+
+	// Request is the request that uses the resource up, if one of several does.
+	Request string `json:"request,omitempty"`
+	// Background is the work that does so instead: its application's name, or
+	// else its role's.
+	Background string `json:"background,omitempty"`
+	// BackgroundStatement stands in for it when the work goes by the service's
+	// own name. It is text that only that work's statements contain.
+	BackgroundStatement string `json:"background_statement,omitempty"`
+	// Innocent is set when there is background work that must not be blamed.
+	Innocent bool `json:"innocent,omitempty"`
+
+	Findings []result.FindingKind `json:"findings,omitempty"`
+	// TapFindings and TapRungs, objects among the ceilings, need the tap.
+	TapFindings []result.FindingKind `json:"tap_findings,omitempty"`
+	TapRungs    []string             `json:"tap_rungs,omitempty"`
+	// FindingRequests gives the request that a finding must name.
+	FindingRequests map[result.FindingKind]string `json:"finding_requests,omitempty"`
+	// FindingsDecide is set when the findings are the answer, as of a stall: the
+	// verdict is not right without them.
+	FindingsDecide bool `json:"findings_decide,omitempty"`
+	// LiftDecides is set when the prediction is the point: the verdict is not
+	// right if it promises over twice what the fix gives.
+	LiftDecides bool `json:"lift_decides,omitempty"`
+
+	// Healthy is set when requests wait for nothing but their own work.
+	Healthy bool `json:"healthy,omitempty"`
+	// Inside is set when the resource is held across a round trip, so that a
+	// delay can prove it.
+	Inside bool `json:"inside,omitempty"`
+}
+
+// HasFix reports whether there is a limit to lift.
+func (t Truth) HasFix() bool { return t.Limit != result.None && t.Limit != result.Unknown }
