@@ -18,6 +18,35 @@ type CPU struct {
 	Service  *ProcessCPU `json:"service,omitempty"`
 	// Command is the watched command, which is then the real load generator.
 	Command *ProcessCPU `json:"command,omitempty"`
+	// Stolen is the part of Busy that a hypervisor took.
+	Stolen time.Duration `json:"stolen_ns,omitempty"`
+	// Programs are the other process trees on those cores that have used CPU
+	// since the run began. They overlap neither one another nor the sets above.
+	// Only the readings at the start and end of a phase have them.
+	Programs []Program `json:"programs,omitempty"`
+}
+
+// Program is a tree of processes that the run knows nothing else of.
+type Program struct {
+	PID  int    `json:"pid"`  // of its root
+	Name string `json:"name"` // of its executable, never its arguments
+	ProcessCPU
+	// Client is set once it was seen to hold a connection to the database,
+	// directly or through the tap, a pooler or a forwarder.
+	Client bool `json:"client,omitempty"`
+	// Relay is set for such a pooler or forwarder, which is no Client itself.
+	Relay bool `json:"relay,omitempty"`
+}
+
+// Thread is the cumulative time of one thread, as the scheduler counts it.
+type Thread struct {
+	PID  int           `json:"pid"`
+	TID  int           `json:"tid,omitempty"` // 0 for the main thread
+	Used time.Duration `json:"used_ns"`
+	// Waited is time for which it was ready to run, but had no core.
+	Waited time.Duration `json:"waited_ns,omitempty"`
+	// Runs counts how often it was put on a core.
+	Runs int64 `json:"runs,omitempty"`
 }
 
 // ProcessCPU covers a set of process trees, exited children included.
@@ -27,4 +56,8 @@ type ProcessCPU struct {
 	Cores float64 `json:"cores,omitempty"`
 	// Processes is how many there are now.
 	Processes int `json:"processes,omitempty"`
+	// Threads are those alive now, for the database, the service and each Client
+	// program. Only the readings at the start and end of a phase have them, and
+	// only on Linux. A backend's PID is the one in pg_stat_activity.
+	Threads []Thread `json:"threads,omitempty"`
 }

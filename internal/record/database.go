@@ -64,6 +64,9 @@ const (
 // database but the sampler's own, and each server process that is at work.
 type Activity struct {
 	Backends []Backend `json:"backends,omitempty"`
+	// During names the request that was under way, in a step with one user and
+	// several request names. It is empty if none was, or it changed meanwhile.
+	During string `json:"during,omitempty"`
 	// Locks is set when pg_locks was read along with this sample.
 	Locks *Locks `json:"locks,omitempty"`
 }

@@ -17,6 +17,15 @@ type Load struct {
 	// Work that passes one at a time ends evenly spaced; parallel work does not.
 	Gaps Histogram `json:"gaps,omitempty"`
 
+	// Quiet is the time since the last success of the step ended, or since the
+	// step began, at the interval's end.
+	Quiet time.Duration `json:"quiet_ns,omitempty"`
+	// Names splits EndedOK and Gaps by request name, when there are several.
+	Names []Ended `json:"names,omitempty"`
+
+	// Ages holds how long each request in flight had been so at the interval's
+	// end, whenever it was scheduled.
+	Ages Histogram `json:"ages,omitempty"`
 	// InFlight is how many requests were sent and unanswered at the interval's
 	// end, and Backlog how many were due but had no connection yet.
 	InFlight int64 `json:"in_flight,omitempty"`
@@ -37,6 +46,14 @@ type Load struct {
 	// Replicas counts those same requests by the replica that got them, when
 	// there are several.
 	Replicas []int64 `json:"replicas,omitempty"`
+}
+
+// Ended is the successes of one request name that ended in an interval, and
+// the gaps between them.
+type Ended struct {
+	Name string    `json:"name"`
+	OK   int64     `json:"ok"`
+	Gaps Histogram `json:"gaps,omitempty"`
 }
 
 // Requests is one request name's share of an interval. Summed over a step,

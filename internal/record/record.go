@@ -111,6 +111,7 @@ const (
 	PurposeLoad     Purpose = "load"     // asked for, or a step of the ramp
 	PurposeRest     Purpose = "rest"     // no load: what the database does anyway
 	PurposeBaseline Purpose = "baseline" // one user, added for the bare response time
+	PurposeProbe    Purpose = "probe"    // one user who sends one request name alone
 	PurposeProof    Purpose = "proof"    // one round of one arm of the delay experiment
 	PurposeSettle   Purpose = "settle"   // no load: work that goes on after it stopped
 )
@@ -128,6 +129,9 @@ type Step struct {
 	Warmup   time.Duration `json:"warmup_ns,omitempty"`
 	Duration time.Duration `json:"duration_ns,omitempty"`
 	Proof    *ProofArm     `json:"proof,omitempty"`
+	// Probe is the request name of a probe. A probe leaves Users at 0, so that a
+	// release that knows no probes does not take it for the whole mix.
+	Probe string `json:"probe,omitempty"`
 }
 
 // Arm is one of the three conditions that the delay experiment compares.
