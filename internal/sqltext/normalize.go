@@ -18,8 +18,9 @@ const (
 )
 
 // Normalize returns sql without literals or comments. Literals and parameters
-// both become ?, space is collapsed, and an IN, ARRAY or VALUES list of any
-// length becomes a single ?. The text may be cut anywhere.
+// both become ?, as do the bare words that a setting or an option takes. Space
+// is collapsed, and an IN, ARRAY or VALUES list of any length becomes a single
+// ?. The text may be cut anywhere.
 func Normalize(sql string) string {
 	var p Parser
 	return Shorten(string(p.Parse(sql)))
@@ -105,6 +106,7 @@ func (p *Parser) tokenize(sql string) {
 	if last.isMark(';') {
 		p.tokens = p.tokens[:len(p.tokens)-1]
 	}
+	span(p.tokens).hideBareValues()
 }
 
 // expectsOperand reports whether a sign after t belongs to a number.
