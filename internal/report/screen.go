@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
+	"github.com/muesli/reflow/wordwrap"
 
 	"github.com/chokepoint/chokepoint/internal/report/view"
 )
@@ -58,26 +59,26 @@ func (s *screen) note(st style, text string) {
 
 func (s *screen) wrap(st style, text, firstIndent, indent string) {
 	width := min(s.width(), maxProseWidth)
-	line := ""
-	for _, word := range strings.Fields(view.Clean(text)) {
-		switch {
-		case line == "":
-			line = firstIndent + word
-		case ansi.StringWidth(line)+1+ansi.StringWidth(word) <= width:
-			line += " " + word
-		default:
-			s.lines = append(s.lines, s.paint(st, line))
-			line = indent + word
-		}
-		for ansi.StringWidth(line) > width {
-			head := ansi.Truncate(line, width, "")
-			s.lines = append(s.lines, s.paint(st, head))
-			line = indent + line[len(head):]
+	text = strings.Join(strings.Fields(view.Clean(text)), " ")
+	if text == "" {
+		return
+	}
+	first := wrapped(text, width-len(firstIndent))[0]
+	s.lines = append(s.lines, s.paint(st, firstIndent+first))
+	if rest := strings.TrimSpace(strings.TrimPrefix(text, first)); rest != "" {
+		for _, line := range wrapped(rest, width-len(indent)) {
+			s.lines = append(s.lines, s.paint(st, indent+line))
 		}
 	}
-	if line != "" {
-		s.lines = append(s.lines, s.paint(st, line))
-	}
+}
+
+// wrapped breaks text at spaces, and within a word that is wider than a line.
+func wrapped(text string, width int) []string {
+	words := wordwrap.NewWriter(width)
+	words.Breakpoints = nil          // a flag or a name stays whole at its hyphens
+	_, _ = words.Write([]byte(text)) // it writes to memory
+	_ = words.Close()
+	return strings.Split(ansi.Hardwrap(words.String(), width, false), "\n")
 }
 
 // block sets whatever fill adds beside a label or, on a narrow terminal, under

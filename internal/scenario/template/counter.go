@@ -2,17 +2,13 @@ package template
 
 import (
 	"hash/maphash"
-	"math"
-	"math/bits"
 	"sync"
+
+	"github.com/axiomhq/hyperloglog"
 )
 
-const (
-	// maxExact is how many distinct values are counted one by one.
-	maxExact = 1 << 14
-	// sketchBits gives a HyperLogLog of 16 KB, with a standard error of 0.8%.
-	sketchBits = 14
-)
+// maxExact is how many distinct values are counted one by one.
+const maxExact = 1 << 14
 
 var hashSeed = maphash.MakeSeed()
 
@@ -23,7 +19,7 @@ type counter struct {
 	sent   int64
 	unique int64               // values that cannot repeat, and so need no memory
 	exact  map[uint64]struct{} // until sketch takes over
-	sketch *[1 << sketchBits]uint8
+	sketch *hyperloglog.Sketch // 16 KB, with a standard error of 0.8%
 }
 
 func (c *counter) addUnique() {
@@ -39,7 +35,7 @@ func (c *counter) add(value []byte) {
 	defer c.mu.Unlock()
 	c.sent++
 	if c.sketch != nil {
-		c.mark(hash)
+		c.sketch.InsertHash(hash)
 		return
 	}
 	if c.exact == nil {
@@ -47,17 +43,12 @@ func (c *counter) add(value []byte) {
 	}
 	c.exact[hash] = struct{}{}
 	if len(c.exact) > maxExact {
-		c.sketch = new([1 << sketchBits]uint8)
+		c.sketch = hyperloglog.NewNoSparse()
 		for seen := range c.exact {
-			c.mark(seen)
+			c.sketch.InsertHash(seen)
 		}
 		c.exact = nil
 	}
-}
-
-func (c *counter) mark(hash uint64) {
-	register := &c.sketch[hash>>(64-sketchBits)]
-	*register = max(*register, uint8(bits.LeadingZeros64(hash<<sketchBits|1))+1)
 }
 
 func (c *counter) read() Count {
@@ -66,18 +57,5 @@ func (c *counter) read() Count {
 	if c.sketch == nil {
 		return Count{Sent: c.sent, Distinct: c.unique + int64(len(c.exact))}
 	}
-	const registers = float64(1 << sketchBits)
-	var harmonic, empty float64
-	for _, rank := range c.sketch {
-		harmonic += math.Ldexp(1, -int(rank))
-		if rank == 0 {
-			empty++
-		}
-	}
-	estimate := registers * registers / harmonic / (2 * math.Ln2)
-	if estimate < 3*registers && empty > 0 {
-		// The harmonic mean is biased while many registers are empty.
-		estimate = registers * math.Log(registers/empty)
-	}
-	return Count{Sent: c.sent, Distinct: min(max(int64(estimate), maxExact), c.sent), Estimated: true}
+	return Count{Sent: c.sent, Distinct: min(max(int64(c.sketch.Estimate()), maxExact), c.sent), Estimated: true}
 }

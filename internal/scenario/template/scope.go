@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/agnivade/levenshtein"
 )
 
 // source says where a variable's value comes from.
@@ -111,25 +113,7 @@ func (v *variable) setRange(bounds []string) bool {
 func (s *Scope) unknown(name string) error {
 	valid := slices.Concat(s.captures, s.columns, slices.Sorted(maps.Keys(builtins)), []string{"int 1 1000"})
 	nearest := slices.MinFunc(valid, func(a, b string) int {
-		return editDistance(name, a) - editDistance(name, b)
+		return levenshtein.ComputeDistance(name, a) - levenshtein.ComputeDistance(name, b)
 	})
 	return fmt.Errorf("unknown variable {{%s}}; the nearest is {{%s}} (write %s for literal braces)", name, nearest, literalOpening)
-}
-
-func editDistance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0] = i + 1
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
 }
