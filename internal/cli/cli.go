@@ -111,10 +111,10 @@ type exitError struct {
 func (e *exitError) Error() string { return e.err.Error() }
 func (e *exitError) Unwrap() error { return e.err }
 
-// usage marks err as the user's mistake. It keeps nil as it is.
+// usage marks err as the user's mistake. It keeps nil and an interruption as they are.
 func usage(err error) error {
-	if err == nil {
-		return nil
+	if err == nil || errors.Is(err, context.Canceled) {
+		return err
 	}
 	return &exitError{exitUsage, err}
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 
@@ -28,8 +29,8 @@ beyond both the runs' own noise and the tolerance.`,
 			}
 			return nil
 		},
-		RunE: func(_ *cobra.Command, args []string) error {
-			return runCompare(env, args, tolerance, &output)
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return runCompare(cmd.Context(), env, args, tolerance, &output)
 		},
 	}
 	cmd.Flags().StringVar(&tolerance, "tolerance", fmt.Sprintf("%g%%", 100*compare.DefaultTolerance), "the worsening to accept, as 10% or 0.1")
@@ -39,14 +40,14 @@ beyond both the runs' own noise and the tolerance.`,
 	return cmd
 }
 
-func runCompare(env *Env, paths []string, toleranceText string, output *outputFlags) error {
+func runCompare(ctx context.Context, env *Env, paths []string, toleranceText string, output *outputFlags) error {
 	tolerance, err := compare.ParseTolerance(toleranceText)
 	if err != nil {
 		return usagef("--tolerance: %w", err)
 	}
 	var runs []*result.Result
 	for _, path := range paths {
-		run, err := investigate.Replay(path)
+		run, err := unlessInterrupted(ctx, func() (*result.Result, error) { return investigate.Replay(path) })
 		if err != nil {
 			return usage(err)
 		}
@@ -57,7 +58,7 @@ func runCompare(env *Env, paths []string, toleranceText string, output *outputFl
 		return usagef("can't compare %s with %s: %w", paths[0], paths[1], err)
 	}
 	if output.out != "" {
-		if _, err := output.folder(); err != nil {
+		if _, err := output.folder(env, resultFiles); err != nil {
 			return err
 		}
 	}

@@ -95,6 +95,7 @@ func (f *distributeFlags) pack(cmd *cobra.Command, env *Env, path string) (bundl
 
 // advise says what the manifest needs that it cannot hold.
 func (f *distributeFlags) advise(env *Env, bundle *distribute.Bundle) {
+	warnOfData(env, bundle.Scenario)
 	kubectl := "kubectl"
 	if f.job.Namespace != "" {
 		kubectl += " -n " + f.job.Namespace

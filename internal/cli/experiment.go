@@ -65,7 +65,7 @@ It exits 3 if the configuration that it recommends fails a threshold.`,
 			if cmd.Flags().Changed("repeats") && flags.repeats < 1 {
 				return usagef("--repeats must be above zero, not %d", flags.repeats)
 			}
-			sc, err := scenario.Read(flags.path, env.LookupEnv)
+			sc, err := readScenario(cmd.Context(), env, func() (*scenario.Scenario, error) { return scenario.Read(flags.path, env.LookupEnv) })
 			if err != nil {
 				return usage(err)
 			}
@@ -106,7 +106,7 @@ func runExperiment(ctx context.Context, env *Env, sc *scenario.Scenario, flags *
 		defer func() { _ = temporary.Remove() }()
 		stateDir = temporary.Path
 	}
-	dir, err := flags.folder()
+	dir, err := flags.folder(env, runFiles)
 	if err != nil {
 		return err
 	}
@@ -121,7 +121,7 @@ func runExperiment(ctx context.Context, env *Env, sc *scenario.Scenario, flags *
 	})
 	live.Close()
 	if outcome == nil {
-		flags.discard(dir)
+		flags.discard(env, dir)
 		return blame(blameRefusal(err))
 	}
 	fmt.Fprintln(env.Stderr)
@@ -147,7 +147,7 @@ func undoExperiments(ctx context.Context, env *Env, path, dsn string) error {
 		StateDir: experiment.StateDir(env.getenv), ScenarioPath: path, Progress: env.Stderr,
 		Databases: []string{dsn, env.getenv("DATABASE_URL")},
 		ReadScenario: func(path string) (*scenario.Scenario, error) {
-			sc, err := scenario.Read(path, env.LookupEnv)
+			sc, err := unlessInterrupted(ctx, func() (*scenario.Scenario, error) { return scenario.Read(path, env.LookupEnv) })
 			if err == nil {
 				sc.Database = env.database(dsn, sc)
 			}

@@ -16,8 +16,13 @@ import (
 	"github.com/chokepoint/chokepoint/internal/result"
 )
 
-// runsFolder holds a folder for each run that is given no --out.
-const runsFolder = "chokepoint-runs"
+const (
+	// runsFolder holds a folder for each run that is given no --out.
+	runsFolder = "chokepoint-runs"
+	folderTime = "2006-01-02-150405"
+	resultFile = "result.json"
+	pageFile   = "report.html"
+)
 
 // outputFlags say where a result goes, and in what form.
 type outputFlags struct {
@@ -25,6 +30,8 @@ type outputFlags struct {
 	format format
 	junit  string
 	out    string
+	// earlier is the folder to which the files that --out held were moved, if any.
+	earlier string
 }
 
 // format is the value of --format, which is checked as it is parsed: a mistake
@@ -55,13 +62,14 @@ func (o *outputFlags) register(cmd *cobra.Command) {
 }
 
 // folder makes the folder for a run's files, and checks that --junit has one.
-func (o *outputFlags) folder() (string, error) {
+// Files in it that match the patterns are kept out of the new ones' way.
+func (o *outputFlags) folder(env *Env, patterns []string) (string, error) {
 	dir := o.out
 	var err error
 	if dir != "" {
 		err = os.MkdirAll(dir, 0o755)
 	} else if err = os.MkdirAll(runsFolder, 0o755); err == nil {
-		dir, err = newRunFolder()
+		dir, err = newFolder(filepath.Join(runsFolder, time.Now().Format(folderTime)))
 	}
 	if err != nil {
 		return "", usagef("cannot make the folder for the results: %w; give another with --out", err)
@@ -71,11 +79,17 @@ func (o *outputFlags) folder() (string, error) {
 			return "", usagef("cannot write --junit %s: %w", o.junit, err)
 		}
 	}
+	if o.earlier, err = setAside(dir, patterns); err != nil {
+		return "", usagef("cannot keep the earlier results in %s: %w; give another folder with --out", dir, err)
+	}
+	if o.earlier != "" {
+		fmt.Fprintf(env.Stderr, "%s already held results; they are kept in %s.\n", dir, o.earlier)
+	}
 	return dir, nil
 }
 
-func newRunFolder() (string, error) {
-	name := filepath.Join(runsFolder, time.Now().Format("2006-01-02-150405"))
+// newFolder makes a folder of that name or, if it is taken, with a number after it.
+func newFolder(name string) (string, error) {
 	for dir, n := name, 2; ; dir, n = fmt.Sprintf("%s-%d", name, n), n+1 {
 		if err := os.Mkdir(dir, 0o755); !errors.Is(err, os.ErrExist) {
 			return dir, err
@@ -83,8 +97,11 @@ func newRunFolder() (string, error) {
 	}
 }
 
-// discard removes a folder that folder made unasked, if nothing went into it.
-func (o *outputFlags) discard(dir string) {
+// discard undoes folder for a run that saved nothing.
+func (o *outputFlags) discard(env *Env, dir string) {
+	if o.earlier != "" && putBack(o.earlier, dir) {
+		fmt.Fprintf(env.Stderr, "Nothing new was saved, so the earlier results are back in %s.\n", dir)
+	}
 	if o.out == "" && os.Remove(dir) == nil {
 		_ = os.Remove(runsFolder) // it stays if it holds other runs
 	}
@@ -112,7 +129,7 @@ func (o *outputFlags) deliverExperiment(env *Env, e *result.Experiment, dir stri
 func deliver[T any](o *outputFlags, env *Env, value T, dir string, as forms[T]) error {
 	var errs []error
 	if dir != "" {
-		errs = append(errs, save(filepath.Join(dir, "result.json"), value, writeJSON[T]), save(filepath.Join(dir, "report.html"), value, as.html))
+		errs = append(errs, save(filepath.Join(dir, resultFile), value, writeJSON[T]), save(filepath.Join(dir, pageFile), value, as.html))
 	}
 	if o.junit != "" {
 		errs = append(errs, save(o.junit, value, as.junit))

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/chokepoint/chokepoint/internal/investigate"
+	"github.com/chokepoint/chokepoint/internal/result"
 )
 
 func newReport(env *Env) *cobra.Command {
@@ -21,16 +22,16 @@ It also finds the recordings in the logs of runs with --record-to-log; - is stdi
 		Example: `  chokepoint report chokepoint-runs/2026-03-14-101500
   chokepoint report recording.jsonl.gz --format markdown
   kubectl logs -l job-name=chokepoint --tail=-1 | chokepoint report -`,
-		RunE: func(_ *cobra.Command, args []string) error {
+		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				return usage(errors.New("report needs a recording, or the folder of a run"))
 			}
-			r, err := investigate.ReplayWith(env.Stdin, args...)
+			r, err := unlessInterrupted(cmd.Context(), func() (*result.Result, error) { return investigate.ReplayWith(env.Stdin, args...) })
 			if err != nil {
 				return usage(err)
 			}
 			if flags.out != "" {
-				if _, err := flags.folder(); err != nil {
+				if _, err := flags.folder(env, resultFiles); err != nil {
 					return err
 				}
 			}

@@ -61,11 +61,14 @@ Flags override the scenario. The path, headers and body may hold templates:
 			if len(args) == 0 {
 				args = []string{"/"} // of the service that the run starts
 			}
-			sc, err := readTarget(env, args[0], request.service != "")
+			sc, err := readScenario(cmd.Context(), env, func() (*scenario.Scenario, error) {
+				sc, err := readTarget(env, args[0], request.service != "")
+				if err != nil {
+					return nil, err
+				}
+				return sc, cmp.Or(request.apply(cmd, env, sc), plan.apply(cmd, &sc.Load), watched.apply(cmd, env, sc))
+			})
 			if err != nil {
-				return usage(err)
-			}
-			if err := cmp.Or(request.apply(cmd, env, sc), plan.apply(cmd, &sc.Load), watched.apply(cmd, env, sc)); err != nil {
 				return usage(err)
 			}
 			if err := sc.Validate(); err != nil {
@@ -113,6 +116,21 @@ func exactlyOne(what string) cobra.PositionalArgs {
 	}
 }
 
+// readScenario waits for read, whose files may be pipes, and passes on its warnings.
+func readScenario(ctx context.Context, env *Env, read func() (*scenario.Scenario, error)) (*scenario.Scenario, error) {
+	sc, err := unlessInterrupted(ctx, read)
+	if err == nil {
+		warnOfData(env, sc)
+	}
+	return sc, err
+}
+
+func warnOfData(env *Env, sc *scenario.Scenario) {
+	for _, warning := range sc.DataWarnings() {
+		fmt.Fprintln(env.Stderr, "warning:", warning)
+	}
+}
+
 // readTarget reads run's argument: a URL, a scenario file or, for a service
 // that the run starts itself, a path.
 func readTarget(env *Env, arg string, started bool) (*scenario.Scenario, error) {
@@ -142,29 +160,20 @@ func confirmRamp(ctx context.Context, env *Env, sc *scenario.Scenario) error {
 	}
 	fmt.Fprintf(env.Stderr, "%s is not this host. The ramp adds users, up to %d, until it is saturated. Go on? [y/N] ",
 		target.Hostname(), cmp.Or(sc.Load.MaxUsers, investigate.DefaultMaxUsers))
-	answered := make(chan string, 1)
-	go func() {
-		line, _ := bufio.NewReader(env.Stdin).ReadString('\n') // no answer is no
-		answered <- strings.ToLower(strings.TrimSpace(line))
-	}()
-	select {
-	case <-ctx.Done():
+	line, _ := unlessInterrupted(ctx, func() (string, error) { return bufio.NewReader(env.Stdin).ReadString('\n') }) // no answer is no
+	if answer := strings.ToLower(strings.TrimSpace(line)); answer == "y" || answer == "yes" || ctx.Err() != nil {
 		return ctx.Err()
-	case answer := <-answered:
-		if answer == "y" || answer == "yes" {
-			return nil
-		}
 	}
 	fmt.Fprintln(env.Stderr)
 	return usagef("nothing was sent to %s; give --yes to ramp it, or set the load with --users or --rate", target.Hostname())
 }
 
 // folder keeps no files unasked for a run that records to its log: a pod has nowhere to put them.
-func (f *runFlags) folder() (string, error) {
+func (f *runFlags) folder(env *Env) (string, error) {
 	if f.toLog && f.out == "" {
 		return "", nil
 	}
-	return f.outputFlags.folder()
+	return f.outputFlags.folder(env, runFiles)
 }
 
 // runScenario runs, diagnoses and reports a valid scenario.
@@ -180,7 +189,7 @@ func runScenario(ctx context.Context, env *Env, sc *scenario.Scenario, flags *ru
 // investigateAndDeliver shows an investigation live, and delivers whatever
 // result it has, also when it was interrupted or failed.
 func investigateAndDeliver(env *Env, sc *scenario.Scenario, flags *runFlags, conduct func(investigate.Options) (*result.Result, error)) error {
-	dir, err := flags.folder()
+	dir, err := flags.folder(env)
 	if err != nil {
 		return err
 	}
@@ -190,7 +199,7 @@ func investigateAndDeliver(env *Env, sc *scenario.Scenario, flags *runFlags, con
 	})
 	live.Close()
 	if r == nil {
-		flags.discard(dir)
+		flags.discard(env, dir)
 		return blame(err)
 	}
 	fmt.Fprintln(env.Stderr)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"os"
 	"slices"
 	"time"
 
@@ -37,7 +36,7 @@ func (f *requestFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.dataFile, "data-file", "", "CSV or JSON Lines `file` whose columns are {{variables}}")
 	flags.StringVar(&f.dataOrder, "data-order", "", "`order` of its rows: random (the default), sequential or unique")
 	flags.Uint64Var(&f.seed, "seed", 0, "makes templates, the mix and the order of data repeatable")
-	flags.BoolVarP(&f.insecure, "insecure", "k", false, "do not verify the target's certificate")
+	flags.BoolVarP(&f.insecure, "insecure", "k", false, "do not verify the certificates of the target, the token endpoint and gauges")
 	flags.StringVar(&f.cacert, "cacert", "", "trust the certificates in this PEM `file`")
 	flags.BoolVar(&f.http2, "http2", false, "speak HTTP/2")
 	flags.StringVar(&f.service, "service", "", "start this shell `command` as the target, with PORT and DATABASE_URL set")
@@ -61,7 +60,7 @@ func (f *requestFlags) apply(cmd *cobra.Command, env *Env, sc *scenario.Scenario
 	}
 	sc.Insecure, sc.HTTP2 = sc.Insecure || f.insecure, sc.HTTP2 || f.http2
 	if f.cacert != "" {
-		if sc.CACert, err = os.ReadFile(f.cacert); err != nil {
+		if sc.CACert, err = scenario.ReadCACert(f.cacert); err != nil {
 			return fmt.Errorf("--cacert: %w", err)
 		}
 	}

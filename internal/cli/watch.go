@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
 
 	"github.com/spf13/cobra"
@@ -66,6 +67,9 @@ func checkWatch(cmd *cobra.Command, sc *scenario.Scenario, watch investigate.Wat
 		return errors.New("watch needs a database: give --db, or set DATABASE_URL")
 	case cmd.Flags().Changed("duration") && watch.Duration <= 0:
 		return fmt.Errorf("--duration must be above zero, not %v", watch.Duration)
+	}
+	if info, err := os.Stat(watch.K6); err == nil && info.Mode()&(os.ModeNamedPipe|os.ModeCharDevice) != 0 {
+		return fmt.Errorf("--k6 %s is a pipe or a terminal, but it is read only after the watch: give a file", watch.K6)
 	}
 	for _, text := range sc.Thresholds {
 		if _, err := threshold.Parse(text); err != nil {

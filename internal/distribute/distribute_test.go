@@ -110,7 +110,7 @@ var awkwardFiles = names{
 x-shared: &shared {method: POST, headers: {Authorization: "Bearer ${TOKEN}", X-Empty: }}
 target: ${TARGET}
 database: postgres://app:${DB_PASSWORD}@db/shop
-data: {file: ../rows/../rows/my rows.csv, order: unique}
+data: {file: ../rows/../rows/my rows.csv, order: unique, encoding: shift_jis}
 load: {users: [3, 6], duration: "${LENGTH:-2s}"}
 requests:
   - {<<: *shared, name: a, path: "/a/{{id}}", body_file: a/body.json}
@@ -118,7 +118,7 @@ requests:
   - {name: c, path: "/c?price=$${literal}", body: {n: {{seq}}, off: "off", code: 010, none: }}
 variants: [{name: other, env: {UNUSED: "${UNUSED}"}}]
 `,
-	"a/body.json": "{\r\n\t\"id\": \"{{uuid}}\" \r\n}", "b/body.json": "\xff\x00\x01", "../rows/my rows.csv": "id\n1\n2\n",
+	"a/body.json": "{\r\n\t\"id\": \"{{uuid}}\" \r\n}", "b/body.json": "\xff\x00\x01", "../rows/my rows.csv": "id\n1\n\x83\x65\n",
 }
 
 func TestPodsReadTheSameScenarioAndNoValueIsPrinted(t *testing.T) {
@@ -140,7 +140,7 @@ func TestPodsReadTheSameScenarioAndNoValueIsPrinted(t *testing.T) {
 	must(t, err)
 	got, err := scenario.Read(folder(t, files), lookupIn(variables))
 	must(t, err)
-	if !reflect.DeepEqual([]any{got.Requests, got.Load, got.Data.Rows, got.Database}, []any{want.Requests, want.Load, want.Data.Rows, want.Database}) {
+	if got.Data.Rows[1][0] != "テ" || !reflect.DeepEqual([]any{got.Requests, got.Load, got.Data.Rows, got.Database}, []any{want.Requests, want.Load, want.Data.Rows, want.Database}) {
 		t.Errorf("the pods read\n%+v\nand not\n%+v", got, want)
 	}
 	if blind, _ := unpack(t, manifest(t, path, nil)); !reflect.DeepEqual(blind, files) {

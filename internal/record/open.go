@@ -54,7 +54,7 @@ func recordingOf(dir string) (string, error) {
 	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
 		return path, nil
 	}
-	for _, pattern := range []string{"*/", "trials/*/*/"} {
+	for _, pattern := range []string{"trials/*/*/", "*/"} {
 		if below, _ := fs.Glob(os.DirFS(dir), pattern+FileName); len(below) > 0 { // the patterns are valid
 			return "", fmt.Errorf("%s holds no recording of its own; give the folder of one run, such as %s",
 				dir, filepath.Join(dir, filepath.Dir(below[0])))

@@ -32,22 +32,23 @@ type Writer struct {
 }
 
 // Create starts a recording at path, replacing any file there.
-func Create(path string) (*Writer, error) { return create(path, nil) }
+func Create(path string) (*Writer, error) { return create(path, os.O_TRUNC, nil) }
 
 // Start starts a recording in a run's folder, unless dir is "", and as lines of
-// text on log, unless that is nil. With neither it returns nil.
+// text on log, unless that is nil. With neither it returns nil. It never
+// replaces a recording, which may be that of a run that began at the same time.
 func Start(dir string, log io.Writer) (*Writer, error) {
 	switch {
 	case dir != "":
-		return create(filepath.Join(dir, FileName), log)
+		return create(filepath.Join(dir, FileName), os.O_EXCL, log)
 	case log != nil:
 		return newWriter("to the log", nil, log), nil
 	}
 	return nil, nil
 }
 
-func create(path string, log io.Writer) (*Writer, error) {
-	file, err := os.Create(path)
+func create(path string, ifExists int, log io.Writer) (*Writer, error) {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|ifExists, 0o666)
 	if err != nil {
 		return nil, fmt.Errorf("cannot start the recording: %w", err)
 	}

@@ -129,7 +129,7 @@ func (s *Session) openGauges(ctx context.Context) (err error) {
 		if strings.HasPrefix(g.URL, "/") {
 			g.URL = s.target + g.URL
 		}
-		sources = append(sources, gauge.Source(g))
+		sources = append(sources, gauge.Source{Name: g.Name, URL: g.URL, Path: g.Path, SQL: g.SQL, TLS: sc.OtherTLS()})
 	}
 	if sources != nil {
 		s.gauges, err = gauge.Open(ctx, sources, sc.Database)

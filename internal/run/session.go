@@ -74,6 +74,9 @@ func Start(ctx context.Context, config Config) (*Session, error) {
 	}
 	s.started = time.Now()
 	s.emit(record.Record{Header: s.header()})
+	if data := config.Scenario.Data; data != nil && data.Warning != "" {
+		s.Notice(record.SourceLoad, record.NoticeWarning, data.Warning)
+	}
 	s.collect()
 	return s, nil
 }

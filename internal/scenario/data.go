@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -17,16 +18,17 @@ import (
 )
 
 // ReadData reads a CSV or JSON Lines file. An empty order means random.
-func ReadData(path string, order Order) (*Data, error) { return readData(path, order, nil) }
+func ReadData(path string, order Order) (*Data, error) { return readData(path, "", order, nil) }
 
 // ReadData sets the scenario's data from a file. It is surer than the function
 // of that name: the requests' variables tell a header from a title above it.
 func (s *Scenario) ReadData(path string, order Order) (err error) {
-	s.Data, err = readData(path, order, s.usedNames())
+	s.Data, err = readData(path, "", order, s.usedNames())
 	return err
 }
 
-func readData(path string, order Order, used map[string]bool) (*Data, error) {
+// readData takes the name of an encoding, or "" for UTF-8, UTF-16 or Windows-1252.
+func readData(path, encoding string, order Order, used map[string]bool) (*Data, error) {
 	order = cmp.Or(order, OrderRandom)
 	if !slices.Contains([]Order{OrderRandom, OrderSequential, OrderUnique}, order) {
 		return nil, fmt.Errorf("the order of data must be random, sequential or unique, not %q", order)
@@ -35,6 +37,12 @@ func readData(path string, order Order, used map[string]bool) (*Data, error) {
 	if err != nil {
 		return nil, err
 	}
+	var notUTF8Line int
+	if encoding == "" {
+		content, notUTF8Line = textfile.DecodeNoting(content)
+	} else if content, err = textfile.DecodeAs(content, encoding); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
 	data, err := parseData(content, used)
 	if at, ok := errors.AsType[*lineError](err); ok {
 		return nil, fmt.Errorf("%s:%d: %s", path, at.line, at.problem)
@@ -42,7 +50,21 @@ func readData(path string, order Order, used map[string]bool) (*Data, error) {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	data.File, data.Order = path, order
+	if notUTF8Line > 0 {
+		data.Warning = fmt.Sprintf("%s stops being UTF-8 at line %d, so all of it was read as Windows-1252. "+
+			"If that is wrong, save it as UTF-8, or name its encoding in a scenario's data.encoding.", filepath.Base(path), notUTF8Line)
+	}
 	return data, nil
+}
+
+// DataWarnings returns those of the scenario's data files, each once.
+func (s *Scenario) DataWarnings() (warnings []string) {
+	for _, v := range append([]Variant{{Data: s.Data}}, s.Variants...) {
+		if v.Data != nil && v.Data.Warning != "" && !slices.Contains(warnings, v.Data.Warning) {
+			warnings = append(warnings, v.Data.Warning)
+		}
+	}
+	return warnings
 }
 
 // lineError is a mistake on one line of a data file.
@@ -56,9 +78,10 @@ func (e *lineError) Error() string { return fmt.Sprintf("line %d: %s", e.line, e
 // leadingComments needs the space, since "#" also heads a column of row numbers.
 var leadingComments = regexp.MustCompile(`^(\s*(#|//) [^\n]*\n)+`)
 
+// parseData takes UTF-8.
 func parseData(content []byte, used map[string]bool) (data *Data, err error) {
 	// DOS tools end a file with Ctrl-Z, and old Macs end a line with CR alone.
-	text := textfile.Unfence(bytes.TrimSuffix(textfile.Decode(content), []byte("\x1a")))
+	text := textfile.Unfence(bytes.TrimSuffix(content, []byte("\x1a")))
 	if !bytes.Contains(text, []byte("\n")) {
 		text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
 	}

@@ -1,10 +1,13 @@
 package scenario
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/chokepoint/chokepoint/internal/textfile"
 )
 
 func utf16(text string) string {
@@ -27,6 +30,7 @@ func TestDataAsPeopleSaveIt(t *testing.T) {
 		"CR":               strings.ReplaceAll(clean, "\n", "\r"),
 		"blank rows":       "\n" + strings.ReplaceAll(clean, "\n", "\n,\n\n"),
 		"title":            "Tenants of May\n\n" + clean,
+		"underlined title": "Tenants\n-------\n" + clean,
 		"comments":         "# exported in May, by hand\n" + clean,
 		"Markdown fence":   "```csv\n" + clean + "```\n",
 		"padded title":     "Tenants,\n,\n" + clean,
@@ -36,7 +40,7 @@ func TestDataAsPeopleSaveIt(t *testing.T) {
 		"JSON array":       `[{"tenant":"acme","city":"K\u00f6ln"}, {"tenant":"globex","city":"Halle, \"Saale\""}]`,
 	} {
 		for _, used := range []map[string]bool{nil, {"tenant": true, "city": true}} {
-			got, err := parseData([]byte(content), used)
+			got, err := parseData(textfile.Decode([]byte(content)), used)
 			if err != nil {
 				t.Errorf("%s: %v", name, err)
 			}
@@ -70,6 +74,53 @@ func TestBrokenDataNamesTheCause(t *testing.T) {
 	} {
 		if _, err := ReadData(write(t, t.TempDir(), "rows", content), ""); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %s", content, err, want)
+		}
+	}
+}
+
+func TestATablePrintedForPeopleIsRefused(t *testing.T) {
+	for name, content := range map[string]string{
+		"psql":             " id \n----\n  1\n  2\n(2 rows)\n\n",
+		"two columns":      " id | name \r\n----+------\r\n  1 | a, b\r\n(1 row)\r\n",
+		"no footer":        "Timing is on.\n id \n----\n  1\n",
+		"unaligned":        "id\n1\n2\n(2 rows)\n",
+		"German":           "id|name\n1|a\n2|b\n(2 Zeilen)\n",
+		"expanded":         "-[ RECORD 1 ]\nid   | 1\nname | a\n",
+		"a border":         "+----+\n| id |\n+----+\n|  1 |\n+----+\n",
+		"lines":            "┌────┐\n│ id │\n├────┤\n│  1 │\n└────┘\n",
+		"a Markdown table": "| id | name |\n|---:|:-----|\n| 1 | a |\n",
+	} {
+		if _, err := parseData([]byte(content), map[string]bool{"id": true}); err == nil || !strings.Contains(err.Error(), "psql --csv") {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+	got, _ := parseData([]byte("id\n\"---\"\n---\n(2 rows)\n\"(3 rows)\"\n"), nil)
+	equal(t, "values", got, &Data{Columns: []string{"id"}, Rows: [][]string{{"---"}, {"---"}, {"(2 rows)"}, {"(3 rows)"}}})
+}
+
+func TestDataIsReadInItsNamedEncodingOrWithAWarning(t *testing.T) {
+	const mixed, shiftJIS = "name\nMüller\nJos\xe9\n", "name\n\x83\x65\x83\x58\x83\x67\n"
+	for _, c := range []struct{ content, encoding, first, message string }{
+		{"name\nMüller\n", "", "Müller", ""},
+		{utf16("name\nMüller\n"), "", "Müller", ""},
+		{mixed, "", "MÃ¼ller", "rows.csv stops being UTF-8 at line 3, so all of it was read as Windows-1252"},
+		{shiftJIS, "", "ƒeƒXƒg", "at line 2"},
+		{shiftJIS, "Shift_JIS", "テスト", ""},
+		{"name\nJos\xe9\n", "latin1", "José", ""},
+		{"\ufeffname\nJosé\n", "latin1", "José", ""},
+		{"name\n\ufffd\n", "utf-8", "\ufffd", ""},
+		{mixed, "utf-8", "", "rows.csv: line 3 is not valid utf-8"},
+		{shiftJIS, "japanese", "", `unknown encoding "japanese"`},
+	} {
+		dir := t.TempDir()
+		write(t, dir, "rows.csv", c.content)
+		s, err := Parse("s.yaml", []byte("target: http://localhost/{{name}}\ndata: {file: rows.csv, encoding: '"+c.encoding+"'}"), dir, nil)
+		first, message := "", fmt.Sprint(err)
+		if err == nil {
+			first, message = s.Data.Rows[0][0], strings.Join(s.DataWarnings(), "")
+		}
+		if first != c.first || !strings.Contains(message, c.message) || c.message == "" && message != "" {
+			t.Errorf("%q as %q: got %q and %q", c.content, c.encoding, first, message)
 		}
 	}
 }

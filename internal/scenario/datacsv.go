@@ -46,6 +46,9 @@ func parseCSV(text []byte, used map[string]bool) (*Data, error) {
 			layout = other
 		}
 	}
+	if err := refusePrintedTable(text, layout.header.line); err != nil {
+		return nil, err
+	}
 
 	data := &Data{}
 	var positions []int // of the columns that have a name

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/agnivade/levenshtein"
 )
 
 // sectionKeys lists the keys of each section. A test holds the JSON Schema to it.
@@ -18,7 +20,7 @@ var sectionKeys = map[string][]string{
 	},
 	"expect":    {"status", "body"},
 	"capture":   {"json", "header"},
-	"data":      {"file", "order"},
+	"data":      {"file", "order", "encoding"},
 	"auth":      {"oauth2", "bearer", "basic"},
 	"basic":     {"username", "password"},
 	"oauth2":    {"token_url", "client_id", "client_secret", "username", "password", "scopes", "scope", "audience", "grant"},
@@ -36,7 +38,7 @@ var synonyms = map[string][]string{
 	"dsn": {"database"}, "vus": {"users"}, "concurrency": {"users"}, "rps": {"rate"}, "qps": {"rate"},
 	"steps": {"flow"}, "json": {"body"}, "payload": {"body"}, "sleep": {"think"}, "think_time": {"think"},
 	"extract": {"capture"}, "cmd": {"command"}, "environment": {"env"}, "user": {"username"}, "token": {"bearer"},
-	"grant_type": {"grant"}, "query": {"sql", "path"},
+	"charset": {"encoding"}, "grant_type": {"grant"}, "query": {"sql", "path"},
 }
 
 func unknownKey(key string, valid []string) error {
@@ -72,7 +74,7 @@ func nearest(word string, candidates []string) string {
 	word = strings.ToLower(word[:min(len(word), 100)])
 	best, bestDistance := "", max(2, len(word)/3)+1
 	for _, candidate := range candidates {
-		if d := editDistance(word, strings.ToLower(candidate)); d < bestDistance {
+		if d := levenshtein.ComputeDistance(word, strings.ToLower(candidate)); d < bestDistance {
 			best, bestDistance = candidate, d
 		}
 	}
@@ -82,22 +84,4 @@ func nearest(word string, candidates []string) string {
 		}
 	}
 	return best
-}
-
-func editDistance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0]++
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
 }

@@ -24,8 +24,8 @@ type Scenario struct {
 	Load     Load
 	// Seed makes templates, the mix and the order of data repeatable.
 	Seed uint64
-	// Insecure skips TLS verification; CACert holds PEM roots to trust instead
-	// of the system's; HTTP2 speaks HTTP/2.
+	// Insecure skips TLS verification; CACert holds PEM roots to trust, as
+	// TargetTLS and OtherTLS say; HTTP2 speaks HTTP/2.
 	Insecure bool
 	CACert   []byte
 	HTTP2    bool
@@ -97,6 +97,8 @@ type Data struct {
 	Order   Order
 	Columns []string // trimmed and in lower case
 	Rows    [][]string
+	// Warning is a sentence for the user, if the file may have been misread.
+	Warning string
 }
 
 // Auth holds at most one way to authenticate.

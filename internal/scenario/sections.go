@@ -7,7 +7,6 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/chokepoint/chokepoint/internal/textfile"
 	"github.com/chokepoint/chokepoint/internal/threshold"
 )
 
@@ -67,11 +66,8 @@ func readCACert(v value) []byte {
 	if !v.set() {
 		return nil
 	}
-	pem, err := textfile.Read(v.filePath(), maxCACertMB)
+	pem, err := ReadCACert(v.filePath())
 	v.check(err)
-	if _, ok := ParseRoots(pem); !ok {
-		v.failf("%s holds no PEM certificate", v.filePath())
-	}
 	return pem
 }
 
@@ -228,7 +224,7 @@ func readDataSection(v value, baseline *Data, used map[string]bool) *Data {
 	if !v.set() {
 		return nil
 	}
-	file, order := v, OrderRandom
+	file, encoding, order := v, "", OrderRandom
 	if baseline != nil {
 		order = baseline.Order
 	}
@@ -237,18 +233,18 @@ func readDataSection(v value, baseline *Data, used map[string]bool) *Data {
 		if s.get("order").set() {
 			order = Order(s.get("order").choice(string(OrderRandom), string(OrderSequential), string(OrderUnique)))
 		}
-		if baseline != nil && !s.get("file").set() {
+		if baseline != nil && !s.get("file").set() && !s.get("encoding").set() {
 			reordered := *baseline
 			reordered.Order = order
 			return &reordered
 		}
-		file = s.need("file")
+		file, encoding = s.need("file"), s.get("encoding").word()
 	}
 	path := file.filePath()
 	if !file.set() {
 		return nil
 	}
-	data, err := readData(path, order, used)
+	data, err := readData(path, encoding, order, used)
 	file.check(err)
 	return data
 }

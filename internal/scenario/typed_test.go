@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"crypto/x509"
 	"encoding/pem"
 	"net/http/httptest"
 	"strings"
@@ -71,7 +72,7 @@ func TestRootsAsEditorsSaveThem(t *testing.T) {
 	for text, want := range map[string]bool{
 		clean: true, "\ufeff" + clean: true, utf16(clean): true, strings.ReplaceAll(clean, "\n", "\r"): true, "": false,
 	} {
-		_, ok := ParseRoots([]byte(text))
+		ok := addRoots(x509.NewCertPool(), []byte(text))
 		equal(t, "a certificate was found", ok, want)
 	}
 }

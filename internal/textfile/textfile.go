@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -76,17 +77,39 @@ func tooLarge(limitMB int) error {
 // Decode returns content as UTF-8 without a byte order mark. What is neither
 // UTF-16 nor UTF-8 is taken for Windows-1252.
 func Decode(content []byte) []byte {
+	text, _ := DecodeNoting(content)
+	return text
+}
+
+// DecodeNoting is Decode that also returns the first line that is not UTF-8, if
+// it took the content for Windows-1252, and else 0.
+func DecodeNoting(content []byte) (text []byte, notUTF8Line int) {
 	from := utf16Of(content)
 	if from == nil {
 		content = bytes.TrimPrefix(content, utf8Mark)
 		if utf8.Valid(content) {
-			return content
+			return content, 0
 		}
-		from = charmap.Windows1252
+		valid, _, _ := transform.Bytes(encoding.UTF8Validator, content) // it stops at the first bad byte
+		from, notUTF8Line = charmap.Windows1252, Line(content, len(valid))
 	}
 	// These decoders replace what they cannot read, and never fail.
-	decoded, _ := from.NewDecoder().Bytes(content)
-	return decoded
+	text, _ = from.NewDecoder().Bytes(content)
+	return text, notUTF8Line
+}
+
+// DecodeAs is Decode for content whose encoding is known by a name that
+// browsers accept, such as shift_jis. A byte order mark overrules the name.
+func DecodeAs(content []byte, name string) ([]byte, error) {
+	from, err := htmlindex.Get(name)
+	if err != nil {
+		return nil, fmt.Errorf("unknown encoding %q: give a name such as utf-8, windows-1252, iso-8859-2, shift_jis or gbk", name)
+	}
+	text, _, _ := transform.Bytes(unicode.BOMOverride(from.NewDecoder()), content) // what it cannot read becomes RuneError
+	if at := bytes.IndexRune(text, utf8.RuneError); at >= 0 && !bytes.Equal(text, bytes.TrimPrefix(content, utf8Mark)) {
+		return nil, fmt.Errorf("line %d is not valid %s: mend it, or name the file's real encoding", Line(text, at), name)
+	}
+	return text, nil
 }
 
 // NewReader converts a stream from UTF-16 and drops a byte order mark. Other

@@ -3,6 +3,7 @@ package gauge
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -22,14 +23,14 @@ type httpReader struct {
 	path   string
 }
 
-func newHTTPReader(address, path string) (reader, error) {
+func newHTTPReader(address, path string, trust *tls.Config) (reader, error) {
 	u, err := url.Parse(address)
 	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 		// Neither the address nor the parser's error is shown: either may hold a password.
 		return nil, fmt.Errorf("%w: its URL must look like http://host:port/page", ErrBadSource)
 	}
 	client := &http.Client{
-		Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true},
+		Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: trust.Clone(), ForceAttemptHTTP2: true},
 		// A redirect mostly leads to a login page, which is better reported than parsed.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}

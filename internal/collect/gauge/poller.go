@@ -6,6 +6,7 @@ package gauge
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"math"
@@ -30,7 +31,11 @@ var ErrBadSource = errors.New("it is not valid")
 // Source is a number to poll: Path within the JSON or Prometheus text at URL,
 // or else the result of SQL, run on URL if that is set and else on the run's
 // database.
-type Source struct{ Name, URL, Path, SQL string }
+type Source struct {
+	Name, URL, Path, SQL string
+	// TLS says whom to trust at an https URL; nil trusts the system's roots.
+	TLS *tls.Config
+}
 
 // reader reads one source, one call at a time.
 type reader interface {
@@ -78,7 +83,7 @@ func Open(ctx context.Context, sources []Source, database string) (*Poller, erro
 func (p *Poller) newReader(source Source, database string) (reader, error) {
 	switch {
 	case source.SQL == "":
-		return newHTTPReader(source.URL, source.Path)
+		return newHTTPReader(source.URL, source.Path, source.TLS)
 	case source.URL != "" && source.URL != database:
 		return newSQLReader(source.URL, source.SQL, new(atomic.Int64))
 	case database == "":

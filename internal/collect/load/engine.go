@@ -5,7 +5,6 @@ package load
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"net/http"
@@ -72,12 +71,9 @@ func newEngine(config Config, network wire.Network, newAlarm func() alarm.Alarm)
 	if config.Shards < 0 || e.shard.index < 0 || e.shard.index >= e.shard.count {
 		return nil, fmt.Errorf("there is no shard %d among %d; they count from 0", config.Shard, config.Shards)
 	}
-	trust := &tls.Config{InsecureSkipVerify: sc.Insecure}
-	if sc.CACert != nil {
-		var ok bool
-		if trust.RootCAs, ok = scenario.ParseRoots(sc.CACert); !ok {
-			return nil, errors.New("the CA file holds no certificate; give --cacert a file in PEM format")
-		}
+	trust, err := sc.TargetTLS()
+	if err != nil {
+		return nil, err
 	}
 	targets := config.Targets
 	if len(targets) == 0 {
@@ -91,14 +87,13 @@ func newEngine(config Config, network wire.Network, newAlarm func() alarm.Alarm)
 		e.targets = append(e.targets, u)
 		e.dialers = append(e.dialers, wire.NewDialer(network, u, trust, sc.HTTP2))
 	}
-	var err error
 	if e.script, err = script.Compile(sc, e.targets); err != nil {
 		return nil, err
 	}
 	if sc.Auth.OAuth2 != nil {
 		// Tokens are too rare to be worth a connection that stays open.
 		transport := &http.Transport{
-			Proxy: http.ProxyFromEnvironment, DialContext: network.Dial, TLSClientConfig: trust, DisableKeepAlives: true,
+			Proxy: http.ProxyFromEnvironment, DialContext: network.Dial, TLSClientConfig: sc.OtherTLS(), DisableKeepAlives: true,
 		}
 		if e.tokens, err = token.NewKeeper(*sc.Auth.OAuth2, transport); err != nil {
 			return nil, err
