@@ -17,7 +17,7 @@ const module = "github.com/chokepoint/chokepoint/"
 // an import that is not listed here would run against that.
 var mayImport = map[string]string{
 	// Leaves.
-	"gate": "", "alarm": "", "result": "", "stats": "", "sqltext": "", "proc": "", "units": "", "textfile": "", "version": "",
+	"gate": "", "alarm": "", "dsn": "", "result": "", "stats": "", "sqltext": "", "proc": "", "units": "", "textfile": "", "version": "",
 	"record": "textfile",
 
 	// What is asked for.
@@ -28,16 +28,16 @@ var mayImport = map[string]string{
 
 	// Collectors: none knows another.
 	"load":   "alarm record scenario",
-	"pgstat": "alarm record sqltext",
-	"tap":    "alarm record sqltext",
-	"gauge":  "record",
+	"pgstat": "alarm dsn record sqltext",
+	"tap":    "alarm dsn record sqltext",
+	"gauge":  "dsn record",
 	"host":   "record",
 	"k6":     "record",
 
 	// Measuring, which never judges.
-	"service": "proc scenario",
+	"service": "dsn proc scenario",
 	"pglocal": "proc",
-	"run":     "gauge host load pgstat proc record result scenario service tap",
+	"run":     "dsn gauge host load pgstat proc record result scenario service tap",
 
 	// Judging and printing, which never measure.
 	"diagnose": "record result sqltext stats threshold units",
@@ -46,7 +46,7 @@ var mayImport = map[string]string{
 
 	// What joins them.
 	"investigate": "diagnose k6 load record result run scenario tap version",
-	"experiment":  "compare proc result scenario service stats units",
+	"experiment":  "compare dsn proc result scenario service stats units",
 	"distribute":  "scenario textfile version",
 
 	// The tool reaches the lab by URL and DSN; only cli and web know its code.

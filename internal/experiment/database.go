@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/chokepoint/chokepoint/internal/dsn"
 )
 
 const (
@@ -45,23 +47,20 @@ type database struct {
 	server server
 }
 
-func parseDatabase(dsn string) (*database, error) {
-	config, err := pgx.ParseConfig(dsn)
+func parseDatabase(text string) (*database, error) {
+	config, err := dsn.Config(text)
 	if err != nil {
-		// The parser's message may quote the password.
-		return nil, refusef("the database's address is not valid; write it like postgres://user:password@host:5432/name")
+		return nil, &Refusal{err.Error()}
 	}
 	if config.ConnectTimeout == 0 {
 		config.ConnectTimeout = connectTimeout
 	}
-	config.RuntimeParams["application_name"] = "chokepoint"
-	config.DefaultQueryExecMode = pgx.QueryExecModeExec
-	return &database{dsn, config, server{Host: config.Host, Port: config.Port, Database: config.Database, User: config.User}}, nil
+	return &database{text, config, server{Host: config.Host, Port: config.Port, Database: config.Database, User: config.User}}, nil
 }
 
 // roleOf returns the role that a DSN connects as, or "" if it is not valid.
-func roleOf(dsn string) string {
-	db, err := parseDatabase(dsn)
+func roleOf(text string) string {
+	db, err := parseDatabase(text)
 	if err != nil {
 		return ""
 	}

@@ -205,15 +205,3 @@ func TestPgBouncerStandsBeforeTheDatabase(t *testing.T) {
 		t.Error("PgBouncer never ran, or still does")
 	}
 }
-
-func TestRedirectKeepsTheDriversOptions(t *testing.T) {
-	for dsn, want := range map[string]string{
-		"postgresql://u:p@db:5432/d?sslmode=verify-full&pool_max_conns=5&sslrootcert=ca.pem": "postgresql://u:p@127.0.0.1:7/d?pool_max_conns=5&sslmode=disable",
-		"postgres:///d?host=/run/postgresql":                                                 "postgres://127.0.0.1:7/d?sslmode=disable",
-		"host=db user=u":                                                                     "host=db user=u host=127.0.0.1 port=7 sslmode=disable",
-	} {
-		if got := redirect(dsn, 7); got != want {
-			t.Errorf("got %s, want %s", got, want)
-		}
-	}
-}

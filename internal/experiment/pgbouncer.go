@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/chokepoint/chokepoint/internal/dsn"
 	"github.com/chokepoint/chokepoint/internal/proc"
 	"github.com/chokepoint/chokepoint/internal/scenario"
 )
@@ -60,9 +61,9 @@ type bouncer struct {
 	dir     *proc.TempDir
 }
 
-// start puts a PgBouncer on loopback before the database at dsn.
-func (p *bouncerProgram) start(ctx context.Context, dsn string, pool scenario.PgBouncer) (_ *bouncer, err error) {
-	upstream, err := parseDatabase(dsn)
+// start puts a PgBouncer on loopback before the database at address.
+func (p *bouncerProgram) start(ctx context.Context, address string, pool scenario.PgBouncer) (_ *bouncer, err error) {
+	upstream, err := parseDatabase(address)
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +72,10 @@ func (p *bouncerProgram) start(ctx context.Context, dsn string, pool scenario.Pg
 		return nil, err
 	}
 	user := proc.Unprivileged()
-	b := &bouncer{dsn: redirect(dsn, port)}
+	b := &bouncer{}
+	if b.dsn, err = dsn.Redirect(address, fmt.Sprintf("127.0.0.1:%d", port)); err != nil {
+		return nil, err
+	}
 	if b.dir, err = proc.NewTempDir("chokepoint-pgbouncer-", user); err != nil {
 		return nil, err
 	}

@@ -3,15 +3,14 @@ package experiment
 import (
 	"cmp"
 	"fmt"
-	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/chokepoint/chokepoint/internal/dsn"
 	"github.com/chokepoint/chokepoint/internal/scenario"
 )
 
@@ -84,39 +83,10 @@ func sslMode(config *pgconn.Config) string {
 	return "require"
 }
 
-var rootsKeyword = regexp.MustCompile(`sslrootcert\s*=\s*(?:'([^']*)'|(\S+))`)
-
 // rootsPath returns the file of certificates that a DSN trusts, or "" for the system's.
-func rootsPath(dsn string) string {
-	path := os.Getenv("PGSSLROOTCERT")
-	if u, ok := asURL(dsn); ok {
-		path = cmp.Or(u.Query().Get("sslrootcert"), path)
-	} else if match := rootsKeyword.FindStringSubmatch(dsn); match != nil {
-		path = match[1] + match[2]
+func rootsPath(database string) string {
+	if path := cmp.Or(dsn.Value(database, "sslrootcert"), os.Getenv("PGSSLROOTCERT")); path != "system" {
+		return path
 	}
-	if path == "system" {
-		return ""
-	}
-	return path
-}
-
-func asURL(dsn string) (*url.URL, bool) {
-	u, err := url.Parse(dsn)
-	return u, err == nil && (u.Scheme == "postgres" || u.Scheme == "postgresql")
-}
-
-// redirect points a DSN at a plain port on loopback. It keeps the DSN's form
-// and its other options, which the service's driver may need.
-func redirect(dsn string, port int) string {
-	u, ok := asURL(dsn)
-	if !ok {
-		return fmt.Sprintf("%s host=127.0.0.1 port=%d sslmode=disable", dsn, port) // the last of a keyword wins
-	}
-	u.Host = fmt.Sprintf("127.0.0.1:%d", port)
-	options := slices.DeleteFunc(strings.Split(u.RawQuery, "&"), func(option string) bool {
-		name, _, _ := strings.Cut(option, "=")
-		return strings.HasPrefix(name, "ssl") || slices.Contains([]string{"", "host", "hostaddr", "port", "channel_binding"}, name)
-	})
-	u.RawQuery = strings.Join(append(options, "sslmode=disable"), "&")
-	return u.String()
+	return ""
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/chokepoint/chokepoint/internal/collect/load"
 	"github.com/chokepoint/chokepoint/internal/collect/pgstat"
 	"github.com/chokepoint/chokepoint/internal/collect/tap"
+	"github.com/chokepoint/chokepoint/internal/dsn"
 	"github.com/chokepoint/chokepoint/internal/service"
 )
 
@@ -52,12 +53,12 @@ func open(ctx context.Context, config Config) (*Session, error) {
 }
 
 func (s *Session) openSampler(ctx context.Context, gaugeTransactions func() int64) (err error) {
-	dsn := s.config.Scenario.Database
-	if dsn == "" {
+	database := s.config.Scenario.Database
+	if database == "" {
 		return nil
 	}
 	s.sampler, err = pgstat.Open(ctx, pgstat.Config{
-		DSN: dsn, Redact: s.config.Redact, BackendCPU: host.ProcessCPU, OtherTransactions: gaugeTransactions,
+		DSN: database, Redact: s.config.Redact, BackendCPU: host.ProcessCPU, OtherTransactions: gaugeTransactions,
 	})
 	if err == nil && s.sampler.Grant() != "" {
 		s.note("The role cannot see other roles' activity. As a superuser, run: %s", s.sampler.Grant())
@@ -85,14 +86,14 @@ func (s *Session) startService(ctx context.Context) (err error) {
 	if sc.Service == nil {
 		return nil
 	}
-	dsn := sc.ServiceDatabase()
-	if s.tap != nil && dsn != "" {
-		if dsn, err = tap.Redirect(dsn, s.tap.Addr()); err != nil {
+	database := sc.ServiceDatabase()
+	if s.tap != nil && database != "" {
+		if database, err = dsn.Redirect(database, s.tap.Addr()); err != nil {
 			return &InputError{err}
 		}
 	}
 	s.replicas, err = service.Start(ctx, service.Config{
-		Command: sc.Service.Command, Dir: sc.Dir, Env: sc.Service.Env, DatabaseURL: dsn,
+		Command: sc.Service.Command, Dir: sc.Dir, Env: sc.Service.Env, DatabaseURL: database,
 		Replicas: sc.Service.Replicas, Ready: sc.Service.Ready, LogDir: s.config.OutDir, Secrets: service.Secrets(sc),
 	})
 	return err

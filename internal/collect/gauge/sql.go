@@ -11,14 +11,15 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/chokepoint/chokepoint/internal/dsn"
 )
 
-// The name and the comment are how the sampler knows to leave the gauge out.
-// The settings are local to the transaction, so they are safe behind a pooler.
+// The comment, like the connection's name, is how the sampler knows to leave the
+// gauge out. The settings are local to the transaction, so they are safe behind a pooler.
 const (
-	applicationName = "chokepoint"
-	marker          = "/* chokepoint */"
-	guardSQL        = `SELECT ` + marker + ` pg_catalog.set_config('transaction_read_only', 'on', true),
+	marker   = "/* chokepoint */"
+	guardSQL = `SELECT ` + marker + ` pg_catalog.set_config('transaction_read_only', 'on', true),
 		pg_catalog.set_config('statement_timeout', '2s', true)`
 )
 
@@ -30,20 +31,13 @@ type sqlReader struct {
 	conn         *pgconn.PgConn
 }
 
-func newSQLReader(dsn, sql string, transactions *atomic.Int64) (reader, error) {
-	config, err := pgconn.ParseConfig(dsn)
+func newSQLReader(database, sql string, transactions *atomic.Int64) (reader, error) {
+	config, err := dsn.Config(database)
 	if err != nil {
-		return nil, fmt.Errorf("%w: its database must look like postgres://user:password@host:5432/database", ErrBadSource)
+		return nil, fmt.Errorf("%w: %w", ErrBadSource, err)
 	}
-	// Other drivers' parameters would be refused at start-up.
-	for name := range config.RuntimeParams {
-		if name != "options" {
-			delete(config.RuntimeParams, name)
-		}
-	}
-	config.RuntimeParams["application_name"] = applicationName
 	sql = strings.TrimRight(sql, "; \t\r\n") + "\n" + marker
-	return &sqlReader{config: config, sql: sql, transactions: transactions}, nil
+	return &sqlReader{config: &config.Config, sql: sql, transactions: transactions}, nil
 }
 
 func (r *sqlReader) read(ctx context.Context) (float64, error) {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/chokepoint/chokepoint/internal/dsn"
 	"github.com/chokepoint/chokepoint/internal/record"
 )
 
@@ -67,7 +68,7 @@ type Sampler struct {
 
 // Open connects, describes the server and times a few bare connections.
 func Open(ctx context.Context, config Config) (*Sampler, error) {
-	connect, err := parseDSN(config.DSN)
+	connect, err := dsn.Config(config.DSN)
 	if err != nil {
 		return nil, err
 	}

@@ -103,7 +103,7 @@ auth_type = any
 		conn, err := net.Dial("tcp", addr)
 		return err == nil && conn.Close() == nil
 	})
-	pooled, err := Redirect(dsn, addr)
+	pooled, err := redirect(dsn, addr)
 	check(b, err)
 	return pooled
 }

@@ -107,8 +107,7 @@ func TestJDBC(t *testing.T) {
 	check(t, err)
 	password, _ := u.User.Password()
 	f.direct = fmt.Sprintf("jdbc:postgresql://%s%s?user=%s&password=%s", u.Host, u.Path, u.User.Username(), url.QueryEscape(password))
-	f.tapped, err = Redirect(f.direct, f.Addr())
-	check(t, err)
+	f = open(t, f.direct, Config{Upstream: f.direct}) // the tap must find the server in it too
 	f.same("name 9", func(dsn string) string {
 		return run(t, testtools.Program(t, "java"), "-XX:TieredStopAtLevel=1", "-cp", testtools.JDBC(t), "testdata/Client.java", dsn)
 	})

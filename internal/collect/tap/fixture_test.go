@@ -14,6 +14,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/chokepoint/chokepoint/internal/dsn"
 	"github.com/chokepoint/chokepoint/internal/record"
 	"github.com/chokepoint/chokepoint/internal/sqltext"
 	"github.com/chokepoint/chokepoint/internal/testkit/pgtest"
@@ -42,7 +43,7 @@ func open(t testing.TB, dsn string, config Config) *fixture {
 	check(t, err)
 	t.Cleanup(func() { check(t, handle.Close()) })
 	f := &fixture{Handle: handle, t: t, direct: dsn}
-	f.tapped, err = Redirect(dsn, handle.Addr())
+	f.tapped, err = redirect(dsn, handle.Addr())
 	check(t, err)
 	handle.Collect(func(r record.Record) {
 		f.mu.Lock()
@@ -183,3 +184,6 @@ func (f *fixture) expect(shape string, count int64) seen {
 	}
 	return s
 }
+
+// redirect has a name that the tests' own variables do not hide.
+var redirect = dsn.Redirect

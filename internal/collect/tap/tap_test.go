@@ -213,21 +213,3 @@ func TestOnlyAPrivateFolderHoldsControlSockets(t *testing.T) {
 		t.Error("a folder open to the group was accepted")
 	}
 }
-
-func TestRedirect(t *testing.T) {
-	for dsn, want := range map[string]string{
-		"postgres://u:p%40@a:1,b:2/db?sslmode=require&options=-c%20x": "postgres://u:p%40@127.0.0.1:9/db?options=-c%20x&sslmode=disable",
-		"postgresql:///db?host=/run&user=a@b":                         "postgresql://127.0.0.1:9/db?user=a@b&sslmode=disable",
-		"postgresql://a?user=a@b":                                     "postgresql://127.0.0.1:9?user=a@b&sslmode=disable",
-		"postgresql+psycopg://u:p@ss@[::1]":                           "postgresql+psycopg://u:p@ss@127.0.0.1:9?sslmode=disable",
-		"jdbc:postgresql://a/db?ssl=true&user=u":                      "jdbc:postgresql://127.0.0.1:9/db?user=u&sslmode=disable",
-		"jdbc:postgresql:db":                                          "jdbc:postgresql://127.0.0.1:9/db?sslmode=disable",
-		`host = a password='x \' host=y' channel_binding=require`:     `host=127.0.0.1 port=9 sslmode=disable password='x \' host=y'`,
-		"mysql://u:p@a/db":                                            "",
-		"password='open":                                              "",
-	} {
-		if got, err := Redirect(dsn, ":9"); got != want || (err != nil) != (want == "") {
-			t.Errorf("Redirect(%q)\n got %q, %v\nwant %q", dsn, got, err, want)
-		}
-	}
-}

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"net"
 	"net/netip"
 	"slices"
@@ -18,6 +17,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/chokepoint/chokepoint/internal/collect/tap/wire"
+	"github.com/chokepoint/chokepoint/internal/dsn"
 )
 
 const defaultConnectTimeout = 15 * time.Second
@@ -37,15 +37,10 @@ type route struct {
 }
 
 // ParseUpstream reads the hosts, ports and TLS settings of a DSN.
-func ParseUpstream(dsn string) (*Upstream, error) {
-	config, err := pgconn.ParseConfig(dsn)
+func ParseUpstream(database string) (*Upstream, error) {
+	config, err := dsn.Config(database)
 	if err != nil {
-		// pgconn's error quotes the DSN, and cannot always find the password in a malformed one.
-		var unreadable *fs.PathError
-		if errors.As(err, &unreadable) {
-			return nil, fmt.Errorf("the tap's database address names a file that cannot be read: %w", unreadable)
-		}
-		return nil, errors.New("the tap's database address is not valid: write it as postgres://host:port/name?sslmode=MODE or host=HOST port=PORT")
+		return nil, fmt.Errorf("the tap: %w", err)
 	}
 	u := &Upstream{directTLS: config.SSLNegotiation == "direct", timeout: cmp.Or(config.ConnectTimeout, defaultConnectTimeout)}
 	first := &pgconn.FallbackConfig{Host: config.Host, Port: config.Port, TLSConfig: config.TLSConfig}
