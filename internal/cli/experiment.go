@@ -5,6 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -92,6 +95,7 @@ It exits 3 if the configuration that it recommends fails a threshold.`,
 // runExperiment runs a scenario's variants, and delivers whatever was measured,
 // also when it was interrupted or failed.
 func runExperiment(ctx context.Context, env *Env, sc *scenario.Scenario, flags *experimentFlags) error {
+	outliveClosedPipes()
 	sc.Repeats = cmp.Or(flags.repeats, sc.Repeats)
 	if err := sc.Validate(); err != nil {
 		return usage(err)
@@ -131,6 +135,10 @@ func runExperiment(ctx context.Context, env *Env, sc *scenario.Scenario, flags *
 	return cmp.Or(err, flags.deliverExperiment(env, outcome, dir), recommendedThresholdError(outcome))
 }
 
+// outliveClosedPipes makes a write to a closed pipe fail, where it would end the
+// process with a change in force. Ignoring the signal would pass to children.
+func outliveClosedPipes() { signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) }
+
 // recommendedThresholdError judges the recommended configuration alone. The
 // other variants may fail freely: finding that out is their purpose.
 func recommendedThresholdError(outcome *result.Experiment) error {
@@ -143,6 +151,7 @@ func recommendedThresholdError(outcome *result.Experiment) error {
 }
 
 func undoExperiments(ctx context.Context, env *Env, path, dsn string) error {
+	outliveClosedPipes()
 	undone, err := experiment.Undo(ctx, experiment.UndoOptions{
 		StateDir: experiment.StateDir(env.getenv), ScenarioPath: path, Progress: env.Stderr,
 		Databases: []string{dsn, env.getenv("DATABASE_URL")},
