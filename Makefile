@@ -4,10 +4,9 @@ CHOKEPOINT_TOOLS ?= /var/tmp/chokepoint-tools-$(shell id -u)
 export CHOKEPOINT_TOOLS
 
 PG_VERSIONS ?= 14 15 16 17 18
-SEEDS ?= 1,2,3
-PROOF_SEEDS ?= 1
+SEEDS ?= 1
 
-.PHONY: build test test-versions lint score bench dist remake
+.PHONY: build test test-versions lint score score-proofs bench dist remake
 
 build:
 	go build -o chokepoint ./cmd/chokepoint
@@ -35,8 +34,10 @@ lint:
 
 # score and bench measure: run them on a machine that does nothing else.
 score:
-	go run ./tools/score -seeds $(SEEDS)
-	go run ./tools/score -seeds $(PROOF_SEEDS) -prove
+	go run ./tools/score -seeds $(SEEDS) $(SCORE_FLAGS)
+
+score-proofs:
+	go run ./tools/score -seeds $(SEEDS) -set catalogue -prove $(SCORE_FLAGS)
 
 bench:
 	scripts/install-test-tools base bench

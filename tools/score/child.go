@@ -11,21 +11,21 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/chokepoint/chokepoint/internal/proc"
 	"github.com/chokepoint/chokepoint/tools/score/faults"
+	"github.com/chokepoint/chokepoint/tools/score/subject"
 )
 
 // childCommand is the hidden sub-command by which the scorer runs itself as a
 // case's service or background client, so that each has its own CPU time. A
-// child reads DATABASE_URL and PORT, and writes to stdout once it is ready.
+// child reads DATABASE_URL, PORT and BACKGROUND_URL, and writes its news to stdout.
 const childCommand = "child"
 
-// The jobs of a child, and the forms of a case.
+// The jobs of a child, and its news.
 const (
 	serviceJob    = "service"
 	backgroundJob = "background"
-	brokenForm    = "broken"
-	fixedForm     = "fixed"
+	readyNews     = "ready"
+	crowdedNews   = "crowded"
 )
 
 // formName finds the same form again in another process.
@@ -33,7 +33,7 @@ type formName struct {
 	set      string
 	seed     uint64
 	caseName string
-	form     string
+	form     subject.Form
 }
 
 func (n formName) find() (faults.Form, error) {
@@ -43,27 +43,31 @@ func (n formName) find() (faults.Form, error) {
 	}
 	i := slices.IndexFunc(cases, func(c faults.Case) bool { return c.Name == n.caseName })
 	switch {
-	case i >= 0 && n.form == brokenForm:
+	case i >= 0 && n.form == subject.Broken:
 		return cases[i].Broken, nil
-	case i >= 0 && n.form == fixedForm:
+	case i >= 0 && n.form == subject.Fixed:
 		return cases[i].Fixed, nil
 	}
 	return faults.Form{}, fmt.Errorf("%s has no %s case named %q", n.set, n.form, n.caseName)
 }
 
+// command is the one that runs a job of the form.
+func (n formName) command(job string) ([]string, error) {
+	self, err := os.Executable()
+	return []string{self, childCommand, job, n.set, strconv.FormatUint(n.seed, 10), n.caseName, string(n.form)}, err
+}
+
 // startChild returns once the child is ready.
 func startChild(ctx context.Context, job string, n formName, env ...string) (*process, error) {
-	self, err := os.Executable()
+	args, err := n.command(job)
 	if err != nil {
 		return nil, err
 	}
-	var stdout proc.Tail
-	args := []string{self, childCommand, job, n.set, strconv.FormatUint(n.seed, 10), n.caseName, n.form}
-	p, err := startProcess("the "+job, args, env, &stdout)
+	p, err := startProcess("the "+job, args, env)
 	if err != nil {
 		return nil, err
 	}
-	return p, p.await(ctx, func() bool { return stdout.String() != "" })
+	return p, p.awaitNews(ctx, readyNews)
 }
 
 func runChild(ctx context.Context, args []string, stdout io.Writer) error {
@@ -74,7 +78,7 @@ func runChild(ctx context.Context, args []string, stdout io.Writer) error {
 	if err != nil {
 		return fmt.Errorf("read the seed: %w", err)
 	}
-	form, err := formName{set: args[1], seed: seed, caseName: args[3], form: args[4]}.find()
+	form, err := formName{set: args[1], seed: seed, caseName: args[3], form: subject.Form(args[4])}.find()
 	if err != nil {
 		return err
 	}
@@ -82,14 +86,14 @@ func runChild(ctx context.Context, args []string, stdout io.Writer) error {
 	if dsn == "" {
 		return fmt.Errorf("the %s needs DATABASE_URL", args[0])
 	}
-	ready := func() { fmt.Fprintln(stdout, "ready") }
 	if args[0] == backgroundJob {
-		return form.RunBackground(ctx, dsn, ready)
+		return form.RunBackground(ctx, faults.Logins{Service: dsn, Background: os.Getenv("BACKGROUND_URL")},
+			func() { fmt.Fprintln(stdout, readyNews) })
 	}
-	return serve(ctx, form, dsn, ready)
+	return serve(ctx, form, dsn, stdout)
 }
 
-func serve(ctx context.Context, form faults.Form, dsn string, ready func()) error {
+func serve(ctx context.Context, form faults.Form, dsn string, stdout io.Writer) error {
 	port, err := strconv.Atoi(os.Getenv("PORT"))
 	if err != nil {
 		return fmt.Errorf("read PORT: %w", err)
@@ -104,10 +108,20 @@ func serve(ctx context.Context, form faults.Form, dsn string, ready func()) erro
 		return err
 	}
 	server := &http.Server{Handler: service, ReadHeaderTimeout: 10 * time.Second}
-	context.AfterFunc(ctx, func() { server.Close() })
-	ready()
-	if err := server.Serve(listener); ctx.Err() == nil {
-		return err
+	defer server.Close()
+	fmt.Fprintln(stdout, readyNews)
+	served := make(chan error, 1)
+	go func() { served <- server.Serve(listener) }()
+	for crowded := service.Crowded; ; crowded = nil {
+		select {
+		case <-crowded:
+			fmt.Fprintln(stdout, crowdedNews)
+		case err := <-served:
+			return err
+		case err := <-service.Failed:
+			return err
+		case <-ctx.Done():
+			return nil
+		}
 	}
-	return nil
 }

@@ -56,7 +56,7 @@ func replay(ctx context.Context, opts options, t tool, report func(outcome)) err
 			continue
 		}
 		o := outcome{sheet: s}
-		o.result, o.err = t.result(ctx, "report", filepath.Join(dir, name+recordingSuffix))
+		o.result, o.err = t.result(ctx, []string{"report", filepath.Join(dir, name+recordingSuffix)}, nil, nil)
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
@@ -67,6 +67,7 @@ func replay(ctx context.Context, opts options, t tool, report func(outcome)) err
 
 func (o options) replays(s sheet) bool {
 	return o.cases.MatchString(s.Case) && (s.Tap || !o.tap) && (s.Prove || !o.prove) &&
+		(len(o.sets) == 0 || slices.Contains(o.sets, s.Set)) &&
 		(len(o.seeds) == 0 || slices.Contains(o.seeds, s.Seed))
 }
 
@@ -81,6 +82,9 @@ func readSheet(path string) (sheet, error) {
 	}
 	if s.Truth.Limit == "" {
 		return s, fmt.Errorf("%s names no limit; record it again with -keep", path)
+	}
+	if s.Set == "" {
+		s.Set = setOf(s.Case)
 	}
 	return s, nil
 }

@@ -1,6 +1,6 @@
-// Command score runs the fault catalogue against the real chokepoint binary,
-// and counts how often the verdict is right. It knows the tool only as a user
-// does: by its flags, and the JSON that it prints.
+// Command score runs the real chokepoint binary against services whose limit is
+// known, and counts how often the verdict is right. It knows the tool only as a
+// user does: by its flags, and the JSON and the recording that it leaves.
 //
 // It exits 0 when the targets are met, 1 when they are missed or nothing could
 // be scored, and 2 on bad usage.
@@ -57,7 +57,7 @@ func score(ctx context.Context, opts options, out io.Writer) error {
 		return err
 	}
 
-	var total tally
+	var total scorecard
 	report := func(o outcome) {
 		total.add(o)
 		fmt.Fprintln(out, o)
@@ -67,7 +67,7 @@ func score(ctx context.Context, opts options, out io.Writer) error {
 	} else {
 		err = runLive(ctx, opts, tool, scratch, report)
 	}
-	if total.cases() > 0 {
+	if total.all.cases() > 0 {
 		fmt.Fprint(out, "\n", total.String())
 	}
 	if err != nil {

@@ -6,13 +6,14 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
-	"strconv"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
-	"github.com/chokepoint/chokepoint/internal/proc"
 	"github.com/chokepoint/chokepoint/internal/testkit/pgtest"
 	"github.com/chokepoint/chokepoint/tools/score/faults"
+	"github.com/chokepoint/chokepoint/tools/score/subject"
 )
 
 func TestMain(m *testing.M) {
@@ -28,7 +29,7 @@ func TestBadUsageExitsTwoAndSaysWhy(t *testing.T) {
 		"-seeds 1,1":        "twice",
 		"-cases (":          "missing closing",
 		"-cases ^$":         "widen -cases",
-		"-set other":        faults.DefaultSet,
+		"-set other":        faults.Catalogue,
 		"-keep a -replay b": "leave out -keep",
 		"row-brief":         "unexpected argument",
 	} {
@@ -48,23 +49,17 @@ func TestACaseRunsAsChildProcesses(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	logins, err := cases[0].Install(t.Context(), pgtest.Database(t))
+	direct := func(dsn string) (string, error) { return dsn, nil }
+	running, err := cases[0].Start(t.Context(), subject.Broken, subject.Place{Dir: t.TempDir(), Admin: pgtest.Database(t), Route: direct})
 	if err != nil {
 		t.Fatal(err)
 	}
-	port, err := proc.FreePort()
-	if err != nil {
-		t.Fatal(err)
-	}
-	name := formName{set: opts.set, seed: 3, caseName: cases[0].Name, form: brokenForm}
-	for job, dsn := range map[string]string{serviceJob: logins.Service, backgroundJob: logins.Background} {
-		child, err := startChild(t.Context(), job, name, "DATABASE_URL="+dsn, "PORT="+strconv.Itoa(port))
-		if err != nil {
-			t.Fatal(err)
+	defer func() {
+		if err := running.Stop(); err != nil {
+			t.Error(err)
 		}
-		defer child.stop()
-	}
-	reply, err := http.Get("http://" + loopback(port))
+	}()
+	reply, err := http.Get(running.Target)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -75,7 +70,7 @@ func TestACaseRunsAsChildProcesses(t *testing.T) {
 }
 
 func TestAChildThatCannotStartSaysWhy(t *testing.T) {
-	_, err := startChild(t.Context(), serviceJob, formName{set: faults.DefaultSet, caseName: "absent", form: brokenForm})
+	_, err := startChild(t.Context(), serviceJob, formName{set: faults.Catalogue, caseName: "absent", form: subject.Broken})
 	if err == nil || !strings.Contains(err.Error(), `named "absent"`) {
 		t.Errorf("got %v", err)
 	}
@@ -87,7 +82,7 @@ func TestAKeptSheetReadsBackBesideItsRecording(t *testing.T) {
 	if err := os.WriteFile(recording, []byte("content"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	want := sheet{Case: "row", Seed: 4, Tap: true, Truth: hotRow, FixedThroughput: 12.5}
+	want := sheet{Set: "reports", Case: "row", Seed: 4, Tap: true, Truth: hotRow, FixedThroughput: 12.5}
 	if err := keep(dir, want, recording); err != nil {
 		t.Fatal(err)
 	}
@@ -96,5 +91,32 @@ func TestAKeptSheetReadsBackBesideItsRecording(t *testing.T) {
 	}
 	if got, err := os.ReadFile(filepath.Join(dir, "row-4-tap.jsonl.gz")); err != nil || string(got) != "content" {
 		t.Errorf("got %q, %v", got, err)
+	}
+}
+
+func TestEveryGoldenTruthLoadsIntoItsSet(t *testing.T) {
+	paths, _ := filepath.Glob("../../internal/diagnose/testdata/*" + truthSuffix)
+	if len(paths) == 0 {
+		t.Fatal("there are no truth files")
+	}
+	for _, path := range paths {
+		if s, err := readSheet(path); err != nil || !slices.Contains(setNames(), s.Set) {
+			t.Errorf("%s: set %q, %v", path, s.Set, err)
+		}
+	}
+}
+
+func TestNoTwoSubjectsShareAName(t *testing.T) {
+	entries, err := options{cases: regexp.MustCompile("")}.chosen(1)
+	if err != nil {
+		t.Fatal(err)
+	}
+	seen := map[string]bool{}
+	for _, e := range entries {
+		name := e.About().Name
+		if seen[name] {
+			t.Errorf("%s would overwrite another's kept recording", name)
+		}
+		seen[name] = true
 	}
 }

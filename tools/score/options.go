@@ -9,12 +9,12 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/chokepoint/chokepoint/tools/score/faults"
 )
 
 type options struct {
-	bin, set, keep, replay string
+	bin, keep, replay string
+	// sets is empty for all of them.
+	sets []string
 	// seeds is empty for a replay of every seed that was kept.
 	seeds             []uint64
 	cases             *regexp.Regexp
@@ -26,12 +26,15 @@ func parseOptions(args []string, stderr io.Writer) (options, error) {
 	flags := flag.NewFlagSet("score", flag.ContinueOnError)
 	flags.SetOutput(stderr)
 	flags.StringVar(&opts.bin, "bin", "", "the chokepoint `binary` (default: build it)")
-	flags.StringVar(&opts.set, "set", faults.DefaultSet, "the `list` of cases")
 	flags.StringVar(&opts.keep, "keep", "", "keep each recording, with its truth, in this `folder`")
 	flags.StringVar(&opts.replay, "replay", "", "score the recordings kept in this `folder`, with no load")
 	flags.BoolVar(&opts.tap, "tap", false, "put the tap between service and database (with -replay: only such runs)")
 	flags.BoolVar(&opts.prove, "prove", false, "also prove the cases that have an inside, and the decoys; implies -tap")
-	flags.BoolVar(&opts.fixed, "fixed", true, "measure the fixed service, to score if_lifted")
+	flags.BoolVar(&opts.fixed, "fixed", true, "measure the fixed service, to show the truth and score if_lifted")
+	flags.Func("set", "the `sets` of cases, from "+strings.Join(setNames(), ",")+" (default all)", func(s string) (err error) {
+		opts.sets, err = parseSets(s)
+		return err
+	})
 	flags.Func("seeds", "the `seeds` of the parameters, such as 1,2,3 (default 1; with -replay, all)", func(s string) (err error) {
 		opts.seeds, err = parseSeeds(s)
 		return err
@@ -75,14 +78,31 @@ func parseSeeds(list string) ([]uint64, error) {
 	return seeds, nil
 }
 
-func (o options) chosen(seed uint64) ([]faults.Case, error) {
-	cases, err := faults.Set(o.set, seed)
-	if err != nil {
-		return nil, err
+func parseSets(list string) ([]string, error) {
+	names := strings.Split(strings.ReplaceAll(list, " ", ""), ",")
+	for _, name := range names {
+		if !slices.Contains(setNames(), name) {
+			return nil, fmt.Errorf("there is no set named %q; choose from: %s", name, strings.Join(setNames(), ", "))
+		}
 	}
-	cases = slices.DeleteFunc(cases, func(c faults.Case) bool { return !o.cases.MatchString(c.Name) })
-	if len(cases) == 0 {
-		return nil, fmt.Errorf("no case of %s matches %q; widen -cases", o.set, o.cases)
+	return names, nil
+}
+
+// chosen returns the subjects that the options pick, in the order of their sets.
+func (o options) chosen(seed uint64) ([]entry, error) {
+	var entries []entry
+	for _, set := range sets {
+		if len(o.sets) > 0 && !slices.Contains(o.sets, set.name) {
+			continue
+		}
+		for _, s := range set.subjects(seed) {
+			if o.cases.MatchString(s.About().Name) {
+				entries = append(entries, entry{set.name, s})
+			}
+		}
 	}
-	return cases, nil
+	if len(entries) == 0 {
+		return nil, fmt.Errorf("no case of those sets matches %q; widen -cases or -set", o.cases)
+	}
+	return entries, nil
 }

@@ -3,7 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
-	"io"
+	"strings"
 	"time"
 
 	"github.com/chokepoint/chokepoint/internal/proc"
@@ -13,16 +13,16 @@ const stopGrace = 2 * time.Second
 
 // process is a child that stays up while a case runs.
 type process struct {
-	name   string
-	child  *proc.Process
-	stderr proc.Tail
+	name           string
+	child          *proc.Process
+	stdout, stderr proc.Tail
 }
 
-func startProcess(name string, args, env []string, stdout io.Writer) (*process, error) {
+func startProcess(name string, args, env []string) (*process, error) {
 	p := &process{name: name}
 	var err error
 	p.child, err = proc.Start(proc.Command{
-		Args: args, Env: append(ownEnvironment(), env...), CleanEnv: true, Stdout: stdout, Stderr: &p.stderr,
+		Args: args, Env: append(ownEnvironment(), env...), CleanEnv: true, Stdout: &p.stdout, Stderr: &p.stderr,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("start %s: %w", name, err)
@@ -43,6 +43,10 @@ func (p *process) await(ctx context.Context, ready func() bool) error {
 		}
 	}
 	return nil
+}
+
+func (p *process) awaitNews(ctx context.Context, news string) error {
+	return p.await(ctx, func() bool { return strings.Contains(p.stdout.String(), news) })
 }
 
 func (p *process) checkAlive() error {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/chokepoint/chokepoint/internal/proc"
@@ -49,15 +51,31 @@ func ownEnvironment() []string {
 	})
 }
 
-// result runs one of the tool's commands with --json.
-func (t tool) result(ctx context.Context, args ...string) (*result.Result, error) {
+// result runs one of the tool's commands with --json. beside, if it is not nil,
+// runs for as long as the command does.
+func (t tool) result(ctx context.Context, args, env []string, beside func(context.Context, *proc.Process)) (*result.Result, error) {
 	var stdout bytes.Buffer
 	var stderr proc.Tail
-	err := proc.Run(ctx, proc.Command{
+	child, err := proc.Start(proc.Command{
 		Args: slices.Concat([]string{string(t)}, args, []string{"--json"}),
-		Env:  ownEnvironment(), CleanEnv: true, Stdout: &stdout, Stderr: &stderr,
+		Env:  append(ownEnvironment(), env...), CleanEnv: true, Stdout: &stdout, Stderr: &stderr,
 	})
 	if err != nil {
+		return nil, err
+	}
+	running, ended := context.WithCancel(ctx)
+	var companion sync.WaitGroup
+	if beside != nil {
+		companion.Go(func() { beside(running, child) })
+	}
+	select {
+	case <-child.Done():
+	case <-ctx.Done():
+		child.Stop(stopGrace)
+	}
+	ended()
+	companion.Wait()
+	if err := cmp.Or(ctx.Err(), child.Err()); err != nil {
 		return nil, fmt.Errorf("chokepoint %s: %w%s", args[0], err, &stderr)
 	}
 	var r result.Result
@@ -67,6 +85,20 @@ func (t tool) result(ctx context.Context, args ...string) (*result.Result, error
 	return &r, nil
 }
 
+// withoutProbes returns the flag that turns probes off. A release from before
+// probes, given by -bin, has none.
+func (t tool) withoutProbes(ctx context.Context) ([]string, error) {
+	const flag = "--no-probes"
+	var help bytes.Buffer
+	if err := proc.Run(ctx, proc.Command{Args: []string{string(t), "run", "--help"}, Stdout: &help}); err != nil {
+		return nil, fmt.Errorf("chokepoint run --help: %w", err)
+	}
+	if !strings.Contains(help.String(), flag) {
+		return nil, nil
+	}
+	return []string{flag}, nil
+}
+
 // startTap starts a standing tap in front of dsn's server.
 func (t tool) startTap(ctx context.Context, dsn string) (address string, stop func(), err error) {
 	port, err := proc.FreePort()
@@ -74,7 +106,7 @@ func (t tool) startTap(ctx context.Context, dsn string) (address string, stop fu
 		return "", nil, err
 	}
 	address = loopback(port)
-	tap, err := startProcess("the tap", []string{string(t), "tap", "--listen", address, "--db", dsn}, nil, nil)
+	tap, err := startProcess("the tap", []string{string(t), "tap", "--listen", address, "--db", dsn}, nil)
 	if err != nil {
 		return "", nil, err
 	}

@@ -1,4 +1,4 @@
-// Package faults owns the fault catalogue: small endpoints whose limit is known
+// Package faults owns the fault catalogue: small services whose limit is known
 // from how they are built, each beside its fix. They are what the diagnosis is
 // scored against, so this package must never consult the diagnosis, nor be
 // known to it.
@@ -7,16 +7,33 @@
 // handler, and run Form.RunBackground in another process.
 package faults
 
-import "github.com/chokepoint/chokepoint/internal/result"
+import (
+	"slices"
+	"time"
 
-// Case is one endpoint with a known limit. At 1, 4 and 16 users on two cores it
-// is saturated at the top step, unless its limit is result.None.
+	"github.com/chokepoint/chokepoint/tools/score/subject"
+)
+
+// Case is one service with a known limit. On two cores it is saturated at the
+// top step of its load, unless its truth has no fix.
 type Case struct {
 	Name        string
 	Description string
 	Truth       Truth
 	// Flags are added to those of `chokepoint run`.
 	Flags []string
+	// Load is zero for the scorer's default.
+	Load subject.Load
+	// Tap is set when a part of the truth shows only through the tap.
+	Tap bool
+
+	// Requests is empty for a service with one endpoint. With Flow, each user
+	// makes them in turn.
+	Requests []Request
+	Flow     bool
+	// Replicas has the tool start that many copies of the service itself.
+	Replicas int
+	Mishap   *Mishap
 
 	// Setup is SQL that the service's role runs on the empty database.
 	Setup string
@@ -28,35 +45,42 @@ type Case struct {
 
 	Broken Form
 	// Fixed removes the one limit and keeps the request's other work. A case
-	// whose limit is result.None has nothing to lift, and leaves it empty.
+	// with nothing to lift leaves it empty.
 	Fixed Form
 }
 
 // Truth is what a right diagnosis says of a case's broken form.
-type Truth struct {
-	Limit result.Limit `json:"limit"`
-	// Object is empty for the limits that have none.
-	Object string `json:"object,omitempty"`
-	// Also is a limit that looks the same from outside the service.
-	Also result.Limit `json:"also,omitempty"`
-	// Decoy is the wrong limit that the case is built to suggest.
-	Decoy    result.Limit         `json:"decoy,omitempty"`
-	Findings []result.FindingKind `json:"findings,omitempty"`
-	// TapFindings and TapRungs, objects among the ceilings, need the tap.
-	TapFindings []result.FindingKind `json:"tap_findings,omitempty"`
-	TapRungs    []string             `json:"tap_rungs,omitempty"`
-	// Healthy is set when requests wait for nothing but their own work.
-	Healthy bool `json:"healthy,omitempty"`
-	// Inside is set when the resource is held across a round trip, so that a
-	// delay can prove it.
-	Inside bool `json:"inside,omitempty"`
-	// FixedCPUBound is set when the fixed form fills two cores, so that its
-	// throughput says more of the machine than of the prediction.
-	FixedCPUBound bool `json:"fixed_cpu_bound,omitempty"`
+type Truth = subject.Truth
+
+// Request is one of a mix or a flow.
+type Request struct {
+	Method string `json:"method"`
+	Path   string `json:"path"`
+	// Weight is 0 in a flow.
+	Weight int `json:"weight,omitempty"`
 }
 
-// HasFix reports whether there is a limit to lift.
-func (t Truth) HasFix() bool { return t.Limit != result.None }
+// Name is the one that a scenario gives it by default.
+func (r Request) Name() string { return r.Method + " " + r.Path }
+
+// Mishap is something that whoever runs a case does to a process in the top step.
+type Mishap struct {
+	Kind MishapKind
+	// After is counted from when the service is first crowded.
+	After time.Duration
+	// Lasts is 0 for a mishap that is for good.
+	Lasts time.Duration
+}
+
+// MishapKind says what is done, and to which process.
+type MishapKind int
+
+// The kinds of mishap.
+const (
+	PauseService MishapKind = iota
+	RestartService
+	PauseTool
+)
 
 // Form is a case's service, broken or fixed.
 type Form struct {
@@ -64,19 +88,29 @@ type Form struct {
 	Pool int
 	// Prefill opens them all at the start, rather than on demand.
 	Prefill bool
-	// Background is the other client of the database, if there is one.
-	Background *Background
+	// Background is the work in the database that no request causes.
+	Background []Background
 
 	handle step
 }
 
-// Background is a client of the database that is not the service.
+// Background is work that goes on with or without requests.
 type Background struct {
+	// Application may be empty, if Role is not.
 	Application string
-	Connections int
-	// SameRole makes it log in as the service does.
+	// Loops is how many run at once, each on a connection.
+	Loops int
+	// SameRole makes it log in as the service does, and Role under that name.
 	SameRole bool
+	Role     string
+	// InService runs it in the service's process, on the service's pool.
+	InService bool
 
-	// round is repeated on each connection.
+	// round is repeated by each loop.
 	round step
+}
+
+// HasOtherClients reports whether RunBackground has anything to run.
+func (f Form) HasOtherClients() bool {
+	return slices.ContainsFunc(f.Background, func(b Background) bool { return !b.InService })
 }

@@ -7,13 +7,16 @@ import (
 	"strings"
 )
 
-// DefaultSet names the list that Cases returns.
-const DefaultSet = "catalogue"
+// The names of the sets of cases.
+const (
+	Catalogue = "catalogue"
+	NewShapes = "new-shapes"
+)
 
 // shape builds a case from drawn parameters.
 type shape func(*draw) Case
 
-var sets = map[string][]shape{DefaultSet: catalogue, "new-shapes": newShapes}
+var sets = map[string][]shape{Catalogue: catalogue, NewShapes: newShapes}
 
 // A shape's place in its list picks its random stream: add at the end, and the
 // parameters of the others stay as they were.

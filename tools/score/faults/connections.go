@@ -47,7 +47,7 @@ func poolDeadlock(d *draw) Case {
 		Description: "each request holds a connection while it waits for a second, until all stall",
 		Truth:       Truth{Limit: result.Pool, Findings: kinds(result.PoolDeadlock)},
 		// Only a client that gives up ends the stall: just after the step does.
-		Flags: []string{"--timeout", "3s"},
+		Flags: []string{"--timeout", "2200ms"},
 		Setup: t.counters(),
 		// Four users always leave a connection free; sixteen do not.
 		Broken: Form{Pool: d.between(5, 8), handle: transaction(begin, onPool(t.readOwn()))},
@@ -60,7 +60,7 @@ func connectPerRequest(d *draw) Case {
 	return Case{
 		Name:        "connecting",
 		Description: "opens a connection for one quick read",
-		Truth:       Truth{Limit: result.Connecting, Findings: kinds(result.ConnectionChurn), FixedCPUBound: true},
+		Truth:       Truth{Limit: result.Connecting, Findings: kinds(result.ConnectionChurn)},
 		Setup:       t.counters(),
 		Broken:      Form{handle: connected(t.readOwn())},
 		Fixed:       Form{Pool: roomy, handle: t.readOwn()},

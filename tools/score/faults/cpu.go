@@ -29,7 +29,7 @@ func serviceCPU(d *draw) Case {
 	return Case{
 		Name:        "service-cpu",
 		Description: "works a figure out in the service each time, where it could be cached",
-		Truth:       Truth{Limit: result.Service, FixedCPUBound: true},
+		Truth:       Truth{Limit: result.Service},
 		Setup:       t.counters(),
 		Broken:      Form{Pool: pool, handle: sequence(t.readOwn(), hash(d.between(2500, 5000)))},
 		Fixed:       Form{Pool: pool, handle: t.readOwn()},
@@ -95,7 +95,7 @@ func hostCPU(d *draw) Case {
 	return Case{
 		Name:        "host-cpu",
 		Description: "the service and the database each take half of the cores that they share",
-		Truth:       Truth{Limit: result.HostCPU, FixedCPUBound: true},
+		Truth:       Truth{Limit: result.HostCPU},
 		Setup:       t.counters(),
 		Broken:      Form{Pool: roomy, handle: matched(digest(d.between(2000, 4000)))},
 		Fixed:       Form{Pool: roomy, handle: t.readOwn()},

@@ -7,7 +7,7 @@ import (
 )
 
 func databaseCPU(finding result.FindingKind) Truth {
-	return Truth{Limit: result.DBCPU, Findings: kinds(finding), FixedCPUBound: true}
+	return Truth{Limit: result.DBCPU, Findings: kinds(finding)}
 }
 
 func seqScan(d *draw) Case {

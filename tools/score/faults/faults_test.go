@@ -66,7 +66,7 @@ func startBackground(t *testing.T, form faults.Form, logins faults.Logins) (stop
 	ready, done := make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(done)
-		if err := form.RunBackground(ctx, logins.Background, func() { close(ready) }); err != nil {
+		if err := form.RunBackground(ctx, logins, func() { close(ready) }); err != nil {
 			t.Error(err)
 		}
 	}()
@@ -109,7 +109,7 @@ func TestCasesAreDistinctAndLocksNameTheirObject(t *testing.T) {
 }
 
 func TestAnUnknownSetListsTheKnownOnes(t *testing.T) {
-	if _, err := faults.Set("other", 1); err == nil || !strings.Contains(err.Error(), faults.DefaultSet) {
+	if _, err := faults.Set("other", 1); err == nil || !strings.Contains(err.Error(), faults.Catalogue) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -14,7 +14,8 @@ import (
 // Logins are the DSNs of an installed case. Roles belong to the whole server,
 // so each database gets its own, named after it.
 type Logins struct {
-	Service    string
+	Service string
+	// Background is for the clients that do not share the service's role.
 	Background string
 	// Monitor has pg_monitor and nothing else.
 	Monitor string
@@ -42,17 +43,24 @@ func (c Case) Install(ctx context.Context, adminDSN string) (Logins, error) {
 		"CREATE ROLE " + quote(monitor) + login + " IN ROLE pg_monitor",
 		"GRANT CREATE ON SCHEMA public TO " + quote(service),
 	}
+	for _, b := range c.Broken.Background {
+		if b.Role != "" {
+			script = append(script, namedRole(b.Role), "ALTER ROLE "+quote(b.Role)+login, "GRANT "+quote(service)+" TO "+quote(b.Role))
+		}
+	}
 	if err := db.run(ctx, append(script, db.changes(c.RoleOptions, c.Setup)...)); err != nil {
 		return Logins{}, fmt.Errorf("set up %s: %w", c.Name, err)
-	}
-	if b := c.Broken.Background; b != nil && b.SameRole {
-		other = service
 	}
 	return Logins{
 		Service:    db.dsn(service, password),
 		Background: db.dsn(other, password),
 		Monitor:    db.dsn(monitor, password),
 	}, nil
+}
+
+// namedRole creates a role that an earlier seed may have left on the server.
+func namedRole(name string) string {
+	return "DO $$ BEGIN CREATE ROLE " + quote(name) + "; EXCEPTION WHEN duplicate_object THEN END $$"
 }
 
 // Repair makes the database's part of the fix. Call it before opening Fixed.

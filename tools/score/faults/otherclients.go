@@ -2,6 +2,7 @@ package faults
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/chokepoint/chokepoint/internal/result"
@@ -13,8 +14,8 @@ func (t table) lockOutReaders() step { return exec(t.in(`LOCK TABLE @ IN ACCESS 
 // the holder lets go.
 func otherClientDelays(d *draw) Case {
 	t := d.table()
-	refresh := &Background{
-		Application: "refresh", Connections: 1,
+	refresh := Background{
+		Application: "refresh", Loops: 1,
 		round: transaction(t.lockOutReaders(), pause(d.millis(40, 60))),
 	}
 	return Case{
@@ -22,7 +23,7 @@ func otherClientDelays(d *draw) Case {
 		Description: "every request waits for another client's table lock, and throughput still grows",
 		Truth:       Truth{Limit: result.None, Findings: kinds(result.BlockedByOthers)},
 		Setup:       t.counters(),
-		Broken:      Form{Pool: roomy, Background: refresh, handle: sequence(pause(d.millis(8, 12)), t.readOwn())},
+		Broken:      Form{Pool: roomy, Background: []Background{refresh}, handle: sequence(pause(d.millis(8, 12)), t.readOwn())},
 	}
 }
 
@@ -48,29 +49,40 @@ func untilBusy(backends int) step {
 func otherClientStalls(d *draw) Case {
 	t := d.table()
 	read := t.slowRead(d.millis(25, 50))
-	migration := &Background{
-		Application: "migration", Connections: 1, SameRole: true,
-		round: sequence(untilBusy(8), transaction(t.lockOutReaders(), pause(2800*time.Millisecond)), pause(time.Second)),
+	migration := Background{
+		Application: "migration", Loops: 1, SameRole: true,
+		round: sequence(untilBusy(8), transaction(t.lockOutReaders(), pause(2100*time.Millisecond)), pause(time.Second)),
 	}
 	return Case{
 		Name:        "other-client-stalls",
 		Description: "another client locks the table for a whole step, and nothing gets through",
-		Truth:       Truth{Limit: result.TableLock, Object: t.object(), Findings: kinds(result.BlockedByOthers)},
-		Setup:       t.counters(),
-		Broken:      Form{Pool: roomy, Background: migration, handle: read},
-		Fixed:       Form{Pool: roomy, handle: read},
+		Truth: Truth{
+			Limit: result.TableLock, Object: t.object(), Background: migration.Application,
+			Findings: kinds(result.BlockedByOthers),
+		},
+		Setup:  t.counters(),
+		Broken: Form{Pool: roomy, Background: []Background{migration}, handle: read},
+		Fixed:  Form{Pool: roomy, handle: read},
 	}
+}
+
+// beside adds background work that is not at fault, and that the fix leaves alone.
+func (c Case) beside(b Background) Case {
+	c.Broken.Background = append(slices.Clip(c.Broken.Background), b)
+	c.Fixed.Background = append(slices.Clip(c.Fixed.Background), b)
+	c.Truth.Innocent, c.Truth.Bystander = true, b.Application
+	return c
 }
 
 // besideContention adds clients that queue for a row which requests never touch.
 func (c Case) besideContention(d *draw, sameRole bool) Case {
 	t := d.table()
-	batch := &Background{
-		Application: "batch", Connections: d.between(4, 7), SameRole: sameRole,
+	batch := Background{
+		Application: "batch", Loops: d.between(4, 7), SameRole: sameRole,
 		round: transaction(t.updateHot(), pause(d.millis(20, 50))),
 	}
 	c.Setup += t.counters()
-	c.Broken.Background, c.Fixed.Background = batch, batch
+	c = c.beside(batch)
 	c.Truth.Decoy = result.RowLock
 	c.Truth.Findings = append(c.Truth.Findings, result.UnrelatedContention)
 	return c

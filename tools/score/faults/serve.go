@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"sync"
 	"sync/atomic"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
-	"golang.org/x/sync/errgroup"
 )
 
 // serviceApplication is every case's application_name, which so gives nothing away.
@@ -17,12 +17,23 @@ const serviceApplication = "api"
 
 var errRateLimited = errors.New("over the rate limit")
 
-// Service is a running form. It answers any method and path alike.
+// crowd is more requests in flight than any step but the top one has.
+const crowd = 9
+
+// Service is a running form.
 type Service struct {
 	handle   step
 	pool     *pgxpool.Pool // nil for a form without one
 	config   *pgx.ConnConfig
 	requests atomic.Int64
+	inFlight atomic.Int64
+
+	// Crowded is closed when the top step begins, and Failed gets the error
+	// that ends the service's own background work.
+	Crowded   chan struct{}
+	Failed    chan error
+	onCrowd   sync.Once
+	stopLoops context.CancelFunc
 }
 
 // Open starts the form against Logins.Service, or a tap in front of it.
@@ -35,7 +46,7 @@ func (f Form) Open(ctx context.Context, dsn string) (*Service, error) {
 		return nil, fmt.Errorf("read the service's database address: %w", err)
 	}
 	config.ConnConfig.RuntimeParams["application_name"] = serviceApplication
-	s := &Service{handle: f.handle, config: config.ConnConfig}
+	s := &Service{handle: f.handle, config: config.ConnConfig, Crowded: make(chan struct{}), Failed: make(chan error, 1)}
 	if f.Pool == 0 {
 		return s, nil
 	}
@@ -46,12 +57,23 @@ func (f Form) Open(ctx context.Context, dsn string) (*Service, error) {
 	if s.pool, err = pgxpool.NewWithConfig(ctx, config); err != nil {
 		return nil, fmt.Errorf("open the service's pool: %w", err)
 	}
+	ctx, s.stopLoops = context.WithCancel(ctx)
+	go func() {
+		if err := f.runInService(ctx, s.pool); err != nil {
+			s.Failed <- err
+		}
+	}()
 	return s, nil
 }
 
 func (s *Service) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	id := s.requests.Add(1)%tableRows + 1
-	err := s.handle(r.Context(), request{id: id, db: s.pool, pool: s.pool, config: s.config})
+	crowded := s.inFlight.Add(1) >= crowd
+	defer s.inFlight.Add(-1)
+	if crowded {
+		s.onCrowd.Do(func() { close(s.Crowded) })
+	}
+	err := s.handle(r.Context(), request{id: id, path: r.URL.Path, crowded: crowded, db: s.pool, pool: s.pool, config: s.config})
 	switch {
 	case err == nil:
 		fmt.Fprintln(w, "ok")
@@ -65,45 +87,7 @@ func (s *Service) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // Close waits for the connections in use, and closes them all.
 func (s *Service) Close() {
 	if s.pool != nil {
+		s.stopLoops()
 		s.pool.Close()
 	}
-}
-
-// RunBackground plays the form's other client until ctx ends, and calls ready
-// once it is connected. With no such client it is ready, and done, at once.
-// dsn is Logins.Background, never a tap's.
-func (f Form) RunBackground(ctx context.Context, dsn string, ready func()) error {
-	b := f.Background
-	if b == nil {
-		ready()
-		return nil
-	}
-	config, err := pgx.ParseConfig(dsn)
-	if err != nil {
-		return fmt.Errorf("read the database address of %s: %w", b.Application, err)
-	}
-	config.RuntimeParams["application_name"] = b.Application
-	conns := make([]*pgx.Conn, b.Connections)
-	for i := range conns {
-		if conns[i], err = pgx.ConnectConfig(ctx, config); err != nil {
-			return fmt.Errorf("connect %s: %w", b.Application, err)
-		}
-		defer conns[i].Close(context.WithoutCancel(ctx))
-	}
-	ready()
-
-	group, groupCtx := errgroup.WithContext(ctx)
-	for _, conn := range conns {
-		group.Go(func() error {
-			for {
-				if err := b.round(groupCtx, request{db: conn}); err != nil {
-					return err
-				}
-			}
-		})
-	}
-	if err := group.Wait(); ctx.Err() == nil {
-		return fmt.Errorf("run %s: %w", b.Application, err)
-	}
-	return nil
 }

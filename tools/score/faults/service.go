@@ -45,7 +45,7 @@ func mutexAndConnect(d *draw) Case {
 		Description: "one mutex around a request that also opens its own connection",
 		Truth: Truth{
 			Limit: result.ServiceSerial, Findings: kinds(result.ConnectionChurn),
-			Inside: true, FixedCPUBound: true,
+			Inside: true,
 		},
 		Setup:  t.counters(),
 		Broken: Form{handle: atMost(1, work)},

@@ -18,10 +18,13 @@ type step func(context.Context, request) error
 // steps inside it alone.
 type request struct {
 	// id is a row from 1 to tableRows that no other request in flight has.
-	id     int64
-	db     database
-	pool   *pgxpool.Pool
-	config *pgx.ConnConfig
+	id   int64
+	path string
+	// crowded is set when the service is as busy as only the top step makes it.
+	crowded bool
+	db      database
+	pool    *pgxpool.Pool
+	config  *pgx.ConnConfig
 }
 
 // database is what a pool, a connection and a transaction have in common.

@@ -33,7 +33,7 @@ func unprunedPartitions(d *draw) Case {
 	return Case{
 		Name:        "db-unpruned-partitions",
 		Description: "looks a row up without its partition key, and plans for every partition each time",
-		Truth:       Truth{Limit: result.DBCPU, FixedCPUBound: true},
+		Truth:       Truth{Limit: result.DBCPU},
 		Setup: t.in(fmt.Sprintf(`
 			CREATE TABLE @ (id bigint, day bigint, n bigint NOT NULL, PRIMARY KEY (id, day)) PARTITION BY LIST (day);
 			DO $$ BEGIN FOR day IN 0..%[1]d - 1 LOOP

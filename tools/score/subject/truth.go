@@ -23,6 +23,8 @@ type Truth struct {
 	BackgroundStatement string `json:"background_statement,omitempty"`
 	// Innocent is set when there is background work that must not be blamed.
 	Innocent bool `json:"innocent,omitempty"`
+	// Bystander names such work. Listing it as background counts as a finding.
+	Bystander string `json:"bystander,omitempty"`
 
 	Findings []result.FindingKind `json:"findings,omitempty"`
 	// TapFindings and TapRungs, objects among the ceilings, need the tap.
@@ -30,6 +32,8 @@ type Truth struct {
 	TapRungs    []string             `json:"tap_rungs,omitempty"`
 	// FindingRequests gives the request that a finding must name.
 	FindingRequests map[result.FindingKind]string `json:"finding_requests,omitempty"`
+	// NotOfRequests are findings that are true of no request.
+	NotOfRequests []result.FindingKind `json:"not_of_requests,omitempty"`
 	// FindingsDecide is set when the findings are the answer, as of a stall: the
 	// verdict is not right without them.
 	FindingsDecide bool `json:"findings_decide,omitempty"`
