@@ -17,7 +17,7 @@ const defaultDemo = "tours"
 
 type demoFlags struct {
 	outputFlags
-	study, prove bool
+	study, prove, noProbes bool
 	// repeats and duration are 0 to keep the scenario's.
 	repeats  int
 	duration time.Duration
@@ -52,6 +52,7 @@ exactly as "run" or "experiment" would measure yours.`,
 	cmd.Flags().BoolVar(&flags.prove, "prove", false, "test the verdict by adding delay; not for a comparison")
 	cmd.Flags().IntVar(&flags.repeats, "repeats", 0, "trials of each variant of a comparison (default: the demo's own)")
 	cmd.Flags().DurationVar(&flags.duration, "duration", 0, "length of each step (default: the demo's own)")
+	registerNoProbes(cmd, &flags.noProbes)
 	return cmd
 }
 
@@ -80,6 +81,7 @@ func runDemo(ctx context.Context, env *Env, name string, flags *demoFlags) (err 
 	}
 
 	sc := stage.Scenario
+	sc.NoProbes = sc.NoProbes || flags.noProbes
 	sc.Repeats = cmp.Or(flags.repeats, sc.Repeats)
 	sc.Load.Duration = cmp.Or(flags.duration, sc.Load.Duration)
 	switch compares := len(sc.Variants) > 0; {

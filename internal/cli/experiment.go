@@ -33,10 +33,11 @@ type experimentFlags struct {
 
 func newExperiment(env *Env) *cobra.Command {
 	var (
-		flags   experimentFlags
-		plan    loadFlags
-		watched watchedFlags
-		undo    bool
+		flags    experimentFlags
+		plan     loadFlags
+		noProbes bool
+		watched  watchedFlags
+		undo     bool
 	)
 	cmd := &cobra.Command{
 		Use:   "experiment SCENARIO",
@@ -75,6 +76,7 @@ It exits 3 if the configuration that it recommends fails a threshold.`,
 			if err := cmp.Or(plan.apply(cmd, &sc.Load), watched.apply(cmd, env, sc)); err != nil {
 				return usage(err)
 			}
+			sc.NoProbes = sc.NoProbes || noProbes
 			return runExperiment(cmd.Context(), env, sc, &flags)
 		},
 	}
@@ -84,6 +86,7 @@ It exits 3 if the configuration that it recommends fails a threshold.`,
 	set.IntVar(&flags.repeats, "repeats", 0, fmt.Sprintf("trials of each variant (default the scenario's, or %d)", experiment.DefaultRepeats))
 	set.BoolVar(&undo, "undo", false, "restore what a killed experiment left changed: this scenario's, or with none, all")
 	plan.register(cmd)
+	registerNoProbes(cmd, &noProbes)
 	set.Lookup("duration").Usage = fmt.Sprintf("of each step, after its warm-up (default %v)", experiment.DefaultDuration)
 	set.Lookup("max-users").Hidden = true // trials never ramp
 	watched.register(cmd)

@@ -33,6 +33,7 @@ func newRun(env *Env) *cobra.Command {
 		flags      runFlags
 		request    requestFlags
 		plan       loadFlags
+		noProbes   bool
 		watched    watchedFlags
 		shard      shardFlags
 		check, yes bool
@@ -66,6 +67,7 @@ Flags override the scenario. The path, headers and body may hold templates:
 				if err != nil {
 					return nil, err
 				}
+				sc.NoProbes = sc.NoProbes || noProbes
 				return sc, cmp.Or(request.apply(cmd, env, sc), plan.apply(cmd, &sc.Load), watched.apply(cmd, env, sc))
 			})
 			if err != nil {
@@ -94,6 +96,7 @@ Flags override the scenario. The path, headers and body may hold templates:
 	cmd.Flags().SortFlags = false
 	request.register(cmd)
 	plan.register(cmd)
+	registerNoProbes(cmd, &noProbes)
 	watched.register(cmd)
 	cmd.Flags().BoolVar(&flags.prove, "prove", false, "prove the verdict by adding a delay inside and outside the limit; needs --tap or --service")
 	cmd.Flags().BoolVar(&flags.redact, "redact", false, "leave a hot row's key out of every output")

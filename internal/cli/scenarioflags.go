@@ -171,6 +171,10 @@ func (f *loadFlags) apply(cmd *cobra.Command, plan *scenario.Load) error {
 	return nil
 }
 
+func registerNoProbes(cmd *cobra.Command, noProbes *bool) {
+	cmd.Flags().BoolVar(noProbes, "no-probes", false, "do not send each request of a mix alone after the load")
+}
+
 // watchedFlags override what is observed and judged, whoever makes the load.
 type watchedFlags struct {
 	database           string

@@ -109,6 +109,7 @@ func (r *runner) apply(ctx context.Context, v scenario.Variant, j *journal) erro
 
 func (r *runner) measure(ctx context.Context, a *arm) (*result.Result, error) {
 	s := a.scenario.With(scenario.Variant{}) // a copy, for this trial alone
+	s.NoProbes = s.NoProbes || a != r.arms[0]
 	if a.variant.PgBouncer != nil {
 		pooler, err := r.bouncer.start(ctx, s.ServiceDatabase(), *a.variant.PgBouncer)
 		if err != nil {

@@ -20,7 +20,7 @@ import (
 // The steps without load: one before it, to see what the database does anyway,
 // and one after, which lasts for as long as a gauge is still draining.
 const (
-	restTime      = 500 * time.Millisecond
+	restTime      = time.Second
 	settleTime    = 300 * time.Millisecond
 	maxSettleTime = 10 * time.Second
 )

@@ -44,10 +44,15 @@ func (v *investigation) measure(ctx context.Context) error {
 	}
 	// One user again: the service is warm now. One that has stalled would only time out.
 	last := v.lastStep()
-	if watched && !exhausted && last.Users != 1 && last.Throughput > 0 && 5*last.Errors[record.ErrorTimeout] < last.Scheduled {
-		return v.baseline(ctx, 0)
+	if stalled := last.Throughput == 0 || 5*last.Errors[record.ErrorTimeout] >= last.Scheduled; stalled || exhausted || !watched {
+		return nil
 	}
-	return nil
+	if last.Users != 1 {
+		if err := v.baseline(ctx, 0); err != nil {
+			return err
+		}
+	}
+	return v.probe(ctx)
 }
 
 func (v *investigation) loadSteps(ctx context.Context) error {

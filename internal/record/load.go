@@ -1,6 +1,9 @@
 package record
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Load is what the generator saw in the interval that ends at the record's
 // time. Intervals last about half a second and never span two phases: the last
@@ -18,7 +21,7 @@ type Load struct {
 	Gaps Histogram `json:"gaps,omitempty"`
 
 	// Quiet is the time since the last success of the step ended, or since the
-	// step began, at the interval's end.
+	// step began, at the interval's end. It says nothing where Span is 0.
 	Quiet time.Duration `json:"quiet_ns,omitempty"`
 	// Names splits EndedOK and Gaps by request name, when there are several.
 	Names []Ended `json:"names,omitempty"`
@@ -54,6 +57,16 @@ type Ended struct {
 	Name string    `json:"name"`
 	OK   int64     `json:"ok"`
 	Gaps Histogram `json:"gaps,omitempty"`
+}
+
+// Named returns the entry of Names for a name, which it adds if need be.
+func (l *Load) Named(name string) *Ended {
+	i := slices.IndexFunc(l.Names, func(e Ended) bool { return e.Name == name })
+	if i < 0 {
+		i = len(l.Names)
+		l.Names = append(l.Names, Ended{Name: name})
+	}
+	return &l.Names[i]
 }
 
 // Requests is one request name's share of an interval. Summed over a step,

@@ -42,7 +42,7 @@ func merge(readers []*Reader, sink Sink) error {
 		}
 		switch {
 		case rec.Load != nil && lead.inLoad && !lead.alone:
-			rec.Load.Gaps = nil // those between the completions of several generators were never seen
+			rec.Load.forgetGaps()
 		case rec.Phase != nil && wasMeasuring:
 			if extra := outlasting(lead, others); extra > 0 {
 				sink(Record{At: rec.At, Load: &Load{Span: extra}})
@@ -193,6 +193,11 @@ func (l *Load) add(other *Load) {
 	l.EndedOK += other.EndedOK
 	l.EndedFailed += other.EndedFailed
 	l.Bytes += other.Bytes
+	l.Quiet = min(l.Quiet, other.Quiet)
+	for _, ended := range other.Names {
+		l.Named(ended.Name).OK += ended.OK
+	}
+	l.Ages.Merge(other.Ages)
 	l.InFlight += other.InFlight
 	l.Backlog += other.Backlog
 	l.Lag.Merge(other.Lag)
@@ -200,6 +205,15 @@ func (l *Load) add(other *Load) {
 	l.Paused += other.Paused
 	l.Pauses += other.Pauses
 	l.Requests = append(l.Requests, other.Requests...)
+}
+
+// forgetGaps drops one generator's gaps: those between the completions of
+// several were never seen.
+func (l *Load) forgetGaps() {
+	l.Gaps = nil
+	for i := range l.Names {
+		l.Names[i].Gaps = nil
+	}
 }
 
 // addVariables adds another shard's counts. Values are not recorded, so those

@@ -2,6 +2,7 @@ package record
 
 import (
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -106,5 +107,16 @@ func TestDamageFarIntoARecordingIsFoundAtItsLine(t *testing.T) {
 	got, err := readAll(saveBytes(t, packed(`{"header":{"format":1}}`+"\n"+strings.Repeat(`{"at_ns":1}`+"\n", 50_000)+"{oops\n{}\n")))
 	if err == nil || !strings.Contains(err.Error(), "damaged at line 50002") || len(got) != 50_001 {
 		t.Errorf("%d records, error %v", len(got), err)
+	}
+}
+
+func TestShardsAddTheirNamesAndAgesAndTheLatestSuccessEndsTheQuiet(t *testing.T) {
+	var second Histogram
+	second.Add(time.Second)
+	sum := Load{Quiet: time.Second, Ages: slices.Clone(second), Names: []Ended{{Name: "a", OK: 2, Gaps: second}}}
+	sum.add(&Load{Quiet: time.Millisecond, Ages: second, Names: []Ended{{Name: "b", OK: 1}, {Name: "a", OK: 3, Gaps: second}}})
+	sum.forgetGaps()
+	if want := []Ended{{Name: "a", OK: 5}, {Name: "b", OK: 1}}; !reflect.DeepEqual(sum.Names, want) || sum.Quiet != time.Millisecond || sum.Ages.Count() != 2 {
+		t.Errorf("the sum is %+v", sum)
 	}
 }

@@ -53,6 +53,8 @@ func (t *tally) stepName() string {
 		return "the database at rest"
 	case t.step.Purpose == record.PurposeBaseline:
 		return "one user, for the bare response time"
+	case t.step.Purpose == record.PurposeProbe:
+		return "probing " + t.step.Probe
 	case t.step.Purpose == record.PurposeSettle:
 		return "after the load"
 	case t.step.Proof != nil:

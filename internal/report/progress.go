@@ -62,6 +62,8 @@ func (p *progress) observe(r record.Record, now time.Time) []string {
 		p.tally = tally{begun: true, step: *r.Step, number: p.number, phaseFrom: now}
 		if r.Step.Purpose == record.PurposeLoad {
 			p.number++
+		} else if r.Step.Purpose == record.PurposeProbe {
+			return []string{p.titled(p.stepName())}
 		}
 	case r.Phase != nil:
 		p.phase, p.phaseFrom = r.Phase.Name, now

@@ -57,9 +57,14 @@ func (s *Session) openSampler(ctx context.Context, gaugeTransactions func() int6
 	if database == "" {
 		return nil
 	}
-	s.sampler, err = pgstat.Open(ctx, pgstat.Config{
+	config := pgstat.Config{
 		DSN: database, Redact: s.config.Redact, BackendCPU: host.ProcessCPU, OtherTransactions: gaugeTransactions,
-	})
+	}
+	if len(s.config.Scenario.Requests) > 0 {
+		// The engine is opened later, but before the first sample.
+		config.During = func() func() string { return s.engine.During() }
+	}
+	s.sampler, err = pgstat.Open(ctx, config)
 	if err == nil && s.sampler.Grant() != "" {
 		s.note("The role cannot see other roles' activity. As a superuser, run: %s", s.sampler.Grant())
 	}

@@ -26,7 +26,7 @@ func (s *Session) step(ctx context.Context, step record.Step, work func(context.
 
 	s.emit(record.Record{Step: &step})
 	if s.sampler != nil {
-		s.sampler.TimeHolds(step.Users == 1)
+		s.sampler.TimeHolds(step.Users == 1 || step.Purpose == record.PurposeProbe || step.Purpose == record.PurposeRest)
 		defer s.sampler.TimeHolds(false)
 	}
 	err := work(working)
@@ -56,15 +56,41 @@ func (s *Session) Load(ctx context.Context, purpose record.Purpose, plan load.St
 		Warmup: plan.Warmup, Duration: plan.Duration, Proof: arm,
 	}
 	return s.step(ctx, step, func(ctx context.Context) error {
+		return s.engine.Run(ctx, plan, s.emitLoad)
+	})
+}
+
+// Probe runs a step that sends one name only. It reports whether the service
+// answered, which is so unless a request timed out or was refused.
+func (s *Session) Probe(ctx context.Context, plan load.Step) (answered bool, err error) {
+	var unanswered int64
+	step := record.Step{Purpose: record.PurposeProbe, Probe: plan.Only, Duration: plan.Duration}
+	err = s.step(ctx, step, func(ctx context.Context) error {
 		return s.engine.Run(ctx, plan, func(r record.Record) {
-			if r.Phase != nil {
-				s.phase(r.Phase.Name)
-			} else {
-				s.emit(r)
+			if r.Load != nil {
+				for _, requests := range r.Load.Requests {
+					unanswered += requests.Errors[record.ErrorTimeout] + requests.Errors[record.ErrorRefused]
+				}
+			}
+			if r.Variables == nil { // those are totals that the user sees
+				s.emitLoad(r)
 			}
 		})
 	})
+	return unanswered == 0, err
 }
+
+// emitLoad passes on a record of the engine's.
+func (s *Session) emitLoad(r record.Record) {
+	if r.Phase != nil {
+		s.phase(r.Phase.Name)
+	} else {
+		s.emit(r)
+	}
+}
+
+// Requests describes the scenario's requests.
+func (s *Session) Requests() []record.RequestInfo { return s.engine.Requests() }
 
 // WaitUntil returns at the given time, or when the run is stopped or fails.
 func (s *Session) WaitUntil(ctx context.Context, at time.Time) error {

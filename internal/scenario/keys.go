@@ -13,7 +13,7 @@ import (
 var sectionKeys = map[string][]string{
 	"scenario": {
 		"target", "database", "requests", "load", "flow", "headers", "data", "auth", "thresholds", "service", "tap",
-		"gauges", "reset", "restart", "repeats", "variants", "seed", "insecure", "cacert", "http2", "db_cores", "$schema",
+		"gauges", "reset", "restart", "repeats", "variants", "seed", "insecure", "cacert", "http2", "db_cores", "probes", "$schema",
 	},
 	"request": {
 		"name", "method", "path", "headers", "body", "body_file", "body_base64", "weight", "expect", "capture", "think",

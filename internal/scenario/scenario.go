@@ -22,6 +22,8 @@ type Scenario struct {
 	Data     *Data
 	Auth     Auth
 	Load     Load
+	// NoProbes leaves out the steps that send each request name alone.
+	NoProbes bool
 	// Seed makes templates, the mix and the order of data repeatable.
 	Seed uint64
 	// Insecure skips TLS verification; CACert holds PEM roots to trust, as

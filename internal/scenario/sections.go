@@ -38,6 +38,9 @@ func (d *decoder) scenario(root value) *Scenario {
 		Repeats:  top.get("repeats").integer(1, maxRepeats),
 		places:   d.places,
 	}
+	if probes := top.get("probes"); probes.word() != "" {
+		s.NoProbes = !probes.boolean()
+	}
 	readTraffic(top, s)
 	for _, v := range top.get("thresholds").list() {
 		text := v.remember(v.word())

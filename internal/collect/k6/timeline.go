@@ -1,6 +1,7 @@
 package k6
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"sort"
@@ -23,8 +24,13 @@ type interval struct {
 	load     *record.Load
 	// requesting sums the time that requests spent within it.
 	requesting time.Duration
-	successes  []time.Duration // when each ended
-	dropped    float64         // iterations
+	successes  []success
+	dropped    float64 // iterations
+}
+
+type success struct {
+	ended time.Duration
+	name  string
 }
 
 // timeline holds the records of the steps while k6's events fill them in.
@@ -109,10 +115,11 @@ func (t *timeline) add(e event) {
 		switch {
 		case e.end > in.to:
 			in.load.InFlight++
+			in.load.Ages.Add(in.to - e.start)
 			continue
 		case e.failure == "":
 			in.load.EndedOK++
-			in.successes = append(in.successes, e.end)
+			in.successes = append(in.successes, success{e.end, t.survey.names.of(e)})
 		default:
 			in.load.EndedFailed++
 		}
@@ -142,18 +149,35 @@ func countRequest(r *record.Requests, e event) {
 	r.Errors[e.failure]++
 }
 
+// addGaps fills in what follows from the times at which successes ended.
+func (t *timeline) addGaps() {
+	several := len(t.survey.names.describe()) > 1
+	last, lastOf := time.Duration(-1), map[string]time.Duration{}
+	for _, in := range t.intervals {
+		slices.SortStableFunc(in.successes, func(a, b success) int { return cmp.Compare(a.ended, b.ended) })
+		for _, s := range in.successes {
+			if last >= 0 {
+				in.load.Gaps.Add(s.ended - last)
+			}
+			if last = s.ended; !several {
+				continue
+			}
+			named := in.load.Named(s.name)
+			named.OK++
+			if before, ok := lastOf[s.name]; ok {
+				named.Gaps.Add(s.ended - before)
+			}
+			lastOf[s.name] = s.ended
+		}
+		in.load.Quiet = in.to - max(last, in.step.from-in.step.Warmup)
+	}
+}
+
 // records completes what needs every event, and returns the records in order.
 func (t *timeline) records() []record.Record {
 	commonest := t.survey.names.describe()[0].Name
-	lastSuccess := time.Duration(-1)
+	t.addGaps()
 	for _, in := range t.intervals {
-		slices.Sort(in.successes)
-		for _, at := range in.successes {
-			if lastSuccess >= 0 {
-				in.load.Gaps.Add(at - lastSuccess)
-			}
-			lastSuccess = at
-		}
 		// Nothing says which requests a dropped iteration would have made.
 		if dropped := int64(math.Round(in.dropped * t.survey.requestsPerIteration())); dropped > 0 && in.measured && in.step.Rate > 0 {
 			r := requestsNamed(in.load, commonest)

@@ -87,7 +87,7 @@ func (e *Engine) checkOne(ctx context.Context, user *script.User, request *scrip
 	}
 
 	started := time.Now()
-	c := call{request: &rendered, response: &wire.Response{}, sent: started, timeout: cmp.Or(e.scenario.Load.Timeout, defaultTimeout)}
+	c := call{request: &rendered, response: &wire.Response{}, flight: &flight{}, sent: started, timeout: cmp.Or(e.scenario.Load.Timeout, defaultTimeout)}
 	err := e.line(0).do(ctx, &c, &traffic{})
 	reply := Reply{
 		Name: request.Info.Name, Method: request.Info.Method, URL: e.targets[0].Scheme + "://" + e.targets[0].Host + path,

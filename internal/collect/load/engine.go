@@ -57,6 +57,7 @@ type Engine struct {
 	lines   []*line
 	// passes counts those begun. During a step, the tally's lock guards it.
 	passes uint64
+	solo   solo
 }
 
 // New checks and renders the scenario, and sends nothing. Its errors are the

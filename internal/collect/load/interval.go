@@ -28,6 +28,11 @@ type series struct {
 	errors             map[string]int64
 	statuses           map[int]int64
 	timings            []record.Timing
+
+	// These count successes by when they ended, measured or not.
+	ended       int64
+	gaps        record.Histogram
+	lastSuccess time.Duration // negative before the first
 }
 
 func newInterval(requests []*script.Request, replicas int) interval {
@@ -36,7 +41,7 @@ func newInterval(requests []*script.Request, replicas int) interval {
 		i := slices.IndexFunc(in.series, func(s *series) bool { return s.name == r.Info.Name })
 		if i < 0 {
 			i = len(in.series)
-			in.series = append(in.series, &series{name: r.Info.Name, errors: map[string]int64{}, statuses: map[int]int64{}})
+			in.series = append(in.series, &series{name: r.Info.Name, lastSuccess: -1, errors: map[string]int64{}, statuses: map[int]int64{}})
 		}
 		in.byRequest = append(in.byRequest, in.series[i])
 	}
@@ -44,6 +49,18 @@ func newInterval(requests []*script.Request, replicas int) interval {
 }
 
 func (in *interval) of(request int) *series { return in.byRequest[request] }
+
+// addEnded counts a success under its name, if there are several.
+func (in *interval) addEnded(request int, at time.Duration) {
+	if len(in.series) == 1 {
+		return
+	}
+	s := in.of(request)
+	if s.ended++; s.lastSuccess >= 0 {
+		s.gaps.Add(at - s.lastSuccess)
+	}
+	s.lastSuccess = max(s.lastSuccess, at)
+}
 
 // add counts a measured request that has ended.
 func (in *interval) add(k ticket, o *outcome) {
@@ -83,6 +100,10 @@ func (in *interval) take(end time.Duration) *record.Load {
 	in.load, in.start = record.Load{}, in.start+load.Span
 	load.Gaps, load.Lag = takeSlice(&in.gaps), takeSlice(&in.lag)
 	for _, s := range in.series {
+		if s.ended > 0 {
+			load.Names = append(load.Names, record.Ended{Name: s.name, OK: s.ended, Gaps: takeSlice(&s.gaps)})
+			s.ended = 0
+		}
 		if s.scheduled > 0 || s.dropped > 0 || len(s.ok) > 0 || len(s.failed) > 0 {
 			load.Requests = append(load.Requests, s.take())
 		}

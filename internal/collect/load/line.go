@@ -38,6 +38,7 @@ type call struct {
 	// sent comes in as the present, and goes out as when the request left.
 	sent    time.Time
 	timeout time.Duration
+	flight  *flight
 }
 
 // do makes the call. It sends the request again only when an old connection
@@ -46,6 +47,7 @@ func (l *line) do(ctx context.Context, c *call, traffic *traffic) error {
 	deadline := c.sent.Add(c.timeout)
 	if conn := l.conns[c.target]; conn != nil {
 		if !conn.Closed() {
+			c.flight.begin(c.sent)
 			if err := conn.Do(c.request, c.response, c.sent, deadline); !errors.Is(err, wire.ErrStale) {
 				return err
 			}
@@ -53,6 +55,7 @@ func (l *line) do(ctx context.Context, c *call, traffic *traffic) error {
 		conn.Close()
 	}
 	c.response.Reset()
+	c.flight.end()
 	traffic.waiting.Add(1)
 	conn, err := l.dialers[c.target].Dial(ctx, deadline)
 	traffic.waiting.Add(-1)
@@ -60,6 +63,7 @@ func (l *line) do(ctx context.Context, c *call, traffic *traffic) error {
 	if err != nil {
 		return err
 	}
+	c.flight.begin(c.sent)
 	traffic.dialed.Add(1)
 	l.mu.Lock()
 	l.conns[c.target] = conn

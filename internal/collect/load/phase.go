@@ -40,6 +40,8 @@ func (t *tally) cut(at time.Duration) {
 	load := t.interval.take(at)
 	load.Backlog = min(t.traffic.waiting.Load(), t.open)
 	load.InFlight = t.open - load.Backlog
+	load.Ages = t.ages(at)
+	load.Quiet = max(at-max(t.lastSuccess, 0), 0)
 	load.Dialed = t.traffic.dialed.Swap(0)
 	t.outbox = append(t.outbox, record.Record{Load: load})
 }

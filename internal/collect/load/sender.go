@@ -17,6 +17,7 @@ type sender struct {
 	line   *line
 	shared chan *line
 
+	flight   *flight
 	response wire.Response
 	outcome  outcome
 	timer    *time.Timer
@@ -25,7 +26,7 @@ type sender struct {
 }
 
 func (r *run) newSender(index int) *sender {
-	return &sender{run: r, user: r.engine.script.NewUser(r.engine.shard.global(uint64(index)) + 1)}
+	return &sender{run: r, flight: r.tally.newFlight(), user: r.engine.script.NewUser(r.engine.shard.global(uint64(index)) + 1)}
 }
 
 // pass sends the request of a ticket and, in a flow, those that follow it. A
@@ -59,11 +60,11 @@ func (s *sender) send(k ticket, now time.Duration) bool {
 		now = s.tally.now()
 	}
 	request := s.engine.script.Requests[k.request]
-	c := call{target: k.target, response: &s.response, sent: s.tally.started.Add(now), timeout: s.plan.timeout}
+	c := call{target: k.target, response: &s.response, sent: s.tally.started.Add(now), timeout: s.plan.timeout, flight: s.flight}
 	token, err := s.token(request, &k, &c)
 	if err == nil {
 		c.request = s.user.Render(request, k.target, token)
-		err = l.do(s.ctx, &c, &s.tally.traffic)
+		err = s.do(l, &c, k.request)
 	}
 
 	o := &s.outcome
@@ -80,8 +81,16 @@ func (s *sender) send(k ticket, now time.Duration) bool {
 		s.unanswered++
 		o.failure = classify(err)
 	}
-	s.tally.end(k, o)
+	s.tally.end(k, o, s.flight)
 	return o.failure == ""
+}
+
+func (s *sender) do(l *line, c *call, request int) error {
+	if s.plan.solo {
+		s.engine.solo.begin(request)
+		defer s.engine.solo.end()
+	}
+	return l.do(s.ctx, c, &s.tally.traffic)
 }
 
 // borrowLine waits its turn for a line, and returns nil if the run is interrupted.
@@ -115,7 +124,7 @@ func (s *sender) token(request *script.Request, k *ticket, c *call) (string, err
 // think pauses after a request, and reports whether the step still goes on.
 func (s *sender) think(after *script.Request) bool {
 	d := after.Info.Think + s.plan.pause
-	if d <= 0 {
+	if d <= 0 || s.plan.probing {
 		return true
 	}
 	from := s.tally.now()

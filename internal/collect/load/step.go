@@ -6,7 +6,10 @@ import (
 	"fmt"
 	"iter"
 	"math"
+	"slices"
 	"time"
+
+	"github.com/chokepoint/chokepoint/internal/collect/load/script"
 )
 
 const (
@@ -41,6 +44,8 @@ type Step struct {
 	// not past MaxDuration.
 	MinRequests int64
 	MaxDuration time.Duration
+	// Only, if set, is the one name of a mix to send, with no think time.
+	Only string
 }
 
 // plan is one shard's part of a step, with its times counted from the step's start.
@@ -55,6 +60,10 @@ type plan struct {
 	minRequests                   int64
 	// requests is how many may be measured.
 	requests int64
+
+	mix *script.Script // picks the request that opens a pass
+	// probing is set when it picks one name only, and solo when one user sends several.
+	probing, solo bool
 }
 
 func (s Step) check(shards int) error {
@@ -84,6 +93,15 @@ func (e *Engine) plan(s Step) (plan, error) {
 		minRequests: e.shard.share(s.MinRequests),
 		requests:    math.MaxInt64,
 	}
+	if p.mix, p.probing = e.script, s.Only != ""; p.probing {
+		var err error
+		if p.mix, err = e.script.Only(s.Only); err != nil {
+			return plan{}, err
+		}
+	}
+	p.solo = s.Users == 1 && !p.probing && slices.ContainsFunc(e.script.Requests, func(r *script.Request) bool {
+		return r.Info.Name != e.script.Requests[0].Info.Name
+	})
 	p.soonestEnd = p.warmup + min(cmp.Or(s.Duration, never), never)
 	p.latestEnd = max(p.soonestEnd, p.warmup+min(s.MaxDuration, never))
 

@@ -55,6 +55,7 @@ type tally struct {
 	enoughAt                time.Duration // when the plan's minRequests had ended
 	lastSuccess             time.Duration // negative before the first
 	interval                interval
+	flights                 []*flight // one for each sender
 	traces                  traces
 	outbox                  []record.Record
 }
@@ -88,7 +89,7 @@ func (t *tally) beginPass(due, now time.Duration) (ticket, bool) {
 	if t.plan.schedule.rate > 0 {
 		t.interval.lag.Add(now - due)
 	}
-	return t.admit(ticket{due: due, pass: pass, request: t.engine.script.First(pass), measured: measured}), true
+	return t.admit(ticket{due: due, pass: pass, request: t.plan.mix.First(pass), measured: measured}), true
 }
 
 // continuePass admits the request of a flow that follows previous. A pass that
@@ -133,11 +134,12 @@ func (t *tally) admit(k ticket) ticket {
 }
 
 // end counts a request that was sent, or that failed in the attempt.
-func (t *tally) end(k ticket, o *outcome) {
+func (t *tally) end(k ticket, o *outcome, f *flight) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.advance(o.ended)
 	t.open--
+	f.end()
 	if o.failure != "" {
 		t.interval.load.EndedFailed++
 	} else {
@@ -147,6 +149,7 @@ func (t *tally) end(k ticket, o *outcome) {
 			t.interval.gaps.Add(o.ended - t.lastSuccess)
 		}
 		t.lastSuccess = max(t.lastSuccess, o.ended)
+		t.interval.addEnded(k.request, o.ended)
 	}
 	if !k.measured {
 		return

@@ -58,9 +58,14 @@ func (s *Sampler) sample(ctx context.Context, holds bool) error {
 	if holds {
 		queries = append(queries, locksQuery(&locks))
 	}
+	during := func() string { return "" }
+	if s.config.During != nil {
+		during = s.config.During()
+	}
 	if err := s.session.run(ctx, queries...); err != nil {
 		return err
 	}
+	request := during()
 	rows = slices.DeleteFunc(rows, func(r activityRow) bool { return !r.matters(s.server.Pooler) })
 	s.pace.backends = len(rows)
 
@@ -74,7 +79,7 @@ func (s *Sampler) sample(ctx context.Context, holds bool) error {
 	if err := s.learnNames(ctx, rows); err != nil {
 		return err
 	}
-	activity := &record.Activity{Backends: make([]record.Backend, len(rows))}
+	activity := &record.Activity{Backends: make([]record.Backend, len(rows)), During: request}
 	for i, r := range rows {
 		activity.Backends[i] = s.backendOf(r)
 	}

@@ -36,6 +36,9 @@ type Config struct {
 	// OtherTransactions, if set, counts the transactions that the rest of the
 	// tool has run in this database, for Counters.OwnTransactions.
 	OtherTransactions func() int64
+	// During, if set, is called before a sample, and its result right after, for
+	// Activity.During.
+	During func() func() string
 }
 
 // Sampler watches one server. Its methods are safe for concurrent use.

@@ -97,6 +97,8 @@ func activity(step record.Step) string {
 		return "Watching the database at rest"
 	case step.Purpose == record.PurposeSettle:
 		return "Letting the service settle"
+	case step.Purpose == record.PurposeProbe:
+		return "Probing " + step.Probe
 	case step.Purpose == record.PurposeBaseline:
 		return "Timing one user alone"
 	case step.Rate > 0:

@@ -112,6 +112,26 @@ func (s *Script) share() error {
 	return nil
 }
 
+// Only returns the script of a mix in which First picks requests of one name.
+func (s *Script) Only(name string) (*Script, error) {
+	only := *s
+	only.shares = nil
+	var sum float64
+	for _, r := range s.Requests {
+		if r.Info.Name == name {
+			sum += r.Info.Weight
+		}
+		only.shares = append(only.shares, sum)
+	}
+	if s.Flow || sum == 0 {
+		return nil, fmt.Errorf("request %q cannot be sent alone: it is in a flow, or has no weight", name)
+	}
+	for i := range only.shares {
+		only.shares[i] /= sum
+	}
+	return &only, nil
+}
+
 // First returns the index of the request that opens the pass numbered pass.
 // Steps of the golden ratio keep even a short run close to the weights, which
 // random draws would not.
