@@ -19,15 +19,16 @@ var mayImport = map[string]string{
 	// Leaves.
 	"gate": "", "alarm": "", "dsn": "", "result": "", "stats": "", "sqltext": "", "proc": "", "units": "", "textfile": "", "version": "",
 	"record": "textfile",
+	"secret": "",
 
 	// What is asked for.
 	"threshold": "result",
 	"scenario":  "textfile threshold",
-	"anonymize": "textfile",
-	"capture":   "anonymize scenario textfile",
+	"anonymize": "textfile secret",
+	"capture":   "anonymize scenario textfile secret",
 
 	// Collectors: none knows another.
-	"load":   "alarm record scenario",
+	"load":   "alarm record scenario secret",
 	"pgstat": "alarm dsn record sqltext",
 	"tap":    "alarm dsn record sqltext",
 	"gauge":  "dsn record",
@@ -35,9 +36,9 @@ var mayImport = map[string]string{
 	"k6":     "record",
 
 	// Measuring, which never judges.
-	"service": "dsn proc scenario",
+	"service": "dsn proc scenario secret",
 	"pglocal": "proc",
-	"run":     "dsn gauge host load pgstat proc record result scenario service tap",
+	"run":     "dsn gauge host load pgstat proc record result scenario service tap secret",
 
 	// Judging and printing, which never measure.
 	"diagnose": "record result sqltext stats threshold units",
@@ -46,8 +47,8 @@ var mayImport = map[string]string{
 
 	// What joins them.
 	"investigate": "diagnose k6 load record result run scenario tap version",
-	"experiment":  "compare dsn proc result scenario service stats units",
-	"distribute":  "scenario textfile version",
+	"experiment":  "compare dsn proc result scenario service stats units secret",
+	"distribute":  "scenario textfile version secret",
 
 	// The tool reaches the lab by URL and DSN; only cli and web know its code.
 	"lab": "gate pglocal proc result scenario units",

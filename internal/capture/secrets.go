@@ -8,21 +8,17 @@ import (
 
 	"github.com/chokepoint/chokepoint/internal/scenario"
 	"github.com/chokepoint/chokepoint/internal/scenario/template"
+	"github.com/chokepoint/chokepoint/internal/secret"
 )
 
 var (
-	secretName = regexp.MustCompile(`(?i)token|secret|passw|passphrase|kennwort|api[-_]?key|session|sessid|csrf|xsrf|signature|credential|jwt|` +
-		`(access|subscription|functions|private|client|license|app)[-_]?key|` +
-		`(^|[-_])(auth|authorization|authentication|cookie|sig|sid|pwd|otp|pass)($|[-_])|^key$`)
-	webToken   = regexp.MustCompile(`eyJ[\w-]{5,}\.[\w-]{5,}\.[\w-]*`)
-	authScheme = regexp.MustCompile(`(?i)^(bearer|basic|token|apikey|dpop|jwt) +`)
-	parameter  = regexp.MustCompile(`([?&#])([^=&;?#/]+)=([^&#]+)|(;)([^=&;?#/]+)=([^&#;/?]+)`)
-	userInfo   = regexp.MustCompile(`^(https?://)[^/@]*@`)
-	notInName  = regexp.MustCompile(`[^A-Z0-9]+`)
+	parameter = regexp.MustCompile(`([?&#])([^=&;?#/]+)=([^&#]+)|(;)([^=&;?#/]+)=([^&#;/?]+)`)
+	userInfo  = regexp.MustCompile(`^(https?://)[^/@]*@`)
+	notInName = regexp.MustCompile(`[^A-Z0-9]+`)
 )
 
 func isSecretHeader(h scenario.Header) bool {
-	return h.Value != "" && (secretName.MatchString(h.Name) || authScheme.MatchString(h.Value))
+	return h.Value != "" && (secret.IsName(h.Name) || secret.Scheme.MatchString(h.Value))
 }
 
 // variables hands out the ${NAME}s that stand for what is not written down.
@@ -46,7 +42,7 @@ func (v *variables) header(h scenario.Header) string {
 	if !isSecretHeader(h) {
 		return v.text(userInfo.ReplaceAllString(h.Value, "$1"))
 	}
-	scheme := authScheme.FindString(h.Value)
+	scheme := secret.Scheme.FindString(h.Value)
 	name, meaning := h.Name, "the "+h.Name+" header"
 	if scheme != "" {
 		meaning += ", after " + strings.TrimSpace(scheme)
@@ -62,12 +58,12 @@ func (v *variables) text(text string) string {
 	text = parameter.ReplaceAllStringFunc(literal(text), func(match string) string {
 		groups := parameter.FindStringSubmatch(match)
 		separator, name := groups[1]+groups[4], groups[2]+groups[5]
-		if secretName.MatchString(name) || holdsSecret(groups[3]+groups[6]) {
+		if secret.IsName(name) || holdsSecret(groups[3]+groups[6]) {
 			return separator + name + "=" + v.use(name, "the parameter "+name+", percent-encoded")
 		}
 		return match
 	})
-	return webToken.ReplaceAllStringFunc(text, func(string) string { return v.use("JWT", "the web token in a URL or a header") })
+	return secret.JWT.ReplaceAllStringFunc(text, func(string) string { return v.use("JWT", "the web token in a URL or a header") })
 }
 
 var innerName = regexp.MustCompile(`[?&;#]([^=&;?#/]+)=[^&#]`)
@@ -78,6 +74,6 @@ func holdsSecret(value string) bool {
 		value = decoded
 	}
 	return slices.ContainsFunc(innerName.FindAllStringSubmatch(value, -1), func(groups []string) bool {
-		return secretName.MatchString(groups[1])
+		return secret.IsName(groups[1])
 	})
 }

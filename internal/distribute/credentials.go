@@ -6,21 +6,17 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/chokepoint/chokepoint/internal/secret"
 )
 
 // filledIn stands for a part of a value that comes from elsewhere at run time.
 const filledIn = "\x00"
 
 var (
-	// credentialName goes by how a name ends, so that token_url is none. A match
-	// stops the command, so it is narrower than what merely masks a value.
-	credentialName = regexp.MustCompile(`(?i)(^|[-_])(pwd|auth|authorization|cookie|bearer|jwt|sid|sig|signature|session|session_?id)$|` +
-		`(password|passwd|secret|credentials?|(api|access|secret|private|subscription)[-_]?key)$|` +
-		`(^|(access|auth|api|refresh|id|bearer|session|private|security|csrf|xsrf)[-_]?|^x-.*)token$`)
 	// namedValue finds name=value, "name": "value", and a header on one line.
 	namedValue = regexp.MustCompile(`([\w-]+)\s*=\s*('[^']*'|[^\s&;]*)|"([\w-]+)"\s*:\s*"([^"]*)"|^([\w-]+): (.*)`)
 	urlSecret  = regexp.MustCompile(`://[^:/@\s]*:([^/\s]*)@`)
-	webToken   = regexp.MustCompile(`eyJ[\w-]{5,}\.[\w-]{5,}\.`)
 	templated  = regexp.MustCompile(`\{\{[^{}]*\}\}`)
 )
 
@@ -60,7 +56,7 @@ func holdsCredential(at, text string) bool {
 		return isLiteral(password)
 	case strings.HasPrefix(at, "flow.capture"), at == "gauges.sql":
 		return false // these name a value, and do not hold it
-	case credentialName.MatchString(lastKey(at)) && isLiteral(text), webToken.MatchString(text):
+	case secret.IsSureName(lastKey(at)) && isLiteral(text), secret.JWT.MatchString(text):
 		return true
 	}
 	for _, match := range urlSecret.FindAllStringSubmatch(text, -1) {
@@ -69,7 +65,7 @@ func holdsCredential(at, text string) bool {
 		}
 	}
 	for _, match := range namedValue.FindAllStringSubmatch(text, -1) {
-		if credentialName.MatchString(match[1]+match[3]+match[5]) && isLiteral(match[2]+match[4]+match[6]) {
+		if secret.IsSureName(match[1]+match[3]+match[5]) && isLiteral(match[2]+match[4]+match[6]) {
 			return true
 		}
 	}

@@ -6,10 +6,9 @@ import (
 	"io"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/chokepoint/chokepoint/internal/proc"
-	"github.com/chokepoint/chokepoint/internal/service"
+	"github.com/chokepoint/chokepoint/internal/secret"
 )
 
 // shell runs a scenario's reset, restart, apply and undo commands.
@@ -50,7 +49,7 @@ func (s shell) run(ctx context.Context, kind, command string) error {
 	}
 	var tail proc.Tail
 	if info, statErr := output.Stat(); statErr == nil {
-		masker := service.NewMasker(&tail, slices.Concat(s.secrets, service.WrittenPasswords(command)))
+		masker := secret.NewMasker(&tail, slices.Concat(s.secrets, secret.Passwords(command)))
 		_, _ = io.Copy(masker, io.NewSectionReader(output, 0, info.Size()))
 		_ = masker.Flush()
 	}
@@ -59,9 +58,5 @@ func (s shell) run(ctx context.Context, kind, command string) error {
 
 // masked returns text without the secrets, or any password written in it.
 func masked(text string, secrets []string) string {
-	var out strings.Builder
-	masker := service.NewMasker(&out, slices.Concat(secrets, service.WrittenPasswords(text)))
-	_, _ = io.WriteString(masker, text)
-	_ = masker.Flush()
-	return out.String()
+	return secret.Masked(text, slices.Concat(secrets, secret.Passwords(text)))
 }

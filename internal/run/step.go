@@ -11,6 +11,7 @@ import (
 	"github.com/chokepoint/chokepoint/internal/collect/tap"
 	"github.com/chokepoint/chokepoint/internal/proc"
 	"github.com/chokepoint/chokepoint/internal/record"
+	"github.com/chokepoint/chokepoint/internal/secret"
 	"github.com/chokepoint/chokepoint/internal/service"
 )
 
@@ -145,7 +146,7 @@ func (s *Session) Watch(ctx context.Context, command []string, duration time.Dur
 		var child *proc.Process
 		var exited <-chan struct{}
 		if len(command) > 0 {
-			masked := service.NewMasker(output, service.Secrets(s.config.Scenario))
+			masked := secret.NewMasker(output, service.Secrets(s.config.Scenario))
 			var err error
 			if child, err = proc.Start(proc.Command{Args: command, Stdout: masked, Stderr: masked}); err != nil {
 				return err

@@ -21,6 +21,7 @@ type decoder struct {
 	file, dir string
 	lookupEnv func(string) (string, bool)
 	places    map[string]string
+	variables map[string]string
 	err       error
 }
 

@@ -42,7 +42,7 @@ func Parse(name string, text []byte, dir string, lookupEnv func(string) (string,
 	if lookupEnv == nil {
 		lookupEnv = func(string) (string, bool) { return "", false }
 	}
-	d := &decoder{file: name, dir: dir, lookupEnv: lookupEnv, places: map[string]string{}}
+	d := &decoder{file: name, dir: dir, lookupEnv: lookupEnv, places: map[string]string{}, variables: map[string]string{}}
 	budget := maxValues
 	if d.inspect(root, 0, &budget); d.err != nil {
 		return nil, d.err

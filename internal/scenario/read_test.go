@@ -71,7 +71,7 @@ gauges: {name: jobs, sql: SELECT 1}
 reset: echo ${HOME}
 `)
 	key := Header{"X-Key", "hunter2: #{{{{x}}"}
-	s.places = nil
+	s.places, s.Variables = nil, nil
 	equal(t, "scenario", s, &Scenario{
 		Target: "http://localhost:8080/api", Database: "postgres:///shop", Seed: 7, HTTP2: true, DBCores: 4, Flow: true,
 		Requests: []Request{{

@@ -71,6 +71,7 @@ func (v value) expand(escape func(string) string) string {
 		if !ok {
 			v.failf("the environment variable %s is not set: export it, or give a default as in ${%[1]s:-value}", name)
 		}
+		v.d.variables[name] = content
 		return escape(content)
 	})
 }

@@ -48,6 +48,9 @@ type Scenario struct {
 	// Variants has sweeps already expanded, and no baseline.
 	Variants []Variant
 
+	// Variables holds what the file took from the environment, by name.
+	Variables map[string]string
+
 	// places maps each template and threshold of a file to its "file:line", for
 	// the mistakes that show only once flags have had their say.
 	places map[string]string

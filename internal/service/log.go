@@ -7,11 +7,12 @@ import (
 	"path/filepath"
 
 	"github.com/chokepoint/chokepoint/internal/proc"
+	"github.com/chokepoint/chokepoint/internal/secret"
 )
 
 // maskedLog takes a replica's output.
 type maskedLog struct {
-	*Masker
+	*secret.Masker
 	tail proc.Tail
 	file *os.File // nil when only the tail is kept
 }
@@ -29,7 +30,7 @@ func openLog(dir string, number int, secrets []string) (*maskedLog, error) {
 		}
 		to = io.MultiWriter(to, bestEffort{l.file})
 	}
-	l.Masker = NewMasker(to, secrets)
+	l.Masker = secret.NewMasker(to, secrets)
 	return l, nil
 }
 

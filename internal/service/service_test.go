@@ -15,8 +15,6 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
-
-	"pgregory.net/rapid"
 )
 
 const dsn = "postgres://app:s3cr%2Ft@127.0.0.1/shop"
@@ -124,33 +122,4 @@ func TestAReplicaThatLosesItsPortGetsAnother(t *testing.T) {
 		t.Fatal(err)
 	}
 	set.Stop()
-}
-
-func TestMaskingDoesNotDependOnHowTheTextIsCut(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		secret := rapid.StringMatching(`[ab]{1,4}`).Draw(t, "secret")
-		pieces := rapid.SliceOf(rapid.StringMatching(`[abc]{0,5}`)).Draw(t, "pieces")
-		var out strings.Builder
-		masker := NewMasker(&out, []string{secret, ""})
-		for _, piece := range pieces {
-			fmt.Fprint(masker, piece)
-		}
-		if want := strings.ReplaceAll(strings.Join(pieces, ""), secret, mask); masker.Flush() != nil || out.String() != want {
-			t.Fatalf("got %q, want %q", &out, want)
-		}
-	})
-}
-
-func TestWrittenPasswords(t *testing.T) {
-	for text, want := range map[string]string{
-		"postgres://u:p@ss@host/db":               "p@ss",
-		"postgres://host/db?password=one&user=u":  "one",
-		"host=h password='two words' user=u":      "two words",
-		`PGPASSWORD="three" psql`:                 "three",
-		"psql postgres://u@host:5432/db -c 'a@b'": "",
-	} {
-		if got := strings.Join(WrittenPasswords(text), ","); got != want {
-			t.Errorf("%s: got %q, want %q", text, got, want)
-		}
-	}
 }

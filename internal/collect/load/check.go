@@ -79,11 +79,11 @@ func (e *Engine) checkOne(ctx context.Context, user *script.User, request *scrip
 	head, body, _ := bytes.Cut(rendered.Message, []byte("\r\n\r\n"))
 	lines := strings.Split(string(head), "\r\n")
 	path := strings.Fields(lines[0])[1]
-	secrets.learnText(path)
-	secrets.learnText(string(body) + string(rendered.Rest))
+	secrets.Text(path)
+	secrets.Text(string(body) + string(rendered.Rest))
 	for _, line := range lines[1:] {
 		name, value, _ := strings.Cut(line, ": ")
-		secrets.learnHeader(name, value)
+		secrets.Header(name, value)
 	}
 
 	started := time.Now()
@@ -96,10 +96,10 @@ func (e *Engine) checkOne(ctx context.Context, user *script.User, request *scrip
 	// Some is kept beyond what is shown, so that no secret is cut in two unmasked.
 	decoded := script.Decode(c.response)
 	reply.Body = decoded[:min(len(decoded), 2*maxShownBytes)]
-	secrets.learnText(string(reply.Body))
+	secrets.Text(string(reply.Body))
 	for name, value := range c.response.Fields() {
 		reply.Headers = append(reply.Headers, scenario.Header{Name: string(name), Value: string(value)})
-		secrets.learnHeader(string(name), string(value))
+		secrets.Header(string(name), string(value))
 	}
 	if err != nil {
 		reply.Error = explain(err)
@@ -107,7 +107,7 @@ func (e *Engine) checkOne(ctx context.Context, user *script.User, request *scrip
 		reply.Error = request.Explain(failure, c.response)
 	}
 	for name, value := range user.Captured() {
-		secrets.learnNamed(name, value)
+		secrets.Named(name, value)
 	}
 	return reply
 }
