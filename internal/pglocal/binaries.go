@@ -58,7 +58,7 @@ func findBinaries(ctx context.Context, opts Options, user *proc.User) (string, e
 	if err := ctx.Err(); err != nil {
 		return "", err
 	}
-	return download{cacheDir: cacheDir(user), log: opts.Log}.binaries(ctx)
+	return download{cacheDir: cacheDir(user), timeout: downloadTimeout, log: opts.Log}.binaries(ctx)
 }
 
 func onPath(context.Context) []string {
