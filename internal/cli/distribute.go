@@ -33,7 +33,7 @@ report reads. The start time is in the manifest, so apply it at once.
 The pods read each ${VARIABLE} of the scenario from a Secret that you make. No
 value of one is printed, and a scenario with a credential written out is refused.`,
 		Example: `  chokepoint distribute scenario.yaml --workers 4 --image registry.example.com/chokepoint:1.0 | kubectl create -f -
-  kubectl wait --for=condition=complete --timeout=1h job/chokepoint
+  ` + distribute.Job{Name: "chokepoint", Workers: 4}.Await(time.Minute) + `
   kubectl logs -l job-name=chokepoint --tail=-1 | chokepoint report -`,
 		Args: exactlyOne("a scenario file"),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -55,6 +55,9 @@ value of one is printed, and a scenario with a credential written out is refused
 	flags.StringVar(&f.job.Name, "name", "chokepoint", "`name` of the Job and its ConfigMap")
 	flags.StringVarP(&f.job.Namespace, "namespace", "n", "", "their `namespace` (default kubectl's)")
 	flags.StringVar(&f.job.Secret, "secret", "", "`name` of the Secret that holds the scenario's variables (default the Job's)")
+	flags.StringVar(&f.job.Pod.User, "pod-user", distribute.DefaultPod.User, "the pods' user and group `id`; none lets the cluster choose, as OpenShift must")
+	flags.StringVar(&f.job.Pod.CPU, "pod-cpu", distribute.DefaultPod.CPU, "`cores` that each pod requests, like 500m, or none")
+	flags.StringVar(&f.job.Pod.Memory, "pod-memory", distribute.DefaultPod.Memory, "`memory` that each pod requests, or none")
 	flags.DurationVar(&f.startIn, "start-in", time.Minute, "time for all pods to be running, before the load starts")
 	flags.StringVar(&f.startAt, "start-at", "", "start the load at this `time` instead, in RFC 3339 or Unix seconds")
 	flags.DurationVar(&f.drain, "drain", 0, drainUsage)
@@ -96,10 +99,7 @@ func (f *distributeFlags) pack(cmd *cobra.Command, env *Env, path string) (bundl
 // advise says what the manifest needs that it cannot hold.
 func (f *distributeFlags) advise(env *Env, bundle *distribute.Bundle) {
 	warnOfData(env, bundle.Scenario)
-	kubectl := "kubectl"
-	if f.job.Namespace != "" {
-		kubectl += " -n " + f.job.Namespace
-	}
+	kubectl := f.job.Kubectl()
 	var keys string
 	for _, v := range bundle.Variables {
 		if !v.Optional {
@@ -115,6 +115,7 @@ func (f *distributeFlags) advise(env *Env, bundle *distribute.Bundle) {
 	if bundle.Scenario.Tap != nil {
 		fmt.Fprintln(env.Stderr, "The tap listens in the first pod, and sees nothing unless the service connects to it there.")
 	}
-	fmt.Fprintf(env.Stderr, "The load starts at %s, and all pods must be running by then. Once they have ended:\n"+
-		"  %s logs -l job-name=%s --tail=-1 | chokepoint report -\n", f.job.StartAt.UTC().Format(time.RFC3339), kubectl, f.job.Name)
+	fmt.Fprintf(env.Stderr, "The load starts at %s, and all pods must be running by then. To wait for them:\n  %s\n"+
+		"Once they have ended:\n  %s logs -l job-name=%s --tail=-1 | chokepoint report -\n",
+		f.job.StartAt.UTC().Format(time.RFC3339), f.job.Await(time.Until(f.job.StartAt)), kubectl, f.job.Name)
 }

@@ -10,15 +10,11 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"reflect"
 	"strconv"
 	"strings"
 	"testing"
 	"time"
-
-	"go.yaml.in/yaml/v3"
 
 	"github.com/chokepoint/chokepoint/internal/proc"
 	"github.com/chokepoint/chokepoint/internal/testkit/testtools"
@@ -34,11 +30,8 @@ type controlPlane struct {
 }
 
 func startControlPlane(t *testing.T) *controlPlane {
-	if _, found := testtools.Find("kube-apiserver"); !found {
-		if _, err := exec.LookPath("micromamba"); err != nil {
-			fmt.Fprintln(os.Stderr, "*** The manifest was NOT tested against an API server: install kube-apiserver, kube-controller-manager and etcd.")
-			t.Skip("no kube-apiserver, and no micromamba to install it")
-		}
+	for _, program := range []string{"kube-apiserver", "kube-controller-manager", "etcd"} {
+		testtools.Optional(t, program)
 	}
 	port := func() string {
 		n, err := proc.FreePort()
@@ -107,6 +100,9 @@ func (c *controlPlane) call(method, path, body string) (status int, reply string
 	must(c.t, err)
 	request.Header.Set("Authorization", "Bearer "+c.token)
 	request.Header.Set("Content-Type", "application/yaml")
+	if method == http.MethodPatch {
+		request.Header.Set("Content-Type", "application/merge-patch+json")
+	}
 	response, err := c.client.Do(request)
 	if err != nil {
 		return 0, err.Error()
@@ -124,41 +120,4 @@ func (c *controlPlane) create(path, object string) string {
 		c.t.Fatalf("%s: %d %s", path, status, reply)
 	}
 	return reply
-}
-
-func TestARealControlPlaneMakesRestrictedPodsOfTheManifest(t *testing.T) {
-	c := startControlPlane(t)
-	c.create("/api/v1/namespaces", `
-metadata:
-  name: load
-  labels: {pod-security.kubernetes.io/enforce: restricted, pod-security.kubernetes.io/warn: restricted}`)
-	c.await("the namespace's account", func() bool {
-		status, _ := c.call(http.MethodGet, "/api/v1/namespaces/load/serviceaccounts/default", "")
-		return status == http.StatusOK
-	})
-	text := manifest(t, folder(t, awkwardFiles), nil, "--namespace", "load")
-	config, job, _ := strings.Cut(text, "\n---\n")
-	stored := c.create("/api/v1/namespaces/load/configmaps", config+"\n") + "\n---\n" + c.create("/apis/batch/v1/namespaces/load/jobs", job)
-	wantFiles, wantPod := unpack(t, text)
-	if files, _ := unpack(t, stored); !reflect.DeepEqual(files, wantFiles) {
-		t.Errorf("the server stored %q, not %q", files, wantFiles)
-	}
-
-	var pods struct {
-		Items []struct {
-			Spec struct{ Containers []container }
-		}
-	}
-	c.await("three pods", func() bool {
-		_, reply := c.call(http.MethodGet, "/api/v1/namespaces/load/pods?labelSelector=job-name%3Dchokepoint", "")
-		return yaml.Unmarshal([]byte(reply), &pods) == nil && len(pods.Items) == 3
-	})
-	for _, pod := range pods.Items {
-		got := pod.Spec.Containers[0]
-		index := got.Env[len(got.Env)-1]
-		if got.Command != nil || !reflect.DeepEqual(got.Args, wantPod.Args) ||
-			index.Name != "JOB_COMPLETION_INDEX" || !strings.Contains(index.ValueFrom.Field.Path, "job-completion-index") {
-			t.Errorf("a pod's container is %+v", got)
-		}
-	}
 }

@@ -5,13 +5,16 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"go.yaml.in/yaml/v3"
 	"pgregory.net/rapid"
 
 	"github.com/chokepoint/chokepoint/internal/cli"
+	"github.com/chokepoint/chokepoint/internal/distribute"
 	"github.com/chokepoint/chokepoint/internal/scenario"
 	"github.com/chokepoint/chokepoint/internal/testkit/pgtest"
 )
@@ -148,6 +151,28 @@ func TestPodsReadTheSameScenarioAndNoValueIsPrinted(t *testing.T) {
 	}
 }
 
+func TestThePodsUserAndRequestsCanBeSetOrLeftToTheCluster(t *testing.T) {
+	path := folder(t, awkwardFiles)
+	fields := regexp.MustCompile(`\b(runAs\w+|cpu|memory): \S+`)
+	for flags, want := range map[string]string{
+		"": `runAsNonRoot: true, runAsUser: 65532, runAsGroup: 65532, cpu: "1", memory: 256Mi`,
+		"--pod-user 1000740000 --pod-cpu 0.5 --pod-memory 1Gi": `runAsNonRoot: true, runAsUser: 1000740000, runAsGroup: 1000740000, cpu: "0.5", memory: 1Gi`,
+		"--pod-user none --pod-cpu none --pod-memory none":     "runAsNonRoot: true",
+	} {
+		if got := strings.Join(fields.FindAllString(manifest(t, path, nil, strings.Fields(flags)...), -1), ", "); got != want {
+			t.Errorf("%q gives %s, want %s", flags, got, want)
+		}
+	}
+}
+
+func TestTheManualWaitsAsTheCommandAdvises(t *testing.T) {
+	manual, err := os.ReadFile("../../docs/kubernetes.md")
+	must(t, err)
+	if want := (distribute.Job{Name: "chokepoint", Workers: 4}).Await(time.Minute); !strings.Contains(string(manual), want) {
+		t.Errorf("the manual lacks:\n%s", want)
+	}
+}
+
 func TestABodyArrivesByteForByte(t *testing.T) {
 	rapid.Check(t, func(rt *rapid.T) {
 		body := rapid.StringOf(rapid.SampledFrom([]rune("a \n\r\t#:-\"é\u0085\u2028\ufeff\x00"))).Draw(rt, "body")
@@ -181,6 +206,12 @@ func TestWhatCannotBeDistributedIsRefusedWithoutQuotingSecrets(t *testing.T) {
 		{plain, "--workers 0", "--workers"},
 		{plain, "--image=", "--image is missing"},
 		{plain, "--name Load", "cannot name a Job"},
+		{plain, "--pod-user 0", "other than root"},
+		{plain, "--pod-user nobody", "--pod-user"},
+		{plain, "--pod-user 4294967296", "--pod-user"},
+		{plain, "--pod-cpu 0,5", "--pod-cpu"},
+		{plain, "--pod-memory 256m", "128Mi"},
+		{plain, "--pod-memory 256MB", "128Mi"},
 		{plain, "--start-in 0s", "--start-in must be above zero"},
 		{plain, "--start-at 2001-01-01T00:00:00Z", "too late"},
 	} {

@@ -16,8 +16,6 @@ import (
 
 const (
 	mountPath = "/scenario"
-	// unprivilegedID is the user and group that images without root have by custom.
-	unprivilegedID = 65532
 	// maxNameLength leaves room for "-INDEX" in a pod's host name of 63 characters.
 	maxNameLength = 58
 )
@@ -31,6 +29,7 @@ type Job struct {
 	// Image has chokepoint as its entrypoint.
 	Image   string
 	Workers int
+	Pod     Pod
 	StartAt time.Time
 	// Flags are further arguments for each pod's `run`.
 	Flags []string
@@ -42,7 +41,7 @@ var (
 	imageName    = regexp.MustCompile(`^[\w[][\w.:/@+\]-]*$`)
 )
 
-// Check refuses names that the API server would.
+// Check refuses what the API server would.
 func (j Job) Check() error {
 	const rule = "use lower-case letters, digits and inner hyphens"
 	switch {
@@ -57,7 +56,7 @@ func (j Job) Check() error {
 	case !dnsSubdomain.MatchString(j.Secret):
 		return fmt.Errorf("--secret %q cannot name a Secret: %s", j.Secret, rule)
 	}
-	return nil
+	return j.Pod.check()
 }
 
 // Write prints the ConfigMap and the Job, as two YAML documents.
@@ -103,7 +102,7 @@ func (j Job) job(b *Bundle) job {
 		BackoffLimit: 0,
 		Template: podTemplate{metadata{Labels: j.labels()}, podSpec{
 			RestartPolicy: "Never",
-			Security:      podSecurity{RunAsNonRoot: true, RunAsUser: unprivilegedID, RunAsGroup: unprivilegedID, Seccomp: seccomp{"RuntimeDefault"}},
+			Security:      j.Pod.security(),
 			Spread:        []spread{{MaxSkew: 1, TopologyKey: "kubernetes.io/hostname", WhenUnsatisfiable: "ScheduleAnyway", Selector: selector{j.labels()}}},
 			Containers:    []container{j.container(b)},
 			Volumes:       []volume{{Name: "scenario", ConfigMap: named{j.Name}}},
@@ -122,7 +121,7 @@ func (j Job) container(b *Bundle) container {
 			"--record-to-log",
 		}, j.Flags...),
 		// No limit on CPU: being throttled would show as the service's latency.
-		Resources: resources{quantities{CPU: "1", Memory: "256Mi"}},
+		Resources: j.Pod.resources(),
 		Security:  containerSecurity{ReadOnlyRootFilesystem: true, Capabilities: capabilities{[]string{"ALL"}}},
 		Mounts:    []mount{{Name: "scenario", MountPath: mountPath, ReadOnly: true}},
 	}

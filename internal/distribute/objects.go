@@ -51,8 +51,8 @@ type podSpec struct {
 
 type podSecurity struct {
 	RunAsNonRoot bool    `yaml:"runAsNonRoot"`
-	RunAsUser    int     `yaml:"runAsUser"`
-	RunAsGroup   int     `yaml:"runAsGroup"`
+	RunAsUser    int     `yaml:"runAsUser,omitempty"`
+	RunAsGroup   int     `yaml:"runAsGroup,omitempty"`
 	Seccomp      seccomp `yaml:"seccompProfile"`
 }
 
@@ -101,8 +101,8 @@ type resources struct {
 }
 
 type quantities struct {
-	CPU    string `yaml:"cpu"`
-	Memory string `yaml:"memory"`
+	CPU    string `yaml:"cpu,omitempty"`
+	Memory string `yaml:"memory,omitempty"`
 }
 
 type containerSecurity struct {
