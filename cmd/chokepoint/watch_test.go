@@ -16,16 +16,18 @@ import (
 	"github.com/chokepoint/chokepoint/internal/testkit/testtools"
 )
 
-// Not parallel: this lock is held for less than a millisecond, so the other
-// tests' use of the cores would be a limit of its own.
 func TestWatchNamesPgbenchsHotRow(t *testing.T) {
+	t.Parallel()
 	server := pgtest.Server(t, pglocal.Options{})
 	dsn, pgbench := server.DSN("postgres"), filepath.Join(server.BinDir(), "pgbench")
 	if output, err := exec.Command(pgbench, "--initialize", "--scale=1", dsn).CombinedOutput(); err != nil {
 		t.Fatalf("pgbench: %v\n%s", err, output)
 	}
+	// As it comes, the lock is held for under a millisecond, and a busy machine's cores would be the limit.
+	execSQL(t, dsn, `CREATE FUNCTION linger() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN PERFORM pg_sleep(0.05); RETURN NEW; END $$;
+		CREATE TRIGGER linger BEFORE INSERT ON pgbench_history FOR EACH ROW EXECUTE FUNCTION linger()`)
 
-	v := measure(t, "watch", "--db", dsn, "--", pgbench, "-c", "8", "-T", "4", dsn).exits(0)
+	v := measure(t, "watch", "--db", dsn, "--", pgbench, "-c", "8", "-t", "10", dsn).exits(0)
 	r := v.saved()
 	if r.Verdict.Limit != result.RowLock || r.Verdict.Object != "public.pgbench_branches" || r.Run.Unit != "tx/s" {
 		t.Errorf("got %s on %q in %s: %s", r.Verdict.Limit, r.Verdict.Object, r.Run.Unit, prose(r))
@@ -44,13 +46,14 @@ func TestAWatchedCommandThatFailsExitsOneWithTheResultSaved(t *testing.T) {
 
 func TestWatchJoinsTheRequestsOfK6(t *testing.T) {
 	t.Parallel()
+	k6 := testtools.Optional(t, "k6")
 	dsn := withTenants(t, pgtest.Server(t, pglocal.Options{}).DSN("postgres"))
 	script := fmt.Sprintf(`import http from "k6/http";
 export const options = {vus: 6, iterations: 60};
 export default function () { http.get(%q); }`, serve(t, dsn).url+"/row")
 
 	r := measure(t, "watch", "--db", dsn, "--k6", "k6.json", "--",
-		testtools.Program(t, "k6"), "run", "--no-usage-report", "--address=127.0.0.1:0", "--quiet", "--out", "json=k6.json", "script.js",
+		k6, "run", "--no-usage-report", "--address=127.0.0.1:0", "--quiet", "--out", "json=k6.json", "script.js",
 	).withFile("script.js", script).exits(0).saved()
 	if r.Run.Mode != "k6" || r.Run.Unit != "req/s" || r.Verdict.Limit != result.RowLock || r.Verdict.Object != "public.tenants" {
 		t.Errorf("got %s on %q, from %+v: %s", r.Verdict.Limit, r.Verdict.Object, r.Run, prose(r))

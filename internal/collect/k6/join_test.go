@@ -185,7 +185,7 @@ func TestTheRealK6(t *testing.T) {
 				t.Fatal(err)
 			}
 			start := time.Now()
-			k6 := exec.CommandContext(t.Context(), testtools.Program(t, "k6"), "run", "--quiet", "--no-usage-report", "--address=", "--out", "json="+results, script)
+			k6 := exec.CommandContext(t.Context(), testtools.Optional(t, "k6"), "run", "--quiet", "--no-usage-report", "--address=", "--out", "json="+results, script)
 			if output, err := k6.CombinedOutput(); err != nil {
 				t.Fatalf("%v: %s", err, output)
 			}

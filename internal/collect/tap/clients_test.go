@@ -93,8 +93,8 @@ func TestPgbench(t *testing.T) {
 }
 
 func TestNodePostgres(t *testing.T) {
+	t.Setenv("NODE_PATH", testtools.NodePath(t, "pg"))
 	f := newFixture(t)
-	t.Setenv("NODE_PATH", filepath.Join(testtools.Dir(), "node", "node_modules"))
 	f.same("né 9", func(dsn string) string { return run(t, testtools.Program(t, "node"), "testdata/client.js", dsn) })
 	f.expect("BEGIN, INSERT INTO t ×10, COMMIT", 1)
 	f.expect("SELECT FROM t", 1)

@@ -20,7 +20,6 @@ import (
 	"github.com/chokepoint/chokepoint/internal/lab/files/volume"
 	"github.com/chokepoint/chokepoint/internal/testkit/pgtest"
 	"github.com/chokepoint/chokepoint/internal/testkit/s3test"
-	"github.com/chokepoint/chokepoint/internal/testkit/testtools"
 )
 
 // haltingVolume calls halfway in the middle of each Put, and fails it with the
@@ -112,29 +111,32 @@ func TestEvictionTakesTheLeastRecentlyUsed(t *testing.T) {
 }
 
 func TestEveryVolumeAndInventory(t *testing.T) {
-	bucket := s3test.Start(t) // it warms up while the folder is tested
-	_, realS3 := testtools.Find("weed")
-	for _, place := range []string{"folder", "bucket"} {
-		configure := func(t *testing.T) Config {
-			c := samples(t)
-			if place == "bucket" {
-				c.Cache, c.S3 = fmt.Sprintf("%s/%d", bucket(t), time.Now().UnixNano()), s3test.Credentials
+	for place, startS3 := range map[string]func(testing.TB) string{"folder": nil, "imitation": s3test.Imitation, "SeaweedFS": s3test.SeaweedFS} {
+		t.Run(place, func(t *testing.T) {
+			var bucket string
+			if startS3 != nil {
+				bucket = startS3(t)
 			}
-			return c
-		}
-		// The imitation of S3 keeps its objects in this process's memory.
-		if place == "folder" || realS3 {
-			t.Run(place+" serves in flat memory", func(t *testing.T) { expectFlatMemory(t, configure(t)) })
-		}
-		for _, backend := range []Backend{SQLite, Postgres} {
-			t.Run(fmt.Sprintf("%s and %s serve the right bytes under eviction", place, backend), func(t *testing.T) {
-				c := configure(t)
-				if c.Inventory = backend; backend == Postgres {
-					c.Database = pgtest.Database(t)
+			configure := func(t *testing.T, prefix string) Config {
+				c := samples(t)
+				if bucket != "" {
+					c.Cache, c.S3 = bucket+"/"+prefix, s3test.Credentials
 				}
-				downloadUnderEviction(t, c)
-			})
-		}
+				return c
+			}
+			if place != "imitation" { // which keeps its objects in this process's memory
+				t.Run("serves in flat memory", func(t *testing.T) { expectFlatMemory(t, configure(t, "large")) })
+			}
+			for _, backend := range []Backend{SQLite, Postgres} {
+				t.Run(fmt.Sprintf("with %s serves the right bytes under eviction", backend), func(t *testing.T) {
+					c := configure(t, string(backend))
+					if c.Inventory = backend; backend == Postgres {
+						c.Database = pgtest.Database(t)
+					}
+					downloadUnderEviction(t, c)
+				})
+			}
+		})
 	}
 }
 

@@ -1,5 +1,5 @@
-// Package s3test gives tests an S3 server on loopback: SeaweedFS, or one inside
-// the process where that is not installed. The product never imports it.
+// Package s3test gives tests an S3 server on loopback: SeaweedFS, or an
+// imitation inside the process. The product never imports it.
 package s3test
 
 import (
@@ -8,7 +8,6 @@ import (
 	"net/http/httptest"
 	"os"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -28,19 +27,19 @@ const (
 	probeTimeout = 2 * time.Second
 )
 
-// Start starts a server that ends with the test. The function that it returns
-// waits until the server is ready, and gives the URL of a bucket in it; tests
-// that share the bucket should each add a prefix.
-func Start(t testing.TB) (bucket func(testing.TB) string) {
-	t.Helper()
-	weed, installed := testtools.Find("weed")
-	if !installed {
-		fmt.Fprintln(os.Stderr, "WARNING: SeaweedFS is not installed, so S3 is tested against an imitation; `make test` installs it")
-		server := httptest.NewServer(gofakes3.New(s3mem.New()).Server())
-		t.Cleanup(server.Close)
-		return func(testing.TB) string { return server.URL + "/cache" }
-	}
+// Imitation starts a server inside the process, which ends with the test, and
+// returns the URL of a bucket in it.
+func Imitation(t testing.TB) string {
+	server := httptest.NewServer(gofakes3.New(s3mem.New()).Server())
+	t.Cleanup(server.Close)
+	return server.URL + "/cache"
+}
 
+// SeaweedFS does the same with a real server, and skips the test where that is
+// not installed. It takes a quarter of a minute, so share it by adding prefixes.
+func SeaweedFS(t testing.TB) string {
+	t.Helper()
+	weed := testtools.Optional(t, "weed")
 	args := []string{
 		weed, "server", "-s3", "-dir=" + t.TempDir(), "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-s3.ip.bind=127.0.0.1",
 		"-master.telemetry=false", "-master.peers=none", "-master.volumeSizeLimitMB=1024",
@@ -72,14 +71,10 @@ func Start(t testing.TB) (bucket func(testing.TB) string) {
 	})
 
 	address := fmt.Sprintf("http://127.0.0.1:%d/cache", ports[0])
-	ready := sync.OnceValue(func() error { return awaitWritable(t.Context(), address, server) })
-	return func(t testing.TB) string {
-		t.Helper()
-		if err := ready(); err != nil {
-			t.Fatalf("SeaweedFS did not come up: %v", err)
-		}
-		return address
+	if err := awaitWritable(t.Context(), address, server); err != nil {
+		t.Fatalf("SeaweedFS did not come up: %v", err)
 	}
+	return address
 }
 
 func freePorts(t testing.TB, count int) []int {

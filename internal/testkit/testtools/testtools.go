@@ -40,6 +40,30 @@ func Program(t testing.TB, name string) string {
 	return path
 }
 
+// Optional returns the path of a program that neither apt nor Go supplies, and
+// skips the test if it is missing. `make test` ends with a list of such skips.
+func Optional(t testing.TB, name string) string {
+	t.Helper()
+	path, ok := Find(name)
+	if !ok {
+		t.Skipf("NOT TESTED: %s is not installed; with micromamba on the PATH, `make test` installs it from conda-forge", name)
+	}
+	return path
+}
+
+// NodePath returns the folder that holds a module of Node.js, npm's or Debian's,
+// and skips the test if neither does.
+func NodePath(t testing.TB, module string) string {
+	t.Helper()
+	for _, dir := range []string{filepath.Join(Dir(), "node", "node_modules"), "/usr/share/nodejs"} {
+		if _, err := os.Stat(filepath.Join(dir, module)); err == nil {
+			return dir
+		}
+	}
+	t.Skipf("NOT TESTED: Node.js has no module %s; with npm's registry in reach, `make test` installs it", module)
+	return ""
+}
+
 // JDBC returns the path of PostgreSQL's JDBC driver: CHOKEPOINT_JDBC, or Debian's.
 func JDBC(t testing.TB) string {
 	t.Helper()

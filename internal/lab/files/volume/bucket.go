@@ -122,7 +122,12 @@ func (b *bucket) Put(ctx context.Context, id string, content io.Reader, sizeByte
 		return err
 	}
 	_, err := b.client.PutObject(ctx, b.name, b.key(id), content, sizeBytes,
-		minio.PutObjectOptions{DisableMultipart: sizeBytes <= maxSinglePutBytes})
+		minio.PutObjectOptions{
+			DisableMultipart: sizeBytes <= maxSinglePutBytes,
+			// Over plain HTTP the library signs in chunks, and sends an empty object's
+			// one chunk with no Content-Length, which S3 requires.
+			DisableContentSha256: sizeBytes == 0,
+		})
 	if isMissing(err) {
 		b.exists.Store(false)
 	}

@@ -30,10 +30,14 @@ func TestFolder(t *testing.T) {
 }
 
 func TestBucket(t *testing.T) {
-	bucket := s3test.Start(t)
-	v, err := volume.OpenBucket(bucket(t)+"/a/prefix", s3test.Credentials)
-	check(t, err)
-	conform(t, v)
+	for name, start := range map[string]func(testing.TB) string{"imitation": s3test.Imitation, "SeaweedFS": s3test.SeaweedFS} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			v, err := volume.OpenBucket(start(t)+"/a/prefix", s3test.Credentials)
+			check(t, err)
+			conform(t, v)
+		})
+	}
 }
 
 // conform is what every volume must do.
