@@ -22,7 +22,7 @@ import (
 )
 
 // patience bounds every wait. Only a hang reaches it.
-const patience = 90 * time.Second
+const patience = 5 * time.Minute
 
 // outFolder is the --out of every measurement, within its working directory.
 const outFolder = "out"

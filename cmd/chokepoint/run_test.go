@@ -18,7 +18,7 @@ import (
 func TestAHotRowIsNamedAndRedactLeavesItsKeyOut(t *testing.T) {
 	t.Parallel()
 	dsn := withTenants(t, pgtest.Server(t, pglocal.Options{}).DSN("postgres"))
-	args := []string{serve(t, dsn).url + "/row", "--db", dsn, "--users=1,6", "--duration=1500ms", "--warmup=500ms"}
+	args := []string{serve(t, dsn).url + "/row", "--db", dsn, "--users=1,6", "--requests=50"}
 
 	verdict := measure(t, "run", args...).exits(0).saved().Verdict
 	if verdict.Limit != result.RowLock || verdict.Object != "public.tenants" || !strings.Contains(verdict.Row, hotKey) {

@@ -18,7 +18,8 @@ import (
 
 // This pins what pgx does not promise: that the pool returns its context's Err.
 func TestEveryWayIntoThePoolReturnsTheTypedRefusal(t *testing.T) {
-	pool, guard := guarded(t, pgxgate.Config{MaxWait: budget})
+	t.Parallel()
+	pool, guard := guarded(t, pgxgate.Config{MaxWait: ampleBudget})
 	conn, ctx := borrow(t, pool), t.Context()
 	_, acquireErr := pool.Acquire(ctx)
 	_, execErr := pool.Exec(ctx, "SELECT 1")
@@ -27,11 +28,11 @@ func TestEveryWayIntoThePoolReturnsTheTypedRefusal(t *testing.T) {
 	for _, err := range errs {
 		wantRefusal(t, err, gate.TimedOut)
 	}
-	if s := guard.Stats(); s.Refused != 5 || s.RefusedWait < 5*budget || s.InUse != 1 || s.Waiting != 0 {
+	if s := guard.Stats(); s.Refused != 5 || s.RefusedWait < 5*ampleBudget || s.InUse != 1 || s.Waiting != 0 {
 		t.Errorf("got %+v", s)
 	}
 	conn.Release()
-	_, err := pool.Exec(ctx, "SELECT pg_sleep($1)", 3*budget.Seconds()) // the budget is not the query's
+	_, err := pool.Exec(ctx, "SELECT pg_sleep($1)", 1.5*ampleBudget.Seconds()) // the budget is not the query's
 	check(t, err)
 }
 
@@ -49,23 +50,27 @@ func TestAFullQueueRefusesAndACancellationStaysOne(t *testing.T) {
 }
 
 func TestPredictiveRefusesOnArrivalButNeverWhenIdle(t *testing.T) {
-	pool, guard := guarded(t, pgxgate.Config{MaxWait: budget, Predictive: true})
+	t.Parallel()
+	pool, guard := guarded(t, pgxgate.Config{MaxWait: ampleBudget, Predictive: true})
 	conn := borrow(t, pool)
 	wantRefusal(t, pool.Ping(t.Context()), gate.TimedOut) // no hold is known, so this is the backstop
 	conn.Release()
 	before := guard.Stats().RefusedWait
-	borrow(t, pool)
+	conn, err := pool.Acquire(t.Context())
+	check(t, err)
+	defer conn.Release()
 	refusal := wantRefusal(t, pool.Ping(t.Context()), gate.Predicted)
-	if after := guard.Stats().RefusedWait; before < 2*budget || after != before || refusal.RetryAfter < 2*budget {
+	if after := guard.Stats().RefusedWait; before < 2*ampleBudget || after != before || refusal.RetryAfter < 2*ampleBudget {
 		t.Errorf("the backstop came after %s, and %+v after %s", before, refusal, after-before)
 	}
 }
 
 func TestHijackDoesNotLockThePoolUp(t *testing.T) {
-	pool, guard := guarded(t, pgxgate.Config{MaxWait: budget, Predictive: true, MaxQueue: 1})
+	pool, guard := guarded(t, pgxgate.Config{MaxWait: time.Minute, Predictive: true, MaxQueue: 1})
 	for range 3 {
-		taken := borrow(t, pool).Hijack()
-		defer taken.Close(t.Context())
+		conn, err := pool.Acquire(t.Context())
+		check(t, err)
+		defer conn.Hijack().Close(t.Context())
 	}
 	if s := guard.Stats(); s.InUse != 0 {
 		t.Errorf("got %+v", s)
@@ -74,18 +79,18 @@ func TestHijackDoesNotLockThePoolUp(t *testing.T) {
 }
 
 func TestOpeningOrCheckingAConnectionIsNotQueueing(t *testing.T) {
+	t.Parallel()
 	hooks := 0
-	slow := func() { hooks++; time.Sleep(5 * budget) }
-	pool, guard := guarded(t, pgxgate.Config{MaxWait: budget}, func(c *pgxpool.Config) {
+	slow := func() { hooks++; time.Sleep(ampleBudget * 3 / 2) }
+	pool, guard := guarded(t, pgxgate.Config{MaxWait: ampleBudget}, func(c *pgxpool.Config) {
 		c.BeforeConnect = func(context.Context, *pgx.ConnConfig) error { slow(); return nil }
 	})
-	conn := borrow(t, pool)
+	check(t, pool.Ping(t.Context()))
 	if hooks != 1 || guard.Stats().Refused != 0 {
 		t.Errorf("got %d calls of the hook, and %+v", hooks, guard.Stats())
 	}
-	conn.Release()
 
-	pool, _ = guarded(t, pgxgate.Config{MaxWait: budget}, func(c *pgxpool.Config) {
+	pool, _ = guarded(t, pgxgate.Config{MaxWait: ampleBudget}, func(c *pgxpool.Config) {
 		c.ShouldPing = func(context.Context, pgxpool.ShouldPingParams) bool { slow(); return true }
 	})
 	check(t, pool.Ping(t.Context()))
@@ -100,7 +105,7 @@ func TestBehindAColdConnectIsQueueing(t *testing.T) {
 	pool, _ := guarded(t, pgxgate.Config{MaxWait: budget}, func(c *pgxpool.Config) {
 		c.AfterConnect = func(context.Context, *pgx.Conn) error { close(entered); <-proceed; return nil }
 	})
-	first := inBackground(func() error { return pool.Ping(t.Context()) })
+	first := inBackground(func() error { return pool.Ping(pgxgate.Bypass(t.Context())) })
 	<-entered
 	err := pool.Ping(t.Context())
 	close(proceed)
@@ -166,7 +171,7 @@ func TestDatabaseSQLIsCoveredUnlessItHasALimitOfItsOwn(t *testing.T) {
 	db := stdlib.OpenDBFromPool(pool)
 	defer db.Close()
 	check(t, pgxgate.CheckDB(db))
-	conn, err := db.Conn(t.Context())
+	conn, err := db.Conn(pgxgate.Bypass(t.Context()))
 	check(t, err)
 	defer conn.Close()
 	wantRefusal(t, db.PingContext(t.Context()), gate.TimedOut)
@@ -209,7 +214,7 @@ func TestTheBooksBalanceAfterAStorm(t *testing.T) {
 	if s := guard.Stats(); s.Admitted+s.Refused+s.Canceled != calls {
 		t.Errorf("got %+v", s)
 	}
-	check(t, pool.Ping(t.Context()))
+	borrow(t, pool)
 }
 
 func TestInstallRejectsWhatCannotWork(t *testing.T) {

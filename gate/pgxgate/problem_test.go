@@ -21,8 +21,9 @@ func TestAConnectionHeldTooLongIsReportedWithItsBorrower(t *testing.T) {
 }
 
 func TestASecondAcquireIsReportedOnlyWhileTheSameRequestHoldsOne(t *testing.T) {
+	t.Parallel()
 	var problems []pgxgate.Problem
-	config := pgxgate.Config{MaxWait: budget, Report: func(p pgxgate.Problem) { problems = append(problems, p) }}
+	config := pgxgate.Config{MaxWait: ampleBudget, Report: func(p pgxgate.Problem) { problems = append(problems, p) }}
 	pool, _ := guarded(t, config)
 	otherPool, _ := guarded(t, config)
 	request := pgxgate.WithRequest(t.Context())

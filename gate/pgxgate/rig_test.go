@@ -14,7 +14,12 @@ import (
 
 func TestMain(m *testing.M) { pgtest.Main(m) }
 
-const budget = 10 * time.Millisecond
+const (
+	// budget is for a test that wants it to run out.
+	budget = 10 * time.Millisecond
+	// ampleBudget is for one that also needs an acquire to be admitted under it.
+	ampleBudget = 500 * time.Millisecond
+)
 
 func check(t *testing.T, err error) {
 	t.Helper()
@@ -40,9 +45,11 @@ func guarded(t *testing.T, config pgxgate.Config, adjust ...func(*pgxpool.Config
 	return pool, guard
 }
 
+// borrow takes a connection that the test needs out of the way. No budget applies,
+// since a goroutine that is not run in time looks like one that queues.
 func borrow(t *testing.T, pool *pgxpool.Pool) *pgxpool.Conn {
 	t.Helper()
-	conn, err := pool.Acquire(t.Context())
+	conn, err := pool.Acquire(pgxgate.Bypass(t.Context()))
 	check(t, err)
 	t.Cleanup(conn.Release)
 	return conn

@@ -38,11 +38,13 @@ func TestPhasesAndIntervalsOfAClosedLoop(t *testing.T) {
 
 func TestUsersQueueForCappedConnections(t *testing.T) {
 	virtual(t, func(t *testing.T) {
-		s := measure(t, piped(t, get("/"), taking(30*ms)), Step{Users: 8, Connections: 1, Warmup: time.Second, Duration: time.Second})
+		// No reply falls on the end of an interval: while the connection changes hands, all eight wait.
+		const each = 31 * ms
+		s := measure(t, piped(t, get("/"), taking(each)), Step{Users: 8, Connections: 1, Warmup: time.Second, Duration: time.Second})
 		equal(t, "connections", s.dialed, 1)
-		equal(t, "latency", s.ok.Quantile(0.5), 240*ms)
+		equal(t, "latency", s.ok.Quantile(0.5), 8*each)
 		equal(t, "backlog", s.measured().Backlog, 7)
-		equal(t, "gap of serial work", s.measured().Gaps.Quantile(0.1), 30*ms)
+		equal(t, "gap of serial work", s.measured().Gaps.Quantile(0.1), each)
 	})
 }
 

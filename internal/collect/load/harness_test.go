@@ -22,7 +22,8 @@ const ms = time.Millisecond
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-// virtual runs a test on virtual time, where every duration is exact.
+// virtual runs a test on virtual time, where every duration is exact. What is
+// due at the same instant still happens in any order, so a test must avoid such ties.
 func virtual(t *testing.T, test func(t *testing.T)) { synctest.Test(t, test) }
 
 // pipes is an in-memory network on which every address is one server.

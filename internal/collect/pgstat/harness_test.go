@@ -19,7 +19,7 @@ import (
 
 func TestMain(m *testing.M) { pgtest.Main(m) }
 
-const patience = 30 * time.Second
+const patience = 2 * time.Minute
 
 // watcher is a running sampler and what it has emitted.
 type watcher struct {

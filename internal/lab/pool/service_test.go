@@ -1,15 +1,20 @@
 package pool
 
 import (
+	"context"
 	"fmt"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"regexp"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5"
+
+	"github.com/chokepoint/chokepoint/gate/pgxgate"
 	"github.com/chokepoint/chokepoint/internal/proc"
 	"github.com/chokepoint/chokepoint/internal/testkit/pgtest"
 )
@@ -30,9 +35,9 @@ func open(t *testing.T, c Config) *Service {
 var figures = regexp.MustCompile(`;dur=[0-9.]+`)
 
 // get returns the status, and the names of the Server-Timing metrics.
-func get(s *Service, path string) string {
+func get(ctx context.Context, s *Service, path string) string {
 	w := httptest.NewRecorder()
-	s.ServeHTTP(w, httptest.NewRequest(http.MethodGet, path, nil))
+	s.ServeHTTP(w, httptest.NewRequestWithContext(ctx, http.MethodGet, path, nil))
 	return strings.TrimSpace(fmt.Sprint(w.Code, " ", figures.ReplaceAllString(w.Header().Get("Server-Timing"), "")))
 }
 
@@ -40,25 +45,74 @@ func TestThePoolIsFullBeforeTheFirstRequest(t *testing.T) {
 	c := Defaults()
 	c.Database = pgtest.Database(t)
 	s := open(t, c)
-	if idle := s.pool.Stat().IdleConns(); int(idle) != c.Size || get(s, "/health") != "200" {
+	if idle := s.pool.Stat().IdleConns(); int(idle) != c.Size || get(t.Context(), s, "/health") != "200" {
 		t.Errorf("%d connections are open, want %d and good health", idle, c.Size)
 	}
 }
 
+// queueing is a context that tells when its request first waits for something.
+type queueing struct {
+	context.Context
+	waits func()
+}
+
+func (q queueing) Done() <-chan struct{} {
+	q.waits()
+	return q.Context.Done()
+}
+
+// The first request holds its connection for as long as the test holds a lock.
 func TestThePolicyDecidesWhereASecondRequestIsStopped(t *testing.T) {
 	const served = "200 gate-wait, pool-wait, hold"
 	for policy, want := range map[Policy]string{
 		Unbounded: "503 gate-wait, pool-wait, hold", Throttle: served, FailFast: "503 gate-wait", Predictive: "503 gate-wait",
 	} {
 		t.Run(string(policy), func(t *testing.T) {
-			t.Parallel()
-			s := open(t, Config{Database: pgtest.Database(t), Policy: policy, Size: 1, Hold: time.Second, Budget: time.Millisecond, Timeout: time.Millisecond})
-			replies := make(chan string, 2)
-			for range 2 {
-				go func() { replies <- get(s, "/work") }()
+			dsn := pgtest.Database(t)
+			conn, err := pgx.Connect(t.Context(), dsn)
+			if err != nil {
+				t.Fatal(err)
 			}
-			if first, second := <-replies, <-replies; first != want || second != served {
-				t.Errorf("got %q and then %q, want %q and %q", first, second, want, served)
+			defer conn.Close(t.Context())
+			execute := func(sql string) (rows int64) {
+				tag, err := conn.Exec(t.Context(), sql)
+				if err != nil {
+					t.Fatal(err)
+				}
+				return tag.RowsAffected()
+			}
+			execute(`CREATE FUNCTION public.pg_sleep(float8) RETURNS void LANGUAGE sql AS 'SELECT pg_advisory_xact_lock(1)'`)
+			c := Config{Database: dsn + "&search_path=public,pg_catalog", Policy: policy, Size: 1, Hold: 10 * time.Second, Budget: time.Millisecond, Timeout: time.Minute}
+			if policy == Unbounded {
+				c.Timeout = time.Millisecond
+			}
+			s := open(t, c)
+			waitsInPool := s.pool.Stat().EmptyAcquireCount()
+			execute("SELECT pg_advisory_lock(1)")
+
+			first, second := make(chan string, 1), make(chan string, 1)
+			go func() { first <- get(pgxgate.Bypass(t.Context()), s, "/work") }()
+			for execute("SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'advisory'") == 0 {
+				if len(first) > 0 {
+					t.Fatalf("the first request got %q at once", <-first)
+				}
+				time.Sleep(5 * time.Millisecond)
+			}
+			waiting := make(chan struct{})
+			go func() {
+				second <- get(queueing{t.Context(), sync.OnceFunc(func() { close(waiting) })}, s, "/work")
+			}()
+			if want == served {
+				<-waiting
+			} else {
+				second <- <-second // it is refused while the first still holds on
+			}
+			execute("SELECT pg_advisory_unlock(1)")
+			if first, second := <-first, <-second; first != served || second != want {
+				t.Errorf("got %q and %q, want %q and %q", first, second, served, want)
+			}
+			if s.pool.Stat().EmptyAcquireCount() != waitsInPool {
+				t.Error("a request was served after a wait in the pool, not at the gate")
 			}
 		})
 	}
@@ -73,7 +127,7 @@ func TestWithoutItsDatabaseItAnswers503(t *testing.T) {
 	c.Database = fmt.Sprintf("postgres://lab@127.0.0.1:%d/lab", port)
 	s := open(t, c)
 	for _, path := range []string{"/work", "/health"} {
-		if got := get(s, path); !strings.HasPrefix(got, "503") {
+		if got := get(t.Context(), s, path); !strings.HasPrefix(got, "503") {
 			t.Errorf("%s answers %s", path, got)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -55,29 +56,43 @@ func fill(b *browsertest.Browser, switches map[string]string) {
 func TestEachExperimentRunsFromThePage(t *testing.T) {
 	r := serve(t, demo.Options{Database: pgtest.Database(t)})
 	b := browsertest.Start(t)
-	for i, test := range []struct {
+	runs := 0
+	start := func(experiment string, switches map[string]string) (id string) {
+		runs++
+		id = fmt.Sprint(runs)
+		b.Open(r.url + "/" + experiment)
+		fill(b, switches)
+		clickThrough(b, "#run", "/runs/"+id)
+		return id
+	}
+	for _, test := range []struct {
 		experiment string
 		switches   map[string]string
 		shows      []string
 		// obeyed says whether the service got the switches.
 		obeyed func(result.Result) bool
 	}{
-		{"pool", map[string]string{"policy": "fail-fast", "pool": "2", "hold": "100", "rate": "100", "seconds": "2"},
+		{"pool", map[string]string{"policy": "fail-fast", "pool": "2", "hold": "100", "rate": "100"},
 			[]string{"Little's ceiling, 20 req/s", "refused", "Request waterfall", "gate-wait", "hold"},
 			func(r result.Result) bool { return r.Steps[0].Rate == 100 && r.Steps[0].Statuses[503] > 0 }},
-		{"tours", map[string]string{"tenants": "all", "replicas": "2", "seconds": "1"},
+		{"tours", map[string]string{"tenants": "all", "replicas": "2"},
 			[]string{"all tenants, 2 replicas", "16 users"},
 			func(r result.Result) bool { return len(r.Steps[2].ReplicaShares) == 2 && r.Variables[0].Distinct > 1 }},
-		{"files", map[string]string{"lock": "false", "pool": "20", "seconds": "1"},
+		{"files", map[string]string{"lock": "false", "pool": "20"},
 			[]string{"no lock, pool of 20", "16 users"},
 			func(r result.Result) bool { return r.Steps[2].OK > 0 && r.Verdict.Limit != result.Connecting }},
 	} {
-		id := fmt.Sprint(i + 1)
-		b.Open(r.url + "/" + test.experiment)
-		fill(b, test.switches)
-		clickThrough(b, "#run", "/runs/"+id)
-		// Only the script can bring the outcome: the page is not loaded again.
-		b.WaitFor(`document.getElementById("run")`)
+		var id string
+		// The page measures by the clock, so a machine too busy to send anything in a step gets longer ones.
+		for _, seconds := range []string{"1", "5", "15"} {
+			test.switches["seconds"] = seconds
+			id = start(test.experiment, test.switches)
+			// Only the script can bring the outcome: the page is not loaded again.
+			b.WaitFor(`document.getElementById("run")`)
+			if !slices.ContainsFunc(r.result(id).Steps, func(s result.Step) bool { return s.Scheduled < int64(s.Users) }) {
+				break
+			}
+		}
 		expectText(t, b, test.shows...)
 		if got := r.result(id); got.Run.Ended != "complete" || !test.obeyed(got) {
 			t.Errorf("%s did not run as set: %+v", test.experiment, got.Steps)
@@ -87,13 +102,14 @@ func TestEachExperimentRunsFromThePage(t *testing.T) {
 		expectText(t, b, "Over time", "What was ruled out")
 	}
 
-	b.Open(r.url + "/pool")
-	fill(b, map[string]string{"seconds": "20"})
-	clickThrough(b, "#run", "/runs/4")
-	b.WaitFor(`document.querySelector("#traffic .legend")?.textContent.includes("refused")`)
-	inspect(t, b, "pool-running")
+	// One run is stopped and another inspected, since a run may end during a slow inspection.
+	longest := map[string]string{"seconds": "20"}
+	start("pool", longest)
 	b.Click("#stop")
 	b.WaitFor(`document.querySelector("[data-state=stopped]")`)
+	start("pool", longest)
+	b.WaitFor(`document.querySelector("#traffic .legend")?.textContent.includes("refused")`)
+	inspect(t, b, "pool-running")
 	b.CheckClean(r.url)
 }
 
