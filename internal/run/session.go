@@ -8,14 +8,18 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/chokepoint/chokepoint/internal/collect/gauge"
 	"github.com/chokepoint/chokepoint/internal/collect/host"
 	"github.com/chokepoint/chokepoint/internal/collect/load"
 	"github.com/chokepoint/chokepoint/internal/collect/pgstat"
 	"github.com/chokepoint/chokepoint/internal/collect/tap"
+	"github.com/chokepoint/chokepoint/internal/dsn"
 	"github.com/chokepoint/chokepoint/internal/record"
 	"github.com/chokepoint/chokepoint/internal/scenario"
 	"github.com/chokepoint/chokepoint/internal/service"
@@ -100,7 +104,7 @@ func (s *Session) header() *record.Header {
 }
 
 func (s *Session) collect() {
-	where := host.Config{Target: s.target}
+	where := host.Config{Target: s.target, DatabaseAddresses: s.databaseAddresses()}
 	if s.sampler != nil {
 		s.sampler.Start(s.emit)
 		where.BackendPID, where.BackendStarted = s.sampler.Backend()
@@ -116,6 +120,26 @@ func (s *Session) collect() {
 	if s.gauges != nil {
 		s.gauges.Start(s.emit)
 	}
+}
+
+// databaseAddresses lists where the run knows the database to be reached.
+func (s *Session) databaseAddresses() (addresses []string) {
+	sc := s.config.Scenario
+	for _, text := range []string{sc.Database, sc.ServiceDatabase()} {
+		config, err := dsn.Config(text)
+		if text == "" || err != nil {
+			continue // the service's own may be of a form that only it reads
+		}
+		for _, server := range append(config.Fallbacks, &pgconn.FallbackConfig{Host: config.Host, Port: config.Port}) {
+			_, address := pgconn.NetworkAddress(server.Host, server.Port)
+			addresses = append(addresses, address)
+		}
+	}
+	if s.tap != nil {
+		addresses = append(addresses, s.tap.Addr())
+	}
+	slices.Sort(addresses)
+	return slices.Compact(addresses)
 }
 
 func (s *Session) followReplicas() {

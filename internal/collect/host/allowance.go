@@ -33,18 +33,19 @@ func firstCPUs(n int) []int {
 	return cpus
 }
 
-// busy returns all the time spent within the allowance, by any process.
-func (a allowance) busy() (time.Duration, bool) {
+// busy returns all the time spent within the allowance, by any process, and
+// the part of it that a hypervisor took.
+func (a allowance) busy() (busy, stolen time.Duration, ok bool) {
 	if a.quota != nil {
 		if used, ok := a.quota.usage(); ok {
-			return used, true
+			return used, 0, true
 		}
 	}
 	times, err := cpu.Times(true)
 	if err != nil {
-		return 0, false
+		return 0, 0, false
 	}
-	var seconds float64
+	var seconds, steal float64
 	for i, t := range times {
 		number, err := strconv.Atoi(strings.TrimPrefix(t.CPU, "cpu"))
 		if err != nil {
@@ -52,9 +53,10 @@ func (a allowance) busy() (time.Duration, bool) {
 		}
 		if slices.Contains(a.cpus, number) {
 			seconds += t.User + t.Nice + t.System + t.Irq + t.Softirq + t.Steal
+			steal += t.Steal
 		}
 	}
-	return time.Duration(seconds * float64(time.Second)), true
+	return time.Duration(seconds * float64(time.Second)), time.Duration(steal * float64(time.Second)), true
 }
 
 // jointCores is what several processes may use together: a core or a quota

@@ -36,7 +36,7 @@ func TestQuotas(t *testing.T) {
 		a := newAllowance(firstCPUs(4), findQuota(root, 7))
 		var busy time.Duration
 		if a.quota != nil {
-			busy, _ = a.busy()
+			busy, _, _ = a.busy()
 		}
 		if a.cores != c.cores || busy != c.busy {
 			t.Errorf("%s: %v cores, busy %s; want %v, %s", name, a.cores, busy, c.cores, c.busy)

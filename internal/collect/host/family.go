@@ -1,6 +1,7 @@
 package host
 
 import (
+	"maps"
 	"time"
 
 	psprocess "github.com/shirou/gopsutil/v4/process"
@@ -16,9 +17,31 @@ type family struct {
 	known  map[int][]int
 	// complete is set when known came from a scan of every process.
 	complete bool
+	// everyone, if set, is that scan, which then stands for the processes themselves.
+	everyone map[int]process
+}
+
+// scanFamily reads every process once.
+func scanFamily() *family {
+	f := &family{readAt: time.Now(), known: map[int][]int{}, complete: true, everyone: maps.Collect(everyProcess)}
+	for id, p := range f.everyone {
+		f.known[p.parent] = append(f.known[p.parent], id)
+	}
+	return f
+}
+
+func (f *family) process(pid int) (process, bool) {
+	if f.everyone == nil {
+		return readProcess(pid)
+	}
+	p, ok := f.everyone[pid]
+	return p, ok
 }
 
 func (f *family) children(pid int, p process) []int {
+	if f.everyone != nil {
+		return f.known[pid]
+	}
 	if p.threads == 1 {
 		if ids, ok := listChildren(pid, true); ok {
 			return ids
@@ -34,10 +57,7 @@ func (f *family) children(pid int, p process) []int {
 		f.known[pid] = ids
 		return ids
 	}
-	f.known, f.complete = map[int][]int{}, true
-	for id, p := range everyProcess {
-		f.known[p.parent] = append(f.known[p.parent], id)
-	}
+	f.known, f.complete = scanFamily().known, true
 	return f.known[pid]
 }
 

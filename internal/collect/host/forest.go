@@ -1,22 +1,46 @@
 package host
 
 import (
+	"maps"
 	"os"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/chokepoint/chokepoint/internal/record"
 )
+
+// tick is the unit of /proc's times on every architecture that Go supports.
+const tick = 10 * time.Millisecond
 
 // process is one reading of a process.
 type process struct {
 	name    string
 	parent  int
 	threads int
+	// These three are known on Linux only.
+	group, session int
+	kernel         bool
 	// birth tells a process from a later one with the same ID. Its unit is the
 	// system's own.
 	birth int64
 	// own is its threads' CPU time, and reaped that of the children it waited for.
 	own, reaped time.Duration
+}
+
+// executable drops what a server adds to its name, as in "gunicorn: worker".
+func (p process) executable() string {
+	if end := strings.IndexAny(p.name, ": "); end > 0 {
+		return p.name[:end]
+	}
+	return p.name
+}
+
+// isWorkerOf says whether the process is a copy of its parent. A shell or a
+// supervisor gives each job a process group within its own session.
+func (p process) isWorkerOf(parent process) bool {
+	isJob := p.group != parent.group && p.session == parent.session
+	return !isJob && p.executable() == parent.executable()
 }
 
 // forest sums the CPU time of some process trees. A nil forest has none.
@@ -34,6 +58,7 @@ type tree struct {
 	// time of those that left without a member reaping them.
 	used, lost time.Duration
 	short      bool
+	members    []int // at the last reading
 }
 
 // newForest returns nil if none of the processes exists.
@@ -68,24 +93,38 @@ func (f *forest) markRoots(taken map[int]bool) {
 	}
 }
 
-// read sums the trees, leaving out the subtrees whose roots are taken.
-func (f *forest) read(family *family, taken map[int]bool) *record.ProcessCPU {
+// members returns the processes of the last reading.
+func (f *forest) members() (pids []int) {
+	if f == nil {
+		return nil
+	}
+	for _, t := range f.trees {
+		pids = append(pids, t.members...)
+	}
+	return pids
+}
+
+// read sums the trees, leaving out the subtrees whose roots are taken, and what
+// a launcher started besides its own workers.
+func (f *forest) read(family *family, taken, launchers map[int]bool) *record.ProcessCPU {
 	if f == nil {
 		return nil
 	}
 	sum := &record.ProcessCPU{Cores: jointCores(f.allowances)}
 	for _, t := range f.trees {
-		sum.Processes += t.read(family, taken)
+		t.read(family, taken, launchers)
+		sum.Processes += len(t.members)
 		sum.Used += t.used
 	}
 	return sum
 }
 
-// read updates used and returns the number of processes.
-func (t *tree) read(family *family, taken map[int]bool) int {
-	root, ok := readProcess(t.root)
+// read updates used and members.
+func (t *tree) read(family *family, taken, launchers map[int]bool) {
+	root, ok := family.process(t.root)
 	if t.ended = t.ended || !ok || root.birth != t.birth; t.ended {
-		return 0
+		t.members = nil
+		return
 	}
 	var sum time.Duration
 	seen := map[int]bool{}
@@ -94,19 +133,23 @@ func (t *tree) read(family *family, taken map[int]bool) int {
 	var visit func(pid int, p process)
 	visit = func(pid int, p process) {
 		seen[pid] = true
-		sum += p.own + p.reaped
+		if sum += p.own; !launchers[pid] {
+			sum += p.reaped
+		}
 		for _, id := range family.children(pid, p) {
 			if taken[id] || seen[id] {
 				continue
 			}
-			if child, ok := readProcess(id); ok && child.parent == pid {
+			child, ok := family.process(id)
+			stranger := isPostgres(child) && !isPostgres(root) || launchers[pid] && (launchers[id] || !child.isWorkerOf(p))
+			if ok && child.parent == pid && !stranger {
 				visit(id, child)
 			}
 		}
 	}
 	visit(t.root, root)
 	t.advance(sum)
-	return len(seen)
+	t.members = slices.Sorted(maps.Keys(seen))
 }
 
 // advance takes a new sum over the live processes. A shortfall that outlasts

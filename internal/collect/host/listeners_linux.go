@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"net/netip"
-	"os"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -13,11 +13,12 @@ import (
 // address is wanted. gopsutil names only one holder of a shared socket.
 func listeners(wanted func(netip.AddrPort) bool) []int {
 	const listening = "0A"
-	sockets := map[string]bool{}
+	sockets := map[uint32]bool{}
 	for _, table := range []string{"proc/net/tcp", "proc/net/tcp6"} {
 		for line := range strings.Lines(readText(rootFS, table)) {
 			if fields := strings.Fields(line); len(fields) > 9 && fields[3] == listening && wanted(parseSocketAddress(fields[1])) {
-				sockets["socket:["+fields[9]+"]"] = true
+				inode, _ := strconv.ParseUint(fields[9], 10, 32)
+				sockets[uint32(inode)] = true
 			}
 		}
 	}
@@ -26,12 +27,8 @@ func listeners(wanted func(netip.AddrPort) bool) []int {
 	}
 	var pids []int
 	for pid := range everyProcess {
-		folder := "/proc/" + strconv.Itoa(pid) + "/fd/"
-		for _, fd := range listFolder(folder) {
-			if link, err := os.Readlink(folder + fd); err == nil && sockets[link] {
-				pids = append(pids, pid)
-				break
-			}
+		if slices.ContainsFunc(socketsOf(pid), func(inode uint32) bool { return sockets[inode] }) {
+			pids = append(pids, pid)
 		}
 	}
 	return pids

@@ -1,18 +1,25 @@
 // Package host reads CPU time on this machine: in all, and of the generator,
-// the database and the service where they run here.
+// the database, the service and the other programs that run here.
 //
 // It only reads. It signals no process, connects to nothing and judges nothing.
 package host
 
 import (
 	"os"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/chokepoint/chokepoint/internal/record"
 )
 
-const readInterval = 250 * time.Millisecond
+const (
+	readInterval = 250 * time.Millisecond
+	// Within a long phase, new programs are looked for after censusInterval, or
+	// after censusPerProcess for each process if that is longer.
+	censusInterval   = 2 * time.Second
+	censusPerProcess = 10 * time.Millisecond
+)
 
 // Config says which processes to look for.
 type Config struct {
@@ -20,6 +27,9 @@ type Config struct {
 	// server reports them. A BackendPID of 0 means that there is no database.
 	BackendPID     int
 	BackendStarted time.Time
+	// DatabaseAddresses are where the database is known to be reached, directly or
+	// not: each a host:port, or the path of a Unix socket.
+	DatabaseAddresses []string
 	// ServicePIDs are the roots of the service's process trees, if known.
 	ServicePIDs []int
 	// Target is the service's URL or host:port. Without ServicePIDs, the
@@ -34,10 +44,13 @@ type Monitor struct {
 	running sync.WaitGroup
 
 	// mu guards the fields below, and keeps readings in order.
-	mu                         sync.Mutex
-	stopped                    bool
-	machine                    allowance
-	busy                       time.Duration
+	mu           sync.Mutex
+	stopped      bool
+	machine      allowance
+	busy, stolen time.Duration
+	census       census
+	// launchers started the generator or the database.
+	launchers                  map[int]bool
 	family                     family
 	postmaster                 *postmaster
 	database, service, command *forest
@@ -62,7 +75,15 @@ func Start(config Config, sink record.Sink) *Monitor {
 		}
 	}
 	m.service = newForest(pids...)
+	m.census.machine = m.machine
+	if m.launchers = launchersOf(&m.family); m.postmaster != nil {
+		m.launchers = launchersOf(&m.family, m.postmaster.pid)
+	}
 	m.Read()
+	if len(config.DatabaseAddresses) > 0 {
+		lookout := newLookout(config.DatabaseAddresses, m.postmaster)
+		m.running.Go(func() { m.findClients(lookout) })
+	}
 	m.running.Go(func() {
 		ticker := time.NewTicker(readInterval)
 		defer ticker.Stop()
@@ -71,11 +92,24 @@ func Start(config Config, sink record.Sink) *Monitor {
 			case <-m.stop:
 				return
 			case <-ticker.C:
-				m.Read()
+				m.read(false)
 			}
 		}
 	})
 	return m
+}
+
+func (m *Monitor) findClients(l *lookout) {
+	for {
+		m.mu.Lock()
+		pause := l.look(&m.census)
+		m.mu.Unlock()
+		select {
+		case <-m.stop:
+			return
+		case <-time.After(pause):
+		}
+	}
 }
 
 func (m *Monitor) unavailable(text string) {
@@ -89,8 +123,10 @@ func (m *Monitor) WatchCommand(pid int) {
 	m.command = newForest(pid)
 }
 
-// Read emits a reading now, unless the monitor has stopped.
-func (m *Monitor) Read() {
+// Read emits a reading now, with programs and threads, unless the monitor has stopped.
+func (m *Monitor) Read() { m.read(true) }
+
+func (m *Monitor) read(detailed bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.stopped {
@@ -106,18 +142,40 @@ func (m *Monitor) Read() {
 	for _, f := range []*forest{m.database, m.service, m.command} {
 		f.markRoots(taken)
 	}
-	if busy, ok := m.machine.busy(); ok {
-		m.busy = max(m.busy, busy)
+	family := &m.family
+	due := time.Since(m.census.takenAt) > max(censusInterval, censusPerProcess*time.Duration(len(m.census.residents)))
+	if takesCensus && (detailed || due) {
+		family = scanFamily()
+	}
+	if busy, stolen, ok := m.machine.busy(); ok {
+		m.busy, m.stolen = max(m.busy, busy), max(m.stolen, stolen)
 	}
 	own, _ := ProcessCPU(self)
-	m.sink(record.Record{CPU: &record.CPU{
+	reading := &record.CPU{
 		Cores:     m.machine.cores,
 		Busy:      m.busy,
+		Stolen:    m.stolen,
 		Generator: record.ProcessCPU{Used: own, Cores: m.machine.cores, Processes: 1},
-		Database:  m.database.read(&m.family, taken),
-		Service:   m.service.read(&m.family, taken),
-		Command:   m.command.read(&m.family, taken),
-	}})
+		Database:  m.database.read(family, taken, m.launchers),
+		Service:   m.service.read(family, taken, m.launchers),
+		Command:   m.command.read(family, taken, m.launchers),
+	}
+	if family.everyone != nil {
+		for _, pid := range slices.Concat(m.database.members(), m.service.members(), m.command.members()) {
+			taken[pid] = true
+		}
+		m.census.take(family.everyone, taken, m.launchers)
+	}
+	if detailed {
+		reading.Programs = m.census.report()
+		if reading.Database != nil {
+			reading.Database.Threads = busiestThreads(m.database.members())
+		}
+		if reading.Service != nil {
+			reading.Service.Threads = busiestThreads(m.service.members())
+		}
+	}
+	m.sink(record.Record{CPU: reading})
 }
 
 // Stop ends the readings. No record is emitted after it returns.

@@ -13,8 +13,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// tick is the unit of /proc's times on every architecture that Go supports.
-const tick = 10 * time.Millisecond
+// takesCensus is set where every process can be read in a few milliseconds.
+const takesCensus = true
+
+// kernelThread is PF_KTHREAD among a process's flags.
+const kernelThread = 0x00200000
 
 var rootFS = os.DirFS("/")
 
@@ -25,7 +28,7 @@ func ProcessCPU(pid int) (time.Duration, bool) {
 }
 
 func readProcess(pid int) (process, bool) {
-	stat := readText(rootFS, "proc/"+strconv.Itoa(pid)+"/stat")
+	stat := readShort("/proc/" + strconv.Itoa(pid) + "/stat")
 	// The name may itself hold spaces and parentheses.
 	open, end := strings.IndexByte(stat, '('), strings.LastIndexByte(stat, ')')
 	fields := strings.Fields(stat[end+1:])
@@ -39,24 +42,44 @@ func readProcess(pid int) (process, bool) {
 	}
 	p := process{
 		name: stat[open+1 : end], parent: int(field(4)), threads: int(field(20)), birth: field(22),
+		group: int(field(5)), session: int(field(6)), kernel: field(9)&kernelThread != 0,
 		own:    time.Duration(field(14)+field(15)) * tick,
 		reaped: time.Duration(field(16)+field(17)) * tick,
 	}
-	// This is the clock of clock_getcpuclockid(3). It counts nanoseconds like
-	// schedstat, but over all threads, those that ended too.
-	var precise unix.Timespec
-	if unix.ClockGettime(int32(^pid<<3|2), &precise) == nil {
-		p.own = time.Duration(precise.Nano())
+	if precise, ok := readClock(processClock(pid)); ok {
+		p.own = precise
 	}
 	return p, true
 }
 
+// processClock is the clock of clock_getcpuclockid(3). It counts nanoseconds like
+// schedstat, but over all threads, those that ended too.
+func processClock(pid int) int32 { return int32(^pid<<3 | 2) }
+
+func readClock(clock int32) (time.Duration, bool) {
+	var now unix.Timespec
+	err := unix.ClockGettime(clock, &now)
+	return time.Duration(now.Nano()), err == nil
+}
+
+// readShort reads one line of /proc, or "", in a third of package os's system calls.
+func readShort(name string) string {
+	fd, err := unix.Open(name, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return ""
+	}
+	defer unix.Close(fd)
+	var line [1024]byte
+	n, _ := unix.Read(fd, line[:])
+	return string(line[:max(n, 0)])
+}
+
 func birthTime(p process) time.Time {
-	var uptime unix.Timespec
-	if unix.ClockGettime(unix.CLOCK_BOOTTIME, &uptime) != nil {
+	uptime, ok := readClock(unix.CLOCK_BOOTTIME)
+	if !ok {
 		return time.Time{}
 	}
-	return time.Now().Add(time.Duration(p.birth)*tick - time.Duration(uptime.Nano()))
+	return time.Now().Add(time.Duration(p.birth)*tick - uptime)
 }
 
 var kernelListsChildren = sync.OnceValue(func() bool {

@@ -9,7 +9,20 @@ import (
 
 	psnet "github.com/shirou/gopsutil/v4/net"
 	psprocess "github.com/shirou/gopsutil/v4/process"
+
+	"github.com/chokepoint/chokepoint/internal/record"
 )
+
+// Only Linux shows other programs, their connections and their threads cheaply.
+const takesCensus = false
+
+type lookout struct{}
+
+func newLookout([]string, *postmaster) *lookout { return &lookout{} }
+
+func (*lookout) look(*census) time.Duration { return time.Hour }
+
+func busiestThreads([]int) []record.Thread { return nil }
 
 // ProcessCPU returns the CPU time of a process's threads, without its children.
 func ProcessCPU(pid int) (time.Duration, bool) {

@@ -36,16 +36,9 @@ func localAddresses(ctx context.Context, hostname string) []netip.Addr {
 	if hostname == "" || hostname == "localhost" {
 		return []netip.Addr{netip.AddrFrom4([4]byte{127, 0, 0, 1}), netip.IPv6Loopback()}
 	}
-	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
-	defer cancel()
-	addresses, err := net.DefaultResolver.LookupNetIP(ctx, "ip", hostname)
-	if err != nil {
-		return nil
-	}
+	addresses := resolve(ctx, hostname)
 	own, _ := net.InterfaceAddrs() // without them only loopback is local
-	for i, address := range addresses {
-		address = address.Unmap().WithZone("")
-		addresses[i] = address
+	for _, address := range addresses {
 		isOwn := slices.ContainsFunc(own, func(a net.Addr) bool {
 			network, ok := a.(*net.IPNet)
 			return ok && network.IP.Equal(address.AsSlice())
@@ -55,6 +48,21 @@ func localAddresses(ctx context.Context, hostname string) []netip.Addr {
 		}
 	}
 	return addresses
+}
+
+// resolve returns nil for a name that has no address.
+func resolve(ctx context.Context, hostname string) []netip.Addr {
+	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
+	defer cancel()
+	addresses, _ := net.DefaultResolver.LookupNetIP(ctx, "ip", hostname)
+	for i, address := range addresses {
+		addresses[i] = address.Unmap().WithZone("")
+	}
+	return addresses
+}
+
+func hasPrefixAmong(name string, prefixes []string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }
 
 func splitTarget(target string) (hostname string, port uint16, err error) {
@@ -99,10 +107,10 @@ func findService(target string) ([]int, error) {
 	for _, pid := range pids {
 		p, ok := readProcess(pid)
 		switch {
-		case !ok:
+		case !ok || isPostgres(p): // a database may have inherited the socket
 		case pid == os.Getpid():
 			why = errors.New("it runs in the same process as the load generator")
-		case slices.ContainsFunc(forwarders, func(name string) bool { return strings.HasPrefix(p.name, name) }):
+		case hasPrefixAmong(p.name, forwarders):
 			why = fmt.Errorf("port %d belongs to %s, which passes requests on", port, p.name)
 		default:
 			servers[pid] = p
