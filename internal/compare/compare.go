@@ -6,6 +6,7 @@ package compare
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -44,20 +45,33 @@ func Runs(before, after *result.Result, tolerance float64) (*result.Experiment, 
 		return nil, err
 	}
 	level := stats.PerTest(stats.Alpha, testsPerStep*len(pairs))
-	var top difference
-	var regressions []string
+	var differences []difference
+	var regressions, stalled []string
 	for _, p := range pairs {
-		top = p.difference(level)
-		found, doubts := top.judge(tolerance)
-		regressions, warnings = append(regressions, found...), append(warnings, doubts...)
+		for i, s := range []side{p.before, p.after} {
+			name := []string{"old", "new"}[i]
+			if warning := s.stallWarning(name); warning != "" {
+				warnings, stalled = append(warnings, warning), append(stalled, "the "+name+" run")
+			}
+		}
+		differences = p.differences(level)
+		for _, d := range differences {
+			found, doubts := d.judge(tolerance)
+			regressions, warnings = append(regressions, found...), append(warnings, doubts...)
+		}
 	}
+	// Of the last pair: an old run's stall is no gain of the new one.
+	top, fairest := differences[0], differences[len(differences)-1]
 
 	summary := regressions
 	if len(regressions) == 0 {
 		summary = []string{fmt.Sprintf("No regression beyond noise and the tolerance of %.3g%%.", 100*tolerance)}
-		if top.throughput.Significant() {
-			summary = append(summary, top.sentence("Changed", top.throughputWords()))
+		if fairest.throughput.Significant() {
+			summary = append(summary, fairest.sentence("Changed", fairest.throughputWords()))
 		}
+	}
+	if slices.Sort(stalled); stalled != nil {
+		summary = append(summary, "There was a stall in "+strings.Join(slices.Compact(stalled), " and in ")+".")
 	}
 	if was, is := limitName(before.Verdict), limitName(after.Verdict); was != is {
 		summary = append(summary, fmt.Sprintf("The limit was %s, and is now %s.", was, is))

@@ -31,7 +31,7 @@ func made(seed uint64, shapes ...shape) *result.Result {
 		step := result.Step{Users: s.users, Seconds: float64(s.slices) / 2}
 		for range s.slices {
 			luck := 1 + s.noise*random.NormFloat64()
-			run.Timeline = append(run.Timeline, result.Moment{Seconds: 0.5, Step: i, Throughput: s.throughput * luck, P95MS: s.p95 / luck})
+			run.Timeline = append(run.Timeline, result.Moment{AtSeconds: float64(len(run.Timeline)) / 2, Seconds: 0.5, Step: i, Throughput: s.throughput * luck, P95MS: s.p95 / luck})
 			step.Throughput += s.throughput * luck / float64(s.slices)
 			step.LatencyMS.P95 += s.p95 / luck / float64(s.slices)
 		}

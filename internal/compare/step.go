@@ -1,8 +1,10 @@
 package compare
 
 import (
+	"cmp"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/chokepoint/chokepoint/internal/result"
 	"github.com/chokepoint/chokepoint/internal/stats"
@@ -59,51 +61,87 @@ func CountError(run result.Run, step result.Step) float64 {
 	return max(1, together) / 2 / max(1, step.Throughput*step.Seconds)
 }
 
-// series returns the step's throughput and p95, each with its slices.
-func (s side) series() (throughput, p95 stats.Series) {
-	step := s.step()
-	throughput = stats.Series{Value: step.Throughput, UsualNoise: usualThroughputNoise, MinError: minThroughputError}
-	if step.Throughput > 0 {
-		throughput.MinError = max(minThroughputError, CountError(s.run.Run, step))
-	}
-	p95 = stats.Series{Value: step.LatencyMS.P95, UsualNoise: usualP95Noise, MinError: minP95Error}
+// moments returns the step's slices of time.
+func (s side) moments() []result.Moment {
+	moments := slices.DeleteFunc(slices.Clone(s.run.Timeline), func(m result.Moment) bool { return m.Step != s.index })
+	// A sliver at the step's edge holds too few requests to show its noise.
+	usual := quantile(0.5, moments, func(m result.Moment) float64 { return m.Seconds })
+	return slices.DeleteFunc(moments, func(m result.Moment) bool { return m.Seconds < usual/2 })
+}
 
-	longest := 0.0
-	for _, moment := range s.run.Timeline {
-		if moment.Step == s.index {
-			longest = max(longest, moment.Seconds)
-		}
+// figures are what is compared of a side.
+type figures struct {
+	throughput, p95   stats.Series
+	failed, scheduled int64
+}
+
+func (f figures) failedShare() float64 { return float64(f.failed) / float64(max(1, f.scheduled)) }
+
+// whole returns the figures of all the step, with the noise of its steady part.
+func (s side) whole() figures {
+	step := s.step()
+	f := figures{
+		throughput: stats.Series{Value: step.Throughput, UsualNoise: usualThroughputNoise, MinError: minThroughputError},
+		p95:        stats.Series{Value: step.LatencyMS.P95, UsualNoise: usualP95Noise, MinError: minP95Error},
+		failed:     failures(step), scheduled: step.Scheduled,
 	}
-	for _, moment := range s.run.Timeline {
-		// A sliver at the step's edge holds too few requests to show its noise.
-		if moment.Step != s.index || moment.Seconds < longest/2 {
-			continue
-		}
-		throughput.Slices = append(throughput.Slices, moment.Throughput)
+	if step.Throughput > 0 {
+		f.throughput.MinError = max(minThroughputError, CountError(s.run.Run, step))
+	}
+	for _, moment := range s.steadyMoments() {
+		f.throughput.Slices = append(f.throughput.Slices, moment.Throughput)
 		if moment.P95MS > 0 {
-			p95.Slices = append(p95.Slices, moment.P95MS)
+			f.p95.Slices = append(f.p95.Slices, moment.P95MS)
 		}
 	}
-	return throughput, p95
+	return f
+}
+
+// steady returns the figures outside the step's stalls. Its p95 is that of the
+// median slice, which can be held only against another of the kind.
+func (s side) steady() figures {
+	f, step := s.whole(), s.step()
+	f.p95.Value = stats.Median(f.p95.Slices)
+	var seconds, served, failed float64
+	for _, m := range s.steadyMoments() {
+		seconds, served, failed = seconds+m.Seconds, served+m.Throughput*m.Seconds, failed+m.FailedPerSecond*m.Seconds
+	}
+	if seconds > 0 && len(s.stalls()) > 0 {
+		f.throughput.Value = min(served/seconds, cmp.Or(step.Rate, math.Inf(1)))
+		f.failed, f.scheduled = int64(math.Round(failed)), int64(math.Round(served+failed))
+	}
+	f.throughput.Value = cmp.Or(step.SteadyThroughput, f.throughput.Value)
+	return f
 }
 
 // difference is how a pair's new step differs from its old one.
 type difference struct {
 	pair
+	was, is figures
+	// part is empty for the whole of the steps, and else names what was compared.
+	part            string
 	throughput, p95 stats.Change
 	failuresRose    bool
 }
 
-func (p pair) difference(level float64) difference {
-	oldThroughput, oldP95 := p.before.series()
-	newThroughput, newP95 := p.after.series()
-	was, is := p.before.step(), p.after.step()
-	d := difference{
-		pair: p, throughput: stats.CompareSeries(oldThroughput, newThroughput, level),
-		failuresRose: stats.ShareRose(failures(was), was.Scheduled, failures(is), is.Scheduled, level),
+// differences compares the whole steps, in which a stall counts against its
+// run. A stall of the old run would so excuse a slower new one, and then the
+// steady parts are compared too.
+func (p pair) differences(level float64) []difference {
+	all := []difference{p.difference(p.before.whole(), p.after.whole(), "", level)}
+	if len(p.before.stalls()) > 0 {
+		all = append(all, p.difference(p.before.steady(), p.after.steady(), ", outside the stalls", level))
 	}
-	if newP95.Value > 0 { // with no success there is no p95, which is not a fast one
-		d.p95 = stats.CompareSeries(oldP95, newP95, level)
+	return all
+}
+
+func (p pair) difference(was, is figures, part string, level float64) difference {
+	d := difference{
+		pair: p, was: was, is: is, part: part, throughput: stats.CompareSeries(was.throughput, is.throughput, level),
+		failuresRose: stats.ShareRose(was.failed, was.scheduled, is.failed, is.scheduled, level),
+	}
+	if is.p95.Value > 0 { // with no success there is no p95, which is not a fast one
+		d.p95 = stats.CompareSeries(was.p95, is.p95, level)
 	}
 	return d
 }
@@ -111,15 +149,14 @@ func (p pair) difference(level float64) difference {
 // judge words each worsening past the tolerance: as a regression if it is also
 // beyond noise, and else as a doubt.
 func (d difference) judge(tolerance float64) (regressions, doubts []string) {
-	was, is := d.before.step(), d.after.step()
-	oldShare, newShare := FailedShare(was), FailedShare(is)
+	oldShare, newShare := d.was.failedShare(), d.is.failedShare()
 	for _, check := range []struct {
 		worse, beyondNoise bool
 		words              string
 	}{
 		{d.throughput.Value < -tolerance, d.throughput.Significant(), d.throughputWords()},
 		{d.p95.Value > tolerance, d.p95.Significant(), fmt.Sprintf("p95 went from %s to %s (%s)",
-			units.Millis(was.LatencyMS.P95), units.Millis(is.LatencyMS.P95), units.Change(d.p95.Value))},
+			units.Millis(d.was.p95.Value), units.Millis(d.is.p95.Value), units.Change(d.p95.Value))},
 		{newShare-oldShare > max(minFailureRise, tolerance*oldShare), d.failuresRose,
 			fmt.Sprintf("failures went from %s to %s of the requests", units.Percent(oldShare), units.Percent(newShare))},
 	} {
@@ -134,9 +171,9 @@ func (d difference) judge(tolerance float64) (regressions, doubts []string) {
 
 func (d difference) throughputWords() string {
 	return fmt.Sprintf("throughput went from %s to %s %s (%s)",
-		units.Number(d.before.step().Throughput), units.Number(d.after.step().Throughput), d.after.run.Run.Unit, units.Change(d.throughput.Value))
+		units.Number(d.was.throughput.Value), units.Number(d.is.throughput.Value), d.after.run.Run.Unit, units.Change(d.throughput.Value))
 }
 
 func (d difference) sentence(lead, words string) string {
-	return fmt.Sprintf("%s at %s: %s.", lead, loadName(d.before.step()), words)
+	return fmt.Sprintf("%s at %s%s: %s.", lead, loadName(d.before.step()), d.part, words)
 }
