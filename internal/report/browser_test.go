@@ -41,6 +41,10 @@ func TestPagesInABrowser(t *testing.T) {
 	b.Show(browsertest.Screens[0])
 	b.Open(server.URL + "/rowlock")
 	checkTips(t, b)
+	b.Open(server.URL + "/stall")
+	if !browsertest.Eval[bool](b, `document.querySelector("#timeline .band.vermilion").getBoundingClientRect().width > 50`) {
+		t.Error("the stall is not drawn on the timeline")
+	}
 	b.Open(server.URL + "/experiment#variant-1")
 	if !strings.Contains(b.Text(), "Would more replicas help?") {
 		t.Error("a link to a variant does not open its verdict")

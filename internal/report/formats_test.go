@@ -67,15 +67,15 @@ func TestTextFitsEveryWidth(t *testing.T) {
 
 func TestOddFiguresBreakNoFormat(t *testing.T) {
 	for _, figure := range []float64{0, -1, 1e-300, 1e300, math.NaN(), math.Inf(1)} {
-		r, e := rowLockResult(), sampleExperiment()
-		for _, v := range []any{r, e} {
+		r, mix, e := rowLockResult(), mixResult(), sampleExperiment()
+		for _, v := range []any{r, mix, e} {
 			rewrite(reflect.ValueOf(v), func(v reflect.Value) {
 				if v.CanFloat() {
 					v.SetFloat(figure)
 				}
 			})
 		}
-		for _, s := range []sample{resultSample(r), experimentSample(e)} {
+		for _, s := range []sample{resultSample(r), resultSample(mix), experimentSample(e)} {
 			for extension, write := range s.formats() {
 				text := written(t, write)
 				if extension != "xml" && (strings.Contains(text, "NaN") || strings.Contains(text, "Inf")) {

@@ -87,7 +87,7 @@ func thresholdSuite(name string, r *result.Result) junitSuite {
 	suite := junitSuite{
 		Name:    view.Clean(name),
 		Seconds: strconv.FormatFloat(r.Run.Seconds, 'f', 3, 64),
-		Output:  view.Clean(strings.Join(view.Summary(r), " ")),
+		Output:  junitVerdict(r),
 	}
 	for _, t := range r.Thresholds {
 		c := junitCase{Name: view.Clean(t.Text)}
@@ -99,6 +99,26 @@ func thresholdSuite(name string, r *result.Result) junitSuite {
 		suite.add(c)
 	}
 	return suite
+}
+
+// junitVerdict is the answer, with what a reader of a failed threshold must know of it.
+func junitVerdict(r *result.Result) string {
+	lines := []string{strings.Join(view.Summary(r), " "), view.Confidence(r)}
+	if culprit := view.Culprit(r); culprit != "" {
+		lines = append(lines, "used up by "+culprit)
+	}
+	for _, alternative := range view.Alternatives(r) {
+		lines = append(lines, "could also be "+alternative)
+	}
+	for i, step := range r.Steps {
+		for _, stall := range step.Stalls {
+			lines = append(lines, "stalled at "+view.Load(r, i)+" "+view.Period(stall))
+		}
+	}
+	for i, line := range lines {
+		lines[i] = view.Clean(line)
+	}
+	return view.Join("\n", lines...)
 }
 
 func problem(text string) *junitProblem {

@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"math"
 	"regexp"
 	"strings"
 	"unicode"
@@ -23,35 +24,57 @@ const (
 func Markdown(w io.Writer, r *result.Result) error {
 	var m markdown
 	summary := view.Summary(r)
-	m.heading(summary[0])
+	m.heading(view.Join(" · ", summary[0], view.Confidence(r)))
 	m.paragraph(strings.Join(summary[1:], " "))
 	m.paragraph(view.Ending(r))
 	m.table(view.Steps(r, false))
 
-	var thresholds, fixes, findings []string
+	var thresholds, fixes, background []string
 	for _, t := range r.Thresholds {
 		thresholds = append(thresholds, view.Outcome(t)+" "+view.Join(": ", t.Text, t.Detail))
 	}
 	for _, fix := range r.Fixes {
 		fixes = append(fixes, view.Join(": ", fix.Advice, view.Outlook(r, fix)))
 	}
-	for _, f := range r.Findings {
-		findings = append(findings, view.Join(": ", string(f.Kind), view.Lead(f)))
+	for _, b := range r.Background {
+		background = append(background, view.Join(": ", view.Background(b), b.Statement))
 	}
 	m.list("Thresholds", thresholds)
+	if culprit := view.Culprit(r); culprit != "" {
+		m.list("Used up by", []string{view.Join(": ", culprit, r.Verdict.Statement)})
+	}
+	m.list("Could also be", view.Alternatives(r))
 	m.list("Would help", fixes)
 	m.list("Would not help", r.WouldNot)
+	m.list("Background", background)
 	m.list("Check first", r.Warnings)
 
 	var evidence markdown
 	evidence.table(view.Ladder(r))
+	evidence.list("Who uses them", view.RungUsers(r))
+	if cpu := view.StrayCPU(r); cpu != "" {
+		evidence.list("Host CPU", []string{cpu})
+	}
 	if r.Proof != nil {
 		evidence.list("Proof", []string{view.ProofSummary(r.Proof)})
 	}
-	evidence.list("Findings", findings)
+	for _, g := range view.First(view.FindingGroups(r), markdownItems) {
+		var findings []string
+		for _, f := range g.Items {
+			findings = append(findings, view.Finding(f))
+		}
+		evidence.list(view.Join(" of ", "Findings", escapeMarkdown(view.Shorten(g.Request, markdownChars))), findings)
+	}
 	evidence.list("Ruled out", r.RuledOut)
 	evidence.list("Not checked", r.NotChecked)
 	m.fold("Evidence", &evidence)
+
+	var requests markdown
+	requests.table(view.Uses(r))
+	requests.paragraph(view.UsesKey(r))
+	steps, _ := view.Requests(r, math.MaxInt) // the table counts what it leaves out
+	requests.table(steps)
+	m.fold("By request", &requests)
 	return m.writeTo(w)
 }
 

@@ -18,6 +18,7 @@ func sampleResults() map[string]*result.Result {
 	return map[string]*result.Result{
 		"rowlock": rowLockResult(), "empty": {}, "none": unsaturatedResult(), "watch": watchResult(),
 		"failing": failingResult(), "overload": overloadResult(), "hostile": hostile(rowLockResult()),
+		"mix": mixResult(), "stall": stallResult(), "hostile-mix": hostile(mixResult()),
 	}
 }
 

@@ -106,6 +106,44 @@ func (s *screen) block(st style, label string, fill func(*screen)) {
 	}
 }
 
+// under indents whatever fill adds beneath a title, if there is one.
+func (s *screen) under(title string, fill func(*screen)) {
+	if title == "" {
+		fill(s)
+		return
+	}
+	s.item(bold, title)
+	inner := screen{Terminal: s.Terminal}
+	inner.Width = s.width() - len(gutter)
+	fill(&inner)
+	for _, line := range inner.lines {
+		s.lines = append(s.lines, strings.TrimRight(gutter+line, " "))
+	}
+}
+
+// aside sets a remark at the right of the last line or, without room, under it.
+func (s *screen) aside(st style, text string) {
+	last := &s.lines[len(s.lines)-1]
+	room := min(s.width(), maxProseWidth) - ansi.StringWidth(*last) - ansi.StringWidth(view.Clean(text))
+	if text == "" || room < len(gutter) {
+		s.paragraph(st, text)
+		return
+	}
+	*last += strings.Repeat(" ", room) + s.paint(st, view.Clean(text))
+}
+
+// code adds a statement under the item above it, cut to one line.
+func (s *screen) code(sql string) {
+	s.note(faint, ansi.Truncate(view.Clean(sql), min(s.width(), maxProseWidth)-len(gutter), "…"))
+}
+
+// more counts what a list left out.
+func (s *screen) more(n int) {
+	if n > 0 {
+		s.paragraph(faint, fmt.Sprintf("and %d more", n))
+	}
+}
+
 // list is a block of items.
 func (s *screen) list(st style, label string, items ...string) {
 	s.block(st, label, func(s *screen) {
@@ -131,9 +169,7 @@ func (s *screen) tableHead(t view.Table, n int) {
 	more := len(t.Rows) - n
 	t.Rows = view.First(t.Rows, n)
 	s.table(t)
-	if more > 0 {
-		s.paragraph(faint, fmt.Sprintf("and %d more", more))
-	}
+	s.more(more)
 }
 
 // layOut returns t's heading and rows, all equally wide and within width.

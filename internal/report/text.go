@@ -15,6 +15,8 @@ const (
 	textTransactions = 2
 	textAnatomySteps = 15
 	textRequests     = 10
+	textBackground   = 3
+	textSharedRungs  = 4
 )
 
 // Text writes a result for a terminal: the steps, the answer, then its evidence.
@@ -22,7 +24,7 @@ func Text(w io.Writer, r *result.Result, t Terminal) error {
 	s := &screen{Terminal: t}
 	for _, section := range []func(*screen, *result.Result){
 		textSteps, textVerdict, textAdvice, textFindings, textLadder, textProof,
-		textAnatomy, textStatementList, textGauges, textThresholds, textCoverage,
+		textUses, textRequestSteps, textAnatomy, textStatementList, textGauges, textThresholds, textCoverage,
 	} {
 		section(s, r)
 		s.gap()
@@ -33,6 +35,11 @@ func Text(w io.Writer, r *result.Result, t Terminal) error {
 func textVerdict(s *screen, r *result.Result) {
 	summary := view.Summary(r)
 	s.paragraph(bold, summary[0])
+	if r.Verdict.Confidence == result.High {
+		s.aside(faint, view.Confidence(r))
+	} else {
+		s.aside(yellow, view.Confidence(r))
+	}
 	for _, line := range summary[1:] {
 		s.paragraph(plain, line)
 	}
@@ -40,6 +47,13 @@ func textVerdict(s *screen, r *result.Result) {
 }
 
 func textAdvice(s *screen, r *result.Result) {
+	if culprit := view.Culprit(r); culprit != "" {
+		s.block(bold, "Used up by", func(s *screen) {
+			s.item(plain, culprit)
+			s.code(r.Verdict.Statement)
+		})
+	}
+	s.list(yellow, "Could also be", view.Alternatives(r)...)
 	s.block(green, "Would help", func(s *screen) {
 		for _, fix := range r.Fixes {
 			s.item(plain, fix.Advice)
@@ -47,23 +61,59 @@ func textAdvice(s *screen, r *result.Result) {
 		}
 	})
 	s.list(red, "Would not help", commaList(r.WouldNot)...)
+	s.block(bold, "Background", func(s *screen) {
+		for _, b := range view.First(r.Background, textBackground) {
+			s.item(plain, view.Background(b))
+			s.code(b.Statement)
+		}
+		s.more(len(r.Background) - textBackground)
+	})
 	s.list(yellow, "Check first", r.Warnings...)
 }
 
 func textFindings(s *screen, r *result.Result) {
 	s.list(bold, "Evidence", r.Verdict.Evidence...)
 	s.block(bold, "Findings", func(s *screen) {
-		for _, f := range r.Findings {
-			s.item(plain, view.Join(": ", string(f.Kind), view.Lead(f)))
-			if f.Advice != "" {
-				s.note(faint, "try: "+f.Advice)
-			}
+		for _, g := range view.FindingGroups(r) {
+			s.under(g.Request, func(s *screen) {
+				for _, f := range g.Items {
+					s.item(plain, view.Finding(f))
+					if f.Advice != "" {
+						s.note(faint, "try: "+f.Advice)
+					}
+				}
+			})
 		}
 	})
 }
 
 func textLadder(s *screen, r *result.Result) {
 	s.block(bold, "Ceilings", func(s *screen) { s.table(view.Ladder(r)) })
+	s.list(bold, "Who uses them", view.First(view.RungUsers(r), textSharedRungs)...)
+	s.list(bold, "Host CPU", view.StrayCPU(r))
+}
+
+func textUses(s *screen, r *result.Result) {
+	s.block(bold, "One request", func(s *screen) {
+		s.tableHead(view.Uses(r), textRequests)
+		s.paragraph(faint, view.UsesKey(r))
+	})
+}
+
+func textRequestSteps(s *screen, r *result.Result) {
+	s.block(bold, "Under load", func(s *screen) {
+		table, more := view.Requests(r, textRequests)
+		s.table(table)
+		s.more(more)
+	})
+}
+
+// headLength doubles the head of a list for a mix, whose requests share it.
+func headLength(r *result.Result, n int) int {
+	if view.IsMix(r) {
+		return 2 * n
+	}
+	return n
 }
 
 func textProof(s *screen, r *result.Result) {
@@ -82,19 +132,31 @@ func textAnatomy(s *screen, r *result.Result) {
 	}
 	s.block(bold, "Anatomy", func(s *screen) {
 		s.paragraph(plain, view.TapSummary(r))
-		for _, tx := range view.First(r.Tap.Transactions, textTransactions) {
+		for _, g := range view.TransactionGroups(r, headLength(r, textTransactions)) {
 			s.gap()
-			s.paragraph(plain, view.TransactionTitle(r, tx)+":")
-			s.tableHead(view.Anatomy(tx), textAnatomySteps)
-			for _, lock := range tx.Locks {
-				s.item(red, view.Held(lock))
-			}
+			s.under(g.Request, func(s *screen) {
+				for _, tx := range g.Items {
+					s.gap()
+					s.paragraph(plain, view.TransactionTitle(r, tx)+":")
+					s.tableHead(view.Anatomy(tx), textAnatomySteps)
+					for _, lock := range tx.Locks {
+						s.item(red, view.Held(lock))
+					}
+				}
+			})
 		}
 	})
 }
 
 func textStatementList(s *screen, r *result.Result) {
-	s.block(bold, "Per "+view.Work(r), func(s *screen) { s.table(view.Statements(r, textStatements)) })
+	s.block(bold, "Per "+view.Work(r), func(s *screen) {
+		if view.IsMix(r) && len(r.Statements) > 0 {
+			s.paragraph(faint, "Means over the whole mix, under the request that runs each most.")
+		}
+		for _, g := range view.StatementGroups(r, headLength(r, textStatements)) {
+			s.under(g.Request, func(s *screen) { s.table(view.Statements(g.Items)) })
+		}
+	})
 }
 
 func textGauges(s *screen, r *result.Result) {

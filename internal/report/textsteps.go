@@ -66,8 +66,6 @@ func textSteps(s *screen, r *result.Result) {
 			s.item(red, "failed at "+view.Load(r, i)+": "+errors)
 		}
 	}
-	s.gap()
-	s.tableHead(view.Requests(r), textRequests)
 }
 
 func (s *screen) stepsWithBars(r *result.Result, lines []string, barWidth int) {

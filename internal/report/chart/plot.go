@@ -16,6 +16,8 @@ type Plot struct {
 	// Rules and Bands run through every panel; the first labels the rules.
 	Rules []Rule
 	Bands []Span
+	// Legend explains the bands, in the first panel's.
+	Legend []Key
 	// Labels stand at the foot of the first panel, where there is room.
 	Labels []Rule
 	// Columns hold the tips, each for its stretch of all panels.
@@ -77,6 +79,9 @@ func (p Plot) HTML() (template.HTML, error) {
 	}
 	for _, panel := range p.Panels {
 		drawing.Panels = append(drawing.Panels, panel.place(x))
+	}
+	if len(drawing.Panels) > 0 {
+		drawing.Panels[0].Legend = append(drawing.Panels[0].Legend, p.Legend...)
 	}
 	return render("plot", drawing)
 }

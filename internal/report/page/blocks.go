@@ -48,6 +48,12 @@ func (s *Section) addList(title string, items []string) {
 	}
 }
 
+func (s *Section) addEntries(entries []entry) {
+	if len(entries) > 0 {
+		s.add(block{"entries", entries})
+	}
+}
+
 // phoneColumns is how many columns fit on a phone, where a first one of text counts as two.
 const phoneColumns = 5
 
@@ -122,6 +128,7 @@ type entry struct {
 	Tone    tone
 	Text    string
 	Details []string
+	Code    string
 	Advice  string
 }
 

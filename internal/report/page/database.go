@@ -55,10 +55,12 @@ func Anatomy(r *result.Result) Section {
 		return s
 	}
 	s.Lead = view.TapSummary(r)
-	for _, tx := range view.First(r.Tap.Transactions, maxTransactions) {
-		s.add(heading(view.TransactionTitle(r, tx)), transactionChart(tx))
-		if more := len(tx.Steps) - maxAnatomySteps; more > 0 {
-			s.add(hint("`result.json` has " + units.Count(float64(more), "more statement") + "."))
+	for _, g := range view.TransactionGroups(r, maxTransactions) {
+		for _, tx := range g.Items {
+			s.add(heading(view.Join(" · ", g.Request, view.TransactionTitle(r, tx))), transactionChart(tx))
+			if more := len(tx.Steps) - maxAnatomySteps; more > 0 {
+				s.add(hint("`result.json` has " + units.Count(float64(more), "more statement") + "."))
+			}
 		}
 	}
 	return s
@@ -147,8 +149,26 @@ func Statements(r *result.Result) Section {
 		Lead:    "Time per " + view.Work(r) + ", at the top step.",
 		Missing: needs(r, "No statement was seen. Check that `--db` names the service's database, and that its role has `pg_monitor`."),
 	}
+	if view.IsMix(r) {
+		s.Lead = "Time per request of the whole mix, at the top step, under the request that runs each most."
+	}
+	groups := view.StatementGroups(r, maxStatements)
+	for _, g := range groups {
+		if g.Request != "" {
+			s.add(heading(g.Request))
+		}
+		bars := statementsChart(g.Items)
+		if len(groups) > 1 {
+			bars.Max = r.Statements[0].MSPerRequest // one scale for all
+		}
+		s.add(bars)
+	}
+	return s
+}
+
+func statementsChart(statements []result.Statement) chart.Bars {
 	var bars chart.Bars
-	for _, st := range view.First(r.Statements, maxStatements) {
+	for _, st := range statements {
 		row := chart.Row{Label: view.Shorten(st.Text, maxSQLChars), Code: true, Value: units.Millis(st.MSPerRequest)}
 		row.Detail = "from " + cmp.Or(st.Source, "samples")
 		if st.CallsPerRequest > 0 {
@@ -163,8 +183,5 @@ func Statements(r *result.Result) Section {
 		}
 		bars.Rows = append(bars.Rows, row)
 	}
-	if len(bars.Rows) > 0 {
-		s.add(bars)
-	}
-	return s
+	return bars
 }

@@ -30,12 +30,14 @@ func Ladder(r *result.Result) Section {
 	}
 	derived := false
 	for i, c := range r.Ceilings {
-		row := chart.Row{Label: view.Rung(c), Detail: view.Arithmetic(c), Value: view.Rate(r, c.PerSecond), Strong: i == limit}
+		row := chart.Row{Label: view.Rung(r, c), Detail: view.Arithmetic(c), Value: view.Rate(r, c.PerSecond), Strong: i == limit}
 		color, used := chart.Grey, ""
 		if row.Strong {
 			color, row.Detail = chart.Vermilion, row.Detail+" · the limit"
 		}
-		if c.PerSecond > 0 {
+		if c.Full > 0 {
+			used = units.Percent(c.Full) + " full at the top step"
+		} else if c.PerSecond > 0 {
 			used = units.Percent(peak/c.PerSecond) + " of it was used"
 		}
 		row.Stack(c.PerSecond, color, tip(row.Label, view.Arithmetic(c)+" = "+row.Value, used))
@@ -46,6 +48,9 @@ func Ladder(r *result.Result) Section {
 	s.add(bars)
 	if derived {
 		s.add(hint("A derived time was worked back from the saturated throughput, so it agrees with that by construction."))
+	}
+	if rungs := view.SharedRungs(r); len(rungs) > 0 {
+		s.add(heading("Who uses each"), sharesChart(r, rungs))
 	}
 	return s
 }

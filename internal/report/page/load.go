@@ -18,6 +18,8 @@ const (
 	shortPanel = 72
 	// maxLoadTicks is how many labels fit under half a page's width.
 	maxLoadTicks = 10
+	// maxStalls is how many of a step's are given in words. The timeline has all.
+	maxStalls = 5
 )
 
 // Load draws throughput and latency against the load, with the ceiling and the
@@ -51,9 +53,6 @@ func stepTables(r *result.Result) Section {
 		}
 	}
 	s.addList("", notes)
-	if requests := view.Requests(r); len(requests.Rows) > 0 {
-		s.add(heading("By request, at "+view.Load(r, len(r.Steps)-1)), Table(requests))
-	}
 	return s
 }
 
@@ -70,8 +69,11 @@ func stepNote(s result.Step) string {
 		}
 		notes = append(notes, "the replicas got "+strings.Join(shares, ", "))
 	}
-	if len(s.Events) > 0 {
-		notes = append(notes, "overlapped with "+strings.Join(s.Events, ", "))
+	for _, stall := range view.First(s.Stalls, maxStalls) {
+		notes = append(notes, "stalled "+view.Period(stall))
+	}
+	if events := slices.DeleteFunc(slices.Clone(s.Events), func(e string) bool { return e == "stall" && len(s.Stalls) > 0 }); len(events) > 0 {
+		notes = append(notes, "overlapped with "+strings.Join(events, ", "))
 	}
 	return strings.Join(notes, "; ")
 }
@@ -108,7 +110,7 @@ func stepTip(r *result.Result, i int) string {
 		lines = append(lines, "p50 "+view.Time(l.P50)+", p95 "+view.Time(l.P95)+", p99 "+view.Time(l.P99))
 	}
 	if s.CPU != nil {
-		lines = append(lines, "this host: "+units.Number(s.CPU.Busy)+" of "+units.Count(s.CPU.Cores, "core")+" busy")
+		lines = append(lines, "this host: "+view.BusyCores(s.CPU)+" busy")
 	}
 	return tip(append(lines, stepNote(s))...)
 }

@@ -100,7 +100,7 @@ func Write(w io.Writer, r *result.Result) error {
 		Facts: facts(r),
 		Head:  Verdict(r),
 		Sections: []Section{
-			Ladder(r), Findings(r), Thresholds(r), Load(r), TimeSplit(r), Timeline(r), Blocking(r),
+			Ladder(r), Findings(r), Background(r), Thresholds(r), Load(r), Requests(r), TimeSplit(r), HostCPU(r), Timeline(r), Blocking(r),
 			Anatomy(r), Waterfall(r), Proof(r), Statements(r), Coverage(r),
 		},
 		Footer: view.SamplerCost(r),

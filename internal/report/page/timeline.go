@@ -32,6 +32,7 @@ func Timeline(r *result.Result) Section {
 				plot.Columns[i].Tip = view.Load(r, m.Step) + ", " + plot.Columns[i].Tip
 			}
 		}
+		markStalls(&plot, r)
 		s.add(plot)
 		if r.Run.Database == "" {
 			s.add(hint("Add `--db` to see the database's waits here."))
@@ -168,6 +169,31 @@ func stepBands(r *result.Result) []chart.Span {
 		previous = m.Step
 	}
 	return bands
+}
+
+// markStalls shades the steps' stalls, and those found outside them.
+func markStalls(plot *chart.Plot, r *result.Result) {
+	var stalls []result.Period
+	for _, step := range r.Steps {
+		stalls = append(stalls, step.Stalls...)
+	}
+	for _, f := range r.Findings {
+		if f.Kind == result.Stall && f.When != nil && !slices.Contains(stalls, *f.When) {
+			stalls = append(stalls, *f.When)
+		}
+	}
+	for _, stall := range stalls {
+		band := chart.Span{From: stall.AtSeconds, To: stall.AtSeconds + stall.Seconds, Color: chart.Vermilion}
+		plot.Bands = append(plot.Bands, band)
+		for i, column := range plot.Columns {
+			if column.From < band.To && column.To > band.From {
+				plot.Columns[i].Tip = tip(column.Tip, "a stall "+view.Period(stall))
+			}
+		}
+	}
+	if len(stalls) > 0 {
+		plot.Legend = []chart.Key{{Name: "a stall", Color: chart.Vermilion, Shape: chart.Shade}}
+	}
 }
 
 // bandLabels names the bands that are wide enough to hold their name.

@@ -11,14 +11,18 @@ import (
 
 // answer is the card at the head of a report.
 type answer struct {
-	Tag      string
-	Tone     tone
-	Object   string
-	Headline string
-	Lines    []string
-	Notice   string
-	Tiles    []tile
-	Advice   []Block
+	Tag                string
+	Tone               tone
+	Object             string
+	Confidence         string
+	ConfidenceTone     tone
+	Headline           string
+	Lines              []string
+	Culprit, Statement string
+	Notice             string
+	Tiles              []tile
+	Alternatives       list
+	Advice             []Block
 }
 
 // tile is one large figure.
@@ -28,7 +32,7 @@ type tile struct {
 }
 
 type fix struct {
-	Advice, Gain, Next string
+	Advice, Hardware, Gain, Next string
 }
 
 func (a answer) HTML() (template.HTML, error) { return render("answer", a) }
@@ -45,6 +49,11 @@ func Verdict(r *result.Result) Block {
 	a := answer{
 		Tag: string(r.Verdict.Limit), Tone: bad, Object: r.Verdict.Object,
 		Headline: summary[0], Lines: summary[1:], Notice: view.Ending(r), Tiles: verdictTiles(r),
+		Confidence: view.Confidence(r), ConfidenceTone: caution, Alternatives: list{"Could also be", caution, view.Alternatives(r)},
+		Culprit: view.Culprit(r), Statement: view.Shorten(r.Verdict.Statement, maxSQLChars),
+	}
+	if r.Verdict.Confidence == result.High {
+		a.ConfidenceTone = good
 	}
 	switch r.Verdict.Limit {
 	case result.None:
@@ -56,7 +65,7 @@ func Verdict(r *result.Result) Block {
 	}
 	var fixes []fix
 	for _, f := range r.Fixes {
-		fixes = append(fixes, fix{f.Advice, view.Gain(r, f), view.Next(f)})
+		fixes = append(fixes, fix{f.Advice, view.Hardware(f), view.Gain(r, f), view.Next(f)})
 	}
 	if len(fixes) > 0 {
 		a.Advice = append(a.Advice, block{"fixes", fixes})
@@ -75,10 +84,11 @@ func verdictTiles(r *result.Result) []tile {
 		tiles = append(tiles, tile{Label: "Highest throughput", Value: units.Number(peak), Unit: unit})
 	}
 	if v.IfLifted != nil {
-		lifted := tile{Label: "If lifted, up to about", Value: units.Number(*v.IfLifted), Unit: unit, Tone: good}
+		lifted := tile{Label: "After the first fix, about", Value: units.Number(*v.IfLifted), Unit: unit, Tone: good}
 		if peak > 0 {
 			lifted.Note = units.Change(*v.IfLifted/peak-1) + " at the same load"
 		}
+		lifted.Note = view.Join("; ", view.Range(v.IfLiftedLow, v.IfLiftedHigh), lifted.Note)
 		tiles = append(tiles, lifted)
 	}
 	if v.MoreReplicasHelp != nil {
@@ -108,12 +118,21 @@ func Findings(r *result.Result) Section {
 	if evidence := r.Verdict.Evidence; len(evidence) > 0 {
 		entries = append(entries, entry{Tag: "the verdict", Text: evidence[0], Details: evidence[1:]})
 	}
-	for _, f := range r.Findings {
-		entries = append(entries, entry{string(f.Kind), caution, view.Lead(f), f.Evidence[min(1, len(f.Evidence)):], f.Advice})
+	for _, g := range view.FindingGroups(r) {
+		if g.Request != "" {
+			s.addEntries(entries)
+			s.add(heading(g.Request))
+			entries = nil
+		}
+		for _, f := range g.Items {
+			e := entry{Tag: string(f.Kind), Tone: caution, Text: view.Lead(f), Details: f.Evidence[min(1, len(f.Evidence)):], Advice: f.Advice}
+			if f.When != nil {
+				e.Details = append([]string{view.When(f)}, e.Details...)
+			}
+			entries = append(entries, e)
+		}
 	}
-	if len(entries) > 0 {
-		s.add(block{"entries", entries})
-	}
+	s.addEntries(entries)
 	return s
 }
 
@@ -128,9 +147,7 @@ func Thresholds(r *result.Result) Section {
 		}
 		entries = append(entries, e)
 	}
-	if len(entries) > 0 {
-		s.add(block{"entries", entries})
-	}
+	s.addEntries(entries)
 	return s
 }
 

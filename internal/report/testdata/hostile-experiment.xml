@@ -25,6 +25,6 @@
     <testcase name="failed &lt; 1%&lt;script&gt;document.title=&#34;broken&#34;&lt;/script&gt;&lt;img src=x&gt;&#34;&#39;|[a](b)*c*�[2J�]0;x����� �" classname="baseline&lt;script&gt;document.title=&#34;broken&#34;&lt;/script&gt;&lt;img src=x&gt;&#34;&#39;|[a](b)*c*�[2J�]0;x����� �">
       <system-out>0%&lt;script&gt;document.title=&#34;broken&#34;&lt;/script&gt;&lt;img src=x&gt;&#34;&#39;|[a](b)*c*�[2J�]0;x����� �</system-out>
     </testcase>
-    <system-out>Ceiling: 8.4 req/s, set by one row of tenant_config (tenant_key = &#39;ACME&#39;). Each request holds it for 119 ms, across 87 more statements: 1 / 119 ms = 8.4 req/s.&lt;script&gt;document.title=&#34;broken&#34;&lt;/script&gt;&lt;img src=x&gt;&#34;&#39;|[a](b)*c*�[2J�]0;x����� �</system-out>
+    <system-out>Ceiling: 8.4 req/s, set by one row of tenant_config (tenant_key = &#39;ACME&#39;). Each request holds it for 119 ms, across 87 more statements: 1 / 119 ms = 8.4 req/s.&lt;script&gt;document.title=&#34;broken&#34;&lt;/script&gt;&lt;img src=x&gt;&#34;&#39;|[a](b)*c*�[2J�]0;x����� �&#xA;confidence: &lt;script&gt;document.title=&#34;broken&#34;&lt;/script&gt;&lt;img src=x&gt;&#34;&#39;|[a](b)*c*�[2J�]0;x����� �&#xA;used up by background &#34;&lt;script&gt;document.title=&#34;broken&#34;&lt;/script&gt;&lt;img src=x&gt;&#34;&#39;|[a](b)*c*�[2J�]0;x����� �&#34;</system-out>
   </testsuite>
 </testsuites>

@@ -67,33 +67,33 @@ func Steps(r *result.Result, detailed bool) Table {
 	t := Table{Columns: []Column{
 		{Name: axis}, {Name: Unit(r)}, {Name: "MB/s", Optional: true}, {Name: "p50", Optional: true}, {Name: "p95"},
 		{Name: "p99", Optional: true}, {Name: "max", Optional: true}, {Name: "failed"}, {Name: "dropped"},
+		{Name: "stalled"}, {Name: "steady " + Unit(r), Optional: true},
 	}}
 	for i, s := range r.Steps {
 		t.Add(loads[i], units.Padded(s.Throughput), when(large, units.Padded(s.BytesPerSecond/1e6)),
 			Time(s.LatencyMS.P50), Time(s.LatencyMS.P95), when(detailed, Time(s.LatencyMS.P99)), when(detailed, Time(s.LatencyMS.Max)),
-			when(failing, units.Integer(s.Failed)), when(dropping, units.Integer(s.Dropped)))
+			when(failing, units.Integer(s.Failed)), when(dropping, units.Integer(s.Dropped)),
+			Time(stalledMS(s)), when(len(s.Stalls) > 0, figure(s.SteadyThroughput, units.Padded)))
 	}
 	return t.Compact()
 }
 
-// Requests has a row for each request name of the last step, if it has several.
-func Requests(r *result.Result) Table {
-	if len(r.Steps) == 0 || len(r.Steps[len(r.Steps)-1].Requests) < 2 {
-		return Table{}
+func stalledMS(s result.Step) (ms float64) {
+	for _, stall := range s.Stalls {
+		ms += 1000 * stall.Seconds
 	}
-	t := Table{Columns: []Column{{Name: "request", Text: true}, {Name: Unit(r)}, {Name: "p50", Optional: true}, {Name: "p95"}, {Name: "failed"}}}
-	for _, q := range r.Steps[len(r.Steps)-1].Requests {
-		t.Add(q.Name, units.Padded(q.Throughput), Time(q.LatencyMS.P50), Time(q.LatencyMS.P95), units.Integer(q.Failed))
-	}
-	return t
+	return ms
 }
 
 // Ladder has a row for each ceiling, lowest first.
 func Ladder(r *result.Result) Table {
-	t := Table{Columns: []Column{{Name: Unit(r)}, {Name: "set by", Text: true}, {Name: "slots / time held", Text: true, Optional: true}, {Text: true, Optional: true}}}
+	t := Table{Columns: []Column{
+		{Name: Unit(r)}, {Name: "set by", Text: true}, {Name: "slots / time held", Text: true, Optional: true},
+		{Name: "full", Optional: true}, {Text: true, Optional: true},
+	}}
 	limit := LimitRung(r)
 	for i, c := range r.Ceilings {
-		t.Add(units.Padded(c.PerSecond), Rung(c), Arithmetic(c), when(i == limit, "← the limit"))
+		t.Add(units.Padded(c.PerSecond), Rung(r, c), Arithmetic(c), figure(c.Full, units.Percent), when(i == limit, "← the limit"))
 	}
 	return t.Compact()
 }
@@ -118,15 +118,11 @@ func Anatomy(tx result.Transaction) Table {
 	return t.Compact()
 }
 
-// Statements has a row for each of the n statements that take the most time.
-func Statements(r *result.Result, n int) Table {
+// Statements has a row for each of the statements.
+func Statements(statements []result.Statement) Table {
 	t := Table{Columns: []Column{{Name: "time"}, {Name: "on locks", Optional: true}, {Name: "calls", Optional: true}, {Name: "statement", Text: true}}}
-	for _, s := range First(r.Statements, n) {
-		calls := Absent
-		if s.CallsPerRequest > 0 {
-			calls = units.Number(s.CallsPerRequest)
-		}
-		t.Add(Time(s.MSPerRequest), Time(s.LockMSPerRequest), calls, s.Text)
+	for _, s := range statements {
+		t.Add(Time(s.MSPerRequest), Time(s.LockMSPerRequest), figure(s.CallsPerRequest, units.Number), s.Text)
 	}
 	return t.Compact()
 }
@@ -152,11 +148,14 @@ func Variables(r *result.Result) Table {
 }
 
 // Time writes a time in milliseconds, of which zero means that there is none.
-func Time(ms float64) string {
-	if ms <= 0 {
+func Time(ms float64) string { return figure(ms, units.Millis) }
+
+// figure writes a value of which zero means that there is none.
+func figure(value float64, write func(float64) string) string {
+	if value <= 0 {
 		return Absent
 	}
-	return units.Millis(ms)
+	return write(value)
 }
 
 func when(condition bool, text string) string {

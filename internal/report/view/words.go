@@ -96,30 +96,6 @@ func Summary(r *result.Result) []string {
 	return []string{"There is no verdict: too little was measured."}
 }
 
-// Gain words a fix's prediction, which is an upper bound; it is empty without one.
-func Gain(r *result.Result, fix result.Fix) string {
-	if fix.Predicted == nil {
-		return ""
-	}
-	return "up to about " + Rate(r, *fix.Predicted)
-}
-
-// Next words what would cap throughput after a fix; it is empty if unknown.
-func Next(fix result.Fix) string {
-	if fix.Next == "" {
-		return ""
-	}
-	return "the next ceiling: " + fix.Next
-}
-
-// Outlook is Gain and Next in one phrase.
-func Outlook(r *result.Result, fix result.Fix) string {
-	if fix.Next == "" {
-		return Gain(r, fix)
-	}
-	return Join(" ", Gain(r, fix), "("+Next(fix)+")")
-}
-
 // ProofSummary is the proof's summary, led by its outcome unless it says that itself.
 func ProofSummary(p *result.Proof) string {
 	outcome := strings.ReplaceAll(p.Outcome, "-", " ")
@@ -127,27 +103,6 @@ func ProofSummary(p *result.Proof) string {
 		return p.Summary
 	}
 	return Join(": ", outcome, p.Summary)
-}
-
-// Rung names a ceiling for a reader.
-func Rung(c result.Ceiling) string {
-	return cmp.Or(c.Label, Join(" ", string(c.Resource), c.Object))
-}
-
-// Arithmetic shows where a ceiling comes from: "5 / 119 ms".
-func Arithmetic(c result.Ceiling) string {
-	text := units.Number(c.Capacity) + " / " + units.Millis(c.DemandMS)
-	if c.Derived {
-		text += ", derived"
-	}
-	return text
-}
-
-// LimitRung is the index of the ceiling that the verdict names, or -1.
-func LimitRung(r *result.Result) int {
-	return slices.IndexFunc(r.Ceilings, func(c result.Ceiling) bool {
-		return c.Resource == r.Verdict.Limit && (c.Object == r.Verdict.Object || c.Object == "" || r.Verdict.Object == "")
-	})
 }
 
 // Lead is a finding's sentence that stands alone.
@@ -215,13 +170,20 @@ func Total(parts []result.TimePart) float64 {
 
 // TransactionTitle sums up one kind of transaction.
 func TransactionTitle(r *result.Result, t result.Transaction) string {
+	if IsMix(r) {
+		return "A transaction of " + units.Millis(t.TotalMS) + ", " + units.Count(100*t.PerRequest, "time") + " in 100 requests of the mix"
+	}
 	return units.Count(t.PerRequest, "transaction") + " of " + units.Millis(t.TotalMS) + " per " + Work(r)
 }
 
 // TapSummary says what passed through the tap, and what the tap itself cost.
 func TapSummary(r *result.Result) string {
 	t := r.Tap
-	text := fmt.Sprintf("A %s makes %s in %s.", Work(r),
+	subject := "A " + Work(r)
+	if IsMix(r) {
+		subject = "The mean request"
+	}
+	text := fmt.Sprintf("%s makes %s in %s.", subject,
 		units.Count(t.StatementsPerRequest, "statement"), units.Count(t.RoundTripsPerRequest, "round trip"))
 	if t.ConnectsPerRequest >= 0.01 {
 		text += fmt.Sprintf(" It opens %s, at %s each.", units.Count(t.ConnectsPerRequest, "connection"), units.Millis(t.ConnectMS))

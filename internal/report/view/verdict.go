@@ -1,0 +1,111 @@
+package view
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/chokepoint/chokepoint/internal/result"
+	"github.com/chokepoint/chokepoint/internal/units"
+)
+
+// Confidence is like "confidence: high"; it is empty if the verdict states none.
+func Confidence(r *result.Result) string {
+	return when(r.Verdict.Confidence != "", "confidence: "+string(r.Verdict.Confidence))
+}
+
+// Culprit names who uses up the limit. It is empty where there is only one that could.
+func Culprit(r *result.Result) string {
+	v := r.Verdict
+	who := when(IsMix(r), v.Request)
+	if v.Background != "" {
+		who = backgroundName(v.Background)
+	}
+	return Join(", ", who, when(hasTwin(r, v.Limit, v.Node), "on "+v.Node))
+}
+
+// Alternatives has a line for each other limit that fits, with its test.
+func Alternatives(r *result.Result) []string {
+	var lines []string
+	for _, a := range r.Verdict.Alternatives {
+		lines = append(lines, Join(": ", Join(" on ", string(a.Limit), a.Object), a.Test))
+	}
+	return lines
+}
+
+// Range is like "160 to 230"; it is empty without two bounds that read differently.
+func Range(low, high *float64) string {
+	if low == nil || high == nil || units.Number(*low) == units.Number(*high) {
+		return ""
+	}
+	return units.Number(*low) + " to " + units.Number(*high)
+}
+
+// Gain is like "about 190 req/s (160 to 230)"; it is empty without a prediction.
+func Gain(r *result.Result, fix result.Fix) string {
+	bounds := Range(fix.Low, fix.High)
+	if fix.Predicted == nil {
+		return when(bounds != "", bounds+" "+Unit(r))
+	}
+	return "about " + Rate(r, *fix.Predicted) + when(bounds != "", " ("+bounds+")")
+}
+
+// Hardware marks a fix that takes more of it.
+func Hardware(fix result.Fix) string { return when(fix.Hardware, "needs more hardware") }
+
+// Next words what would cap throughput after a fix; it is empty if unknown.
+func Next(fix result.Fix) string { return when(fix.Next != "", "the next ceiling: "+fix.Next) }
+
+// Outlook is Hardware, Gain and Next in one phrase.
+func Outlook(r *result.Result, fix result.Fix) string {
+	return Join("; ", Hardware(fix), Gain(r, fix), Next(fix))
+}
+
+// Finding is a finding in one line.
+func Finding(f result.Finding) string {
+	return Join(": ", Join(" ", string(f.Kind), When(f)), Lead(f))
+}
+
+// When says when a finding happened, if at one time.
+func When(f result.Finding) string {
+	if f.When == nil {
+		return ""
+	}
+	return Period(*f.When)
+}
+
+// Period is like "for 4 s from second 12.5", on the timeline's clock.
+func Period(p result.Period) string {
+	return "for " + units.Number(p.Seconds) + " s from second " + units.Number(p.AtSeconds)
+}
+
+// Rung names a ceiling for a reader, with its node if another has the same resource.
+func Rung(r *result.Result, c result.Ceiling) string {
+	label := cmp.Or(c.Label, Join(" ", string(c.Resource), c.Object))
+	return label + when(hasTwin(r, c.Resource, c.Node) && !strings.Contains(label, c.Node), " on "+c.Node)
+}
+
+func hasTwin(r *result.Result, resource result.Limit, node string) bool {
+	return node != "" && slices.ContainsFunc(r.Ceilings, func(c result.Ceiling) bool {
+		return c.Resource == resource && c.Node != node && c.Node != ""
+	})
+}
+
+// Arithmetic shows where a ceiling comes from: "5 / 119 ms" or, with what
+// background work takes of it, "(5 - 1) / 119 ms".
+func Arithmetic(c result.Ceiling) string {
+	const visible = 0.005 // of the capacity: less changes no digit of the ceiling
+	slots := units.Number(c.Capacity)
+	if c.Background > visible*c.Capacity {
+		slots = "(" + slots + " - " + units.Number(c.Background) + ")"
+	}
+	return slots + " / " + units.Millis(c.DemandMS) + when(c.Derived, ", derived")
+}
+
+// LimitRung is the index of the ceiling that the verdict names, or -1.
+func LimitRung(r *result.Result) int {
+	agree := func(a, b string) bool { return a == b || a == "" || b == "" }
+	return slices.IndexFunc(r.Ceilings, func(c result.Ceiling) bool {
+		return c.Resource == r.Verdict.Limit && agree(c.Object, r.Verdict.Object) && agree(c.Node, r.Verdict.Node)
+	})
+}
