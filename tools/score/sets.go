@@ -18,6 +18,8 @@ type set struct {
 var sets = []set{
 	stagedSet(faults.Catalogue),
 	stagedSet(faults.NewShapes),
+	stagedSet(faults.Mixes),
+	stagedSet(faults.Stalls),
 }
 
 // entry is a subject, with the name of its set.

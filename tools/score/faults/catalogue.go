@@ -11,12 +11,14 @@ import (
 const (
 	Catalogue = "catalogue"
 	NewShapes = "new-shapes"
+	Mixes     = "mixes"
+	Stalls    = "stalls"
 )
 
 // shape builds a case from drawn parameters.
 type shape func(*draw) Case
 
-var sets = map[string][]shape{Catalogue: catalogue, NewShapes: newShapes}
+var sets = map[string][]shape{Catalogue: catalogue, NewShapes: newShapes, Mixes: mixes, Stalls: stalls}
 
 // A shape's place in its list picks its random stream: add at the end, and the
 // parameters of the others stay as they were.
@@ -43,6 +45,19 @@ var newShapes = []shape{
 	writeSkew, unprunedPartitions, poolFanOut, blockedEventLoop,
 	healthyCoalesced, healthyLongTail,
 }
+
+// mixes have several requests each, and background work.
+var mixes = []shape{
+	mixCheckout, mixOfTen, mixFlow, mixReplicas, mixAdvisory, mixTableLock,
+	mixBatchHoldsRow, mixRefreshLocksTable, mixSweeperHoldsAdvisory,
+	mixPoolExport, mixPoolCall, mixPoolFixedRate, mixLoopsFillPool, mixConnecting, mixCommitFlush,
+	mixSerial, mixWorkers,
+	mixScan, mixServiceCPU, mixReportsBurnCPU, mixPeriodicJobsBurnCPU,
+	healthyMixBesideWorker, healthyMixWithReport, healthyMixWithHotRow,
+}
+
+// stalls are runs that are not steady, or not of the usual size.
+var stalls = []shape{stallService, stallForGood, stallTool, stallRestart, starvedUsers, manyUsers}
 
 // Cases returns the catalogue, with hold times, pool sizes, table names and
 // lock keys drawn from seed. The same seed gives the same cases in any process.

@@ -32,6 +32,8 @@ func (d *draw) millis(low, high int) time.Duration {
 	return time.Duration(d.between(low, high)) * time.Millisecond
 }
 
+func (d *draw) pick(names ...string) string { return names[d.random.IntN(len(names))] }
+
 func (d *draw) lockKey() int64 { return int64(d.between(1000, 2_000_000_000)) }
 
 func (d *draw) table() table {

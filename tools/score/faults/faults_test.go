@@ -17,11 +17,15 @@ func TestMain(m *testing.M) { pgtest.Main(m) }
 
 func everyCase(t *testing.T) []faults.Case {
 	t.Helper()
-	heldOut, err := faults.Set("new-shapes", 1)
-	if err != nil {
-		t.Fatal(err)
+	var all []faults.Case
+	for _, name := range []string{faults.Catalogue, faults.NewShapes, faults.Mixes, faults.Stalls} {
+		cases, err := faults.Set(name, 1)
+		if err != nil {
+			t.Fatal(err)
+		}
+		all = append(all, cases...)
 	}
-	return append(faults.Cases(1), heldOut...)
+	return all
 }
 
 func TestEveryCaseAnswersBrokenAndFixed(t *testing.T) {
@@ -33,19 +37,19 @@ func TestEveryCaseAnswersBrokenAndFixed(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			requireAnswer(t, c.Broken, logins)
+			requireAnswer(t, c.Broken, c.Requests, logins)
 			if !c.Truth.HasFix() {
 				return
 			}
 			if err := c.Repair(t.Context(), admin); err != nil {
 				t.Fatal(err)
 			}
-			requireAnswer(t, c.Fixed, logins)
+			requireAnswer(t, c.Fixed, c.Requests, logins)
 		})
 	}
 }
 
-func requireAnswer(t *testing.T, form faults.Form, logins faults.Logins) {
+func requireAnswer(t *testing.T, form faults.Form, requests []faults.Request, logins faults.Logins) {
 	t.Helper()
 	defer startBackground(t, form, logins)()
 	service, err := form.Open(t.Context(), logins.Service)
@@ -53,10 +57,20 @@ func requireAnswer(t *testing.T, form faults.Form, logins faults.Logins) {
 		t.Fatal(err)
 	}
 	defer service.Close()
-	reply := httptest.NewRecorder()
-	service.ServeHTTP(reply, httptest.NewRequest(http.MethodGet, "/", nil))
-	if reply.Code != http.StatusOK {
-		t.Fatalf("answered %d: %s", reply.Code, reply.Body)
+	if len(requests) == 0 {
+		requests = []faults.Request{{Method: http.MethodGet, Path: "/"}}
+	}
+	for _, r := range requests {
+		reply := httptest.NewRecorder()
+		service.ServeHTTP(reply, httptest.NewRequest(r.Method, r.Path, nil))
+		if reply.Code != http.StatusOK {
+			t.Fatalf("%s answered %d: %s", r.Name(), reply.Code, reply.Body)
+		}
+	}
+	select {
+	case err := <-service.Failed:
+		t.Error(err)
+	default:
 	}
 }
 
@@ -104,6 +118,28 @@ func TestCasesAreDistinctAndLocksNameTheirObject(t *testing.T) {
 		hasObject := limit == result.RowLock || limit == result.TableLock || limit == result.AdvisoryLock
 		if hasObject != (c.Truth.Object != "") {
 			t.Errorf("%s: limit %s with object %q", c.Name, limit, c.Truth.Object)
+		}
+	}
+}
+
+func TestEveryMixIsWellFormedOnAnySeed(t *testing.T) {
+	for seed := range uint64(50) {
+		cases, err := faults.Set(faults.Mixes, seed)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, c := range cases {
+			names := map[string]bool{}
+			for _, r := range c.Requests {
+				names[r.Name()] = r.Weight > 0 || c.Flow
+			}
+			if n := len(names); n != len(c.Requests) || n < 3 || n > 10 || len(c.Broken.Background) == 0 {
+				t.Errorf("%s-%d has the requests %v, and %d kinds of background work", c.Name, seed, c.Requests, len(c.Broken.Background))
+			}
+			truth := c.Truth
+			if blamed := names[truth.Request] || truth.Background != "" || truth.BackgroundStatement != ""; blamed != truth.HasFix() {
+				t.Errorf("%s-%d: the limit %s, with a culprit: %t", c.Name, seed, truth.Limit, blamed)
+			}
 		}
 	}
 }

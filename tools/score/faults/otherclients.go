@@ -2,7 +2,6 @@ package faults
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/chokepoint/chokepoint/internal/result"
@@ -64,14 +63,6 @@ func otherClientStalls(d *draw) Case {
 		Broken: Form{Pool: roomy, Background: []Background{migration}, handle: read},
 		Fixed:  Form{Pool: roomy, handle: read},
 	}
-}
-
-// beside adds background work that is not at fault, and that the fix leaves alone.
-func (c Case) beside(b Background) Case {
-	c.Broken.Background = append(slices.Clip(c.Broken.Background), b)
-	c.Fixed.Background = append(slices.Clip(c.Fixed.Background), b)
-	c.Truth.Innocent, c.Truth.Bystander = true, b.Application
-	return c
 }
 
 // besideContention adds clients that queue for a row which requests never touch.

@@ -73,6 +73,9 @@ func pause(d time.Duration) step {
 }
 
 func sleep(ctx context.Context, d time.Duration) error {
+	if d == 0 {
+		return nil
+	}
 	select {
 	case <-time.After(d):
 		return nil
