@@ -1,6 +1,7 @@
-// Package anonymize owns the replacing of personal data in request bodies. It
-// changes values in place and keeps every other byte, so that the same code
-// paths run. It does no I/O, and its report never holds a replaced value.
+// Package anonymize owns the replacing of personal data in requests. It keeps
+// what is plainly harmless, and lists it; all else gets a stand-in of the same
+// shape. The other way round, a list of personal keys, always misses a language.
+// It edits in place, so that the same code paths run, and does no I/O.
 package anonymize
 
 import (
@@ -8,9 +9,10 @@ import (
 	"strings"
 )
 
-// Options corrects the guesses. A pattern is a key such as "city", or the end of
+// Options corrects the choices. A pattern is a key such as "city", or the end of
 // a path such as "stops[].address.city"; * stands for any text within a key. It
 // covers all that lies below, and the pattern that names the deepest key wins.
+// "=text" is that value, key or word of a route, wherever it stands.
 type Options struct {
 	Keep, Replace []string
 }
@@ -20,49 +22,34 @@ type Options struct {
 // value, which could be reversed by trying every phone number.
 type Anonymizer struct {
 	rules []rule
-	// personal holds the values that were found to be personal, and telltales
-	// the words that give a value away wherever else they turn up.
-	personal  map[string]kind
-	telltales map[string]kind
+	// What a key says of a value holds for the same value under any other.
+	// Enumerations stay; suspects go; private values go even as a key or a route.
+	enumerations, suspects, private map[string]bool
 	// studying is set during the first pass, which changes nothing.
 	studying bool
 	fakes    *faker
 	// Matching takes most of the time, and both keys and values repeat.
-	keyKinds   map[string]kind
-	valueKinds map[sighting]kind
-	report     report
+	roles    map[[2]string]role
+	harmless map[sighting]bool
+	names    map[string]bool
+	report   report
 }
 
 // New returns an Anonymizer that has seen nothing.
 func New(options Options) *Anonymizer {
 	return &Anonymizer{
-		rules:      newRules(options),
-		personal:   map[string]kind{},
-		telltales:  map[string]kind{},
-		fakes:      newFaker(),
-		keyKinds:   map[string]kind{},
-		valueKinds: map[sighting]kind{},
+		rules: newRules(options), fakes: newFaker(), report: report{byPath: map[[2]string]*reportLine{}},
+		enumerations: map[string]bool{}, suspects: map[string]bool{}, private: map[string]bool{},
+		roles: map[[2]string]role{}, harmless: map[sighting]bool{}, names: map[string]bool{},
 	}
 }
 
-// Study learns which values of a body are personal, so that they are also found
-// under harmless keys of bodies that are rewritten before it.
-func (a *Anonymizer) Study(body []byte, contentType string) {
+// Study runs a first pass, in which Body, URL and Header only learn, so that a
+// value is treated alike in the requests before the one that explains it.
+func (a *Anonymizer) Study(pass func()) {
 	a.studying = true
-	a.body(body, contentType, field{})
+	pass()
 	a.studying = false
-}
-
-// Body returns body without its personal data. What is not JSON, a form or XML
-// is replaced whole, with a warning in the report.
-func (a *Anonymizer) Body(body []byte, contentType string) []byte {
-	a.Study(body, contentType)
-	return a.Rewrite(body, contentType)
-}
-
-// Rewrite is Body for a body that has been studied.
-func (a *Anonymizer) Rewrite(body []byte, contentType string) []byte {
-	return a.body(body, contentType, field{})
 }
 
 // field says where a value stands.
@@ -70,16 +57,14 @@ type field struct {
 	path        string // as in stops[].address.city
 	key, parent string
 	number      bool
-	// label is the key that a sibling gives, as in {"key": "city", "value": …}.
-	label string
 	// depth counts the levels above, also through JSON inside a string.
 	depth int
 }
 
-// sighting is all that decides a value's kind.
+// sighting is all that decides whether a value is harmless.
 type sighting struct {
-	key, parent, label, text string
-	number                   bool
+	role role
+	text string
 }
 
 func (f field) child(key string) field {
@@ -92,6 +77,62 @@ func (f field) element() field {
 	return f
 }
 
+var placeholder = regexp.MustCompile(`^\{\{[\w -]+\}\}$`)
+
+// value returns what is to stand for one string or number.
+func (a *Anonymizer) value(f field, padded string) string {
+	text := strings.TrimSpace(padded)
+	if text == "" {
+		return padded
+	}
+	if before, after, _ := strings.Cut(padded, text); text != padded {
+		return before + a.value(f, text) + after
+	}
+	verdict, r := a.ruleFor(f.path, text), a.roleOf(f)
+	if verdict == keepIt || text[0] == '{' && placeholder.MatchString(text) {
+		return a.keep(f, text)
+	}
+	if !f.number && f.depth < MaxDepth {
+		if edited, ok := a.nested(f, text, verdict == replaceIt || r.isPersonal()); ok {
+			return edited
+		}
+	}
+	if verdict == replaceIt {
+		return a.replace(f, onRequest, text)
+	}
+	seen := sighting{r, text}
+	harmless, known := a.harmless[seen]
+	if !known {
+		harmless = isHarmless(r, text)
+		a.harmless[seen] = harmless
+	}
+	if a.studying {
+		a.learn(r, text, harmless)
+	}
+	if harmless && (r == quantityKey || !a.suspects[text]) || r == unknownKey && a.enumerations[text] && !a.suspects[text] {
+		return a.keep(f, text)
+	}
+	return a.replace(f, kindOf(r, text), text)
+}
+
+// nested edits a string that is a document of its own, part by part.
+func (a *Anonymizer) nested(f field, text string, personal bool) (string, bool) {
+	f.depth++
+	switch {
+	case strings.ContainsAny(text[:1], "{[") && checkJSON([]byte(text), f.depth) == nil:
+		return string(a.json([]byte(text), f)), true
+	case personal:
+		return "", false
+	case text[0] == '<' && strings.HasSuffix(text, ">") && strings.Contains(text, "</"):
+		return a.xml(text, f), true
+	case strings.HasSuffix(text, "}") && graphQLShape.MatchString(text):
+		return a.graphQL(text, f), true
+	case strings.Contains(text, "/") && linkShape.MatchString(text):
+		return a.link(text, f), true
+	}
+	return "", false
+}
+
 // Short values, such as a house number, equal others by chance.
 const (
 	minEchoLetters = 3
@@ -102,122 +143,69 @@ func distinctive(text string) bool {
 	if strings.Trim(text, "0123456789.-") == "" {
 		return len(text) >= minEchoDigits
 	}
-	return len(text) >= minEchoLetters
+	return len(text) >= minEchoLetters && !commonWord.MatchString(text)
 }
 
-// value returns what is to stand for one string or number.
-func (a *Anonymizer) value(f field, text string) string {
-	verdict := a.ruleFor(f.path)
-	if verdict == keepIt || strings.TrimSpace(text) == "" || placeholder.MatchString(text) {
-		a.note(f, harmless, text)
-		return text
+func (a *Anonymizer) learn(r role, text string, harmless bool) {
+	switch {
+	case harmless && (r == enumerationKey || r == tenantKey):
+		a.enumerations[text] = true
+	case harmless || !r.isPersonal() || a.suspects[text] && r == nameKey || !distinctive(text):
+	case r == nameKey:
+		a.suspects[text] = true
+	default:
+		a.suspects[text], a.private[text] = true, true
 	}
-	if inner := []byte(text); !f.number && strings.ContainsAny(text[:1], "{[") && checkJSON(inner, f.depth) == nil {
-		return string(a.json(inner, f))
-	}
-	seen := sighting{f.key, f.parent, f.label, text, f.number}
-	k, ok := a.valueKinds[seen]
-	if !ok {
-		k = a.classify(f, text)
-		a.valueKinds[seen] = k
-	}
-	if verdict == replaceIt && !k.personal() {
-		k = onRequest
-	}
+}
+
+func (a *Anonymizer) replace(f field, k kind, text string) string {
 	if a.studying {
-		a.learn(k, text)
+		a.fakes.avoid(text)
 		return text
 	}
-	if known, ok := a.personal[text]; ok && k != fixed && distinctive(text) && !k.personal() {
-		k = known
+	a.report.line(f.path, k).count++
+	fake := a.fakes.replace(k, text)
+	if prefix := prefixOf(text); strings.HasPrefix(fake, prefix) {
+		a.keep(field{path: prefixList}, prefix)
 	}
-	if !k.personal() {
-		return a.remainder(f, k, text)
-	}
-	a.note(f, k, "")
-	return a.fakes.replace(k, text)
+	return fake
 }
 
-var (
-	placeholder = regexp.MustCompile(`^\{\{[\w -]+\}\}$`)
-	word        = regexp.MustCompile(`[\pL\pM\pN]+`)
-)
-
-func (a *Anonymizer) learn(k kind, text string) {
-	if !k.personal() {
-		return
+// name returns what is to stand for a key, or a word of a route, below f. One
+// that looks like data, as the keys of a map by customer do, is a value.
+func (a *Anonymizer) name(f field, list, text string) string {
+	plain, known := a.names[text]
+	if !known {
+		plain = isName(text)
+		a.names[text] = plain
 	}
-	if known, ok := a.personal[text]; !ok {
-		a.personal[text] = k
-	} else if known == k {
-		return
+	switch verdict := a.ruleForText(text); {
+	case verdict == replaceIt:
+		return a.replace(f.child(anyKey), onRequest, text)
+	case verdict == undecided && a.private[text] && a.ruleFor(f.path, text) != keepIt:
+		return a.replace(f.child(anyKey), kindOf(unknownKey, text), text)
+	case verdict == undecided && (!plain || list == keyList && a.roleOf(f) == mapKey && !isVocabulary(text)):
+		data := f.child(anyKey)
+		data.key, data.parent = mappedBy(f.key), ""
+		return a.value(data, text)
 	}
-	a.fakes.avoid(text)
-	if k != personName && k != firstName && k != identifier {
-		return
-	}
-	for _, w := range word.FindAllString(text, -1) {
-		if k == identifier && strings.ContainsAny(w, "0123456789") && len(w) >= minEchoDigits ||
-			k != identifier && capitalised.MatchString(w) {
-			a.telltales[w] = k
-		}
-	}
+	return a.keep(field{path: list}, text)
 }
 
-// remainder handles a value that is harmless as a whole, but may hold an email
-// address or a known name, as a link does.
-func (a *Anonymizer) remainder(f field, k kind, text string) string {
-	out := text
-	if !f.number {
-		out = a.scrub(text, k != fixed)
+// key edits a key below f, and returns the place of its value.
+func (a *Anonymizer) key(f field, text string) (edited string, below field) {
+	below = f.child(text)
+	if edited = a.name(f, keyList, text); edited != text {
+		below.path = f.child(anyKey).path
 	}
-	if out != text {
-		a.note(f, embedded, "")
-	} else {
-		a.note(f, harmless, text)
-	}
-	return out
+	return edited, below
 }
 
-func (a *Anonymizer) scrub(text string, telltales bool) string {
-	text = a.scrubLink(text)
-	if strings.Contains(text, "@") || strings.Contains(text, "%40") {
-		text = embeddedEmail.ReplaceAllStringFunc(text, func(match string) string {
-			if plain := strings.Replace(match, "%40", "@", 1); plain != match {
-				return strings.Replace(a.fakes.replace(email, plain), "@", "%40", 1)
-			}
-			return a.fakes.replace(email, match)
-		})
+// label edits the "city" of {"name": "city", "value": …}, which is a key in all
+// but its place. Under "name", a capital may as well start a person's.
+func (a *Anonymizer) label(f field, text string) string {
+	if a.ruleFor(f.path, text) == replaceIt || strings.EqualFold(f.key, "name") && !lowerStart.MatchString(text) && !isVocabulary(text) {
+		return a.value(f, text)
 	}
-	if graphQL.MatchString(text) {
-		text = quoted.ReplaceAllStringFunc(text, func(match string) string {
-			return `"` + a.fakes.replace(freeText, strings.ReplaceAll(match[1:len(match)-1], `\`, "")) + `"`
-		})
-	}
-	if !telltales || len(a.telltales) == 0 {
-		return text
-	}
-	return word.ReplaceAllStringFunc(text, func(w string) string {
-		if k, ok := a.telltales[w]; ok {
-			return a.fakes.replace(k, w)
-		}
-		return w
-	})
-}
-
-// unmistakable replaces text only if its shape leaves no doubt, or if it is
-// personal elsewhere. It is for keys and URLs, where a wrong guess breaks more.
-func (a *Anonymizer) unmistakable(f field, text string) string {
-	verdict, k := a.ruleFor(f.path), kindOfShape(text)
-	if known, ok := a.personal[text]; ok && distinctive(text) && (f.key != anyKey || known == identifier) {
-		k = known
-	}
-	if verdict == replaceIt && f.key != anyKey && !k.personal() {
-		k = onRequest
-	}
-	if a.studying || verdict == keepIt || !k.personal() {
-		return text
-	}
-	a.note(f, k, "")
-	return a.fakes.replace(k, text)
+	return a.name(f, keyList, text)
 }

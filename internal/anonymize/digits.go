@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"time"
 	"unicode"
 )
 
@@ -23,6 +24,8 @@ func (f *faker) scramble(text string) string {
 	fake, leading := []rune(text), true
 	for i, r := range fake {
 		switch {
+		case r > unicode.MaxASCII && word.MatchString(string(r)):
+			fake[i] = f.sameScript(r)
 		case r == '0' && leading && i+1 < len(fake) && fake[i+1] >= '0' && fake[i+1] <= '9':
 			continue // padding is format
 		case unicode.IsDigit(r) && leading && isNumber && len(fake) >= 10:
@@ -64,11 +67,22 @@ func (f *faker) coordinate(text string) string {
 	})
 }
 
-var digitGroup = regexp.MustCompile(`\d+`)
+var (
+	digitGroup = regexp.MustCompile(`\d+`)
+	monthName  = regexp.MustCompile(month)
+)
 
 // date needs no layout: days and months up to 12 are valid in any order.
 func (f *faker) date(text string) string {
 	groups := 0
+	text = monthName.ReplaceAllStringFunc(text, func(name string) string {
+		groups++
+		fake := time.Month(1 + f.random.IntN(12)).String()
+		if len(name) == len("Jan") {
+			return fake[:len(name)]
+		}
+		return fake
+	})
 	return digitGroup.ReplaceAllStringFunc(text, func(group string) string {
 		year := fmt.Sprint(1950 + f.random.IntN(50))
 		switch groups++; {
@@ -83,6 +97,7 @@ func (f *faker) date(text string) string {
 		case len(group) == 4:
 			return year
 		case len(group) == 8 && (group[:2] == "19" || group[:2] == "20"):
+			groups += 2
 			return fmt.Sprintf("%s%02d%02d", year, 1+f.random.IntN(12), 1+f.random.IntN(28))
 		}
 		return f.scramble(group)

@@ -2,12 +2,14 @@ package anonymize
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/tidwall/gjson"
 
@@ -17,7 +19,7 @@ import (
 // MaxDepth is the deepest nesting that is read.
 const MaxDepth = 500
 
-// anyKey stands in paths for a key that is itself personal.
+// anyKey stands in paths for a key that was replaced.
 const anyKey = "*"
 
 // checkJSON accepts one JSON value or several, as in JSON Lines.
@@ -87,34 +89,51 @@ func (e *jsonEditor) copy(n int) { e.out = append(e.out, e.take(n)...) }
 
 func (e *jsonEditor) copyFiller() { e.copy(len(e.in) - len(bytes.TrimLeft(e.in, " \t\r\n,:"))) }
 
-var labelKeys = []string{"key", "name", "field", "type", "label"}
+var (
+	labelKeys = []string{"key", "name", "field", "label", "Key", "Name", "Field", "Label"}
+	valueKeys = []string{"value", "values", "Value", "Values"}
+)
 
-// any edits the next value, and returns it if it is a string.
-func (e *jsonEditor) any(f field) string {
+func isLabelKey(key string) bool { return slices.Contains(labelKeys, key) }
+func isValueKey(key string) bool { return slices.Contains(valueKeys, key) }
+
+// labelOf returns the "city" of an object such as {"name": "city", "value": …}.
+func labelOf(object []byte) (label string) {
+	if slices.ContainsFunc(valueKeys, func(key string) bool { return gjson.GetBytes(object, key).Exists() }) {
+		for _, key := range labelKeys {
+			label = cmp.Or(label, gjson.GetBytes(object, key).Str)
+		}
+	}
+	return label
+}
+
+func (e *jsonEditor) object(f field) {
+	start := e.in
+	label := sync.OnceValue(func() string { return labelOf(start) })
+	e.copy(1)
+	for e.copyFiller(); e.in[0] != '}'; e.copyFiller() {
+		var below field
+		e.string(func(key string) (edited string) {
+			edited, below = e.key(f, key)
+			return edited
+		})
+		e.copyFiller()
+		if isLabelKey(below.key) && e.in[0] == '"' && label() != "" {
+			e.string(func(text string) string { return e.label(below, text) })
+			continue
+		}
+		if isValueKey(below.key) && label() != "" {
+			below.key = label()
+		}
+		e.any(below)
+	}
+	e.copy(1)
+}
+
+func (e *jsonEditor) any(f field) {
 	switch e.in[0] {
 	case '{':
-		e.copy(1)
-		label := ""
-		for e.copyFiller(); e.in[0] != '}'; e.copyFiller() {
-			replaced := false
-			key := e.string(func(key string) string {
-				fake := e.unmistakable(f.child(anyKey), key)
-				replaced = fake != key
-				return fake
-			})
-			if replaced {
-				key = anyKey
-			}
-			child := f.child(key)
-			if key == "value" {
-				child.label = label
-			}
-			e.copyFiller()
-			if text := e.any(child); slices.Contains(labelKeys, key) {
-				label = text
-			}
-		}
-		e.copy(1)
+		e.object(f)
 	case '[':
 		e.copy(1)
 		f = f.element()
@@ -123,29 +142,37 @@ func (e *jsonEditor) any(f field) string {
 		}
 		e.copy(1)
 	case '"':
-		return e.string(func(text string) string { return e.value(f, text) })
-	case 't', 'n':
-		e.copy(len("true"))
+		e.string(func(text string) string { return e.value(f, text) })
+	case 'n':
+		e.copy(len("null"))
+	case 't':
+		e.copy(len(e.keep(f, "true")))
 	case 'f':
-		e.copy(len("false"))
+		e.copy(len(e.keep(f, "false")))
 	default:
 		f.number = true
-		number := e.take(len(e.in) - len(bytes.TrimLeft(e.in, "+-.0123456789eE")))
-		e.out = append(e.out, e.value(f, string(number))...)
+		digits := e.take(len(e.in) - len(bytes.TrimLeft(e.in, "+-.0123456789eE")))
+		e.out = append(e.out, e.value(f, string(digits))...)
 	}
-	return ""
 }
 
-// string edits the next string, and returns what it was.
-func (e *jsonEditor) string(edit func(string) string) string {
+func (e *jsonEditor) string(edit func(string) string) {
 	raw := e.take(stringEnd(e.in, 0))
 	text := string(raw[1 : len(raw)-1])
 	if strings.Contains(text, `\`) {
 		_ = json.Unmarshal(raw, &text) // it was checked
 	}
 	if edited := edit(text); edited != text {
-		raw = gjson.AppendJSONString(nil, edited)
+		raw = quoteJSON(edited)
 	}
 	e.out = append(e.out, raw...)
-	return text
+}
+
+// quoteJSON leaves the & of a link and the < of a tag readable.
+func quoteJSON(text string) []byte {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(text) // a string always encodes
+	return bytes.TrimSpace(out.Bytes())
 }

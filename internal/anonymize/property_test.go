@@ -84,6 +84,7 @@ func drawJSON(t *rapid.T, depth int, planted *[]string) string {
 
 func checkStructure(t rapid.TB, document []byte) string {
 	a := New(Options{})
+	a.Study(func() { a.Body(document, "application/json") })
 	out := a.Body(document, "application/json")
 	before, _ := skeleton(document)
 	if after, err := skeleton(out); err != nil || !slices.Equal(before, after) {

@@ -4,51 +4,64 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"text/tabwriter"
+
+	"github.com/chokepoint/chokepoint/internal/secret"
 )
 
+// Names are listed once, not by path.
 const (
-	maxReportPaths = 500
-	maxExamples    = 3
+	keyList    = "(keys)"
+	routeList  = "(routes)"
+	prefixList = "(prefixes)"
 )
 
-// report sums up by path, in the order of first appearance.
+// report sums up by path, in the order of first appearance. Nothing that was
+// kept is left out or cut short, since the list is what a user checks.
 type report struct {
 	lines    []*reportLine
 	byPath   map[[2]string]*reportLine
-	omitted  int
 	warnings []string
 }
 
 type reportLine struct {
-	path     string
-	kind     kind
-	count    int
-	examples []string // of kept strings only
+	path  string
+	kind  kind
+	count int // of replaced values
+	// values are the kept ones, quoted, and listed holds them for looking up.
+	values []string
+	listed map[string]bool
 }
 
-func (a *Anonymizer) note(f field, k kind, kept string) {
-	if a.studying || k == harmless && (f.number || kept == "") {
-		return
+func (r *report) line(path string, k kind) *reportLine {
+	id := [2]string{path, string(k)}
+	if r.byPath[id] == nil {
+		r.byPath[id] = &reportLine{path: cmp.Or(path, "(the body)"), kind: k, listed: map[string]bool{}}
+		r.lines = append(r.lines, r.byPath[id])
 	}
-	r, id := &a.report, [2]string{f.path, string(k)}
-	line := r.byPath[id]
-	if line == nil {
-		if len(r.lines) == maxReportPaths {
-			r.omitted++
-			return
+	return r.byPath[id]
+}
+
+// keep lists text, and returns it. All that stays passes through here.
+func (a *Anonymizer) keep(f field, text string) string {
+	if a.studying || text == "" {
+		return text
+	}
+	if line := a.report.line(f.path, kept); !line.listed[text] {
+		line.listed[text] = true
+		shown := text
+		// --keep may cover a credential, which a terminal's log is no place for.
+		if a.ruleFor(f.path, text) == keepIt && !flag.MatchString(text) {
+			var found secret.Found
+			found.Named(f.key, text)
+			found.Text(text)
+			shown = secret.Masked(text, found)
 		}
-		if r.byPath == nil {
-			r.byPath = map[[2]string]*reportLine{}
-		}
-		line = &reportLine{path: cmp.Or(f.path, "(the body)"), kind: k}
-		r.lines, r.byPath[id] = append(r.lines, line), line
+		line.values = append(line.values, strconv.Quote(shown))
 	}
-	line.count++
-	if example := fmt.Sprintf("%.40q", kept); k == harmless && len(line.examples) < maxExamples && !slices.Contains(line.examples, example) {
-		line.examples = append(line.examples, example)
-	}
+	return text
 }
 
 func (a *Anonymizer) warn(text string) {
@@ -57,20 +70,16 @@ func (a *Anonymizer) warn(text string) {
 	}
 }
 
-// Report lists what was replaced and which strings were kept, for the user to check.
+// Report lists where values were replaced, and all that was kept.
 func (a *Anonymizer) Report() string {
 	var out strings.Builder
 	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
-	for _, replaced := range []bool{true, false} {
-		title := "Kept these strings (change one with --replace KEY):\n"
-		if replaced {
-			title = "Replaced (leave one as it is with --keep KEY):\n"
-		}
+	list := func(title string, belongs func(*reportLine) bool) {
 		for _, line := range a.report.lines {
-			if line.kind.personal() != replaced {
+			if !belongs(line) {
 				continue
 			}
-			detail := string(line.kind) + strings.Join(line.examples, ", ")
+			detail := string(line.kind) + strings.Join(line.values, ", ")
 			if line.count > 1 {
 				detail += fmt.Sprintf(" (%d values)", line.count)
 			}
@@ -78,11 +87,14 @@ func (a *Anonymizer) Report() string {
 			fmt.Fprintf(table, "%s  %s\t%s\n", title, path[1:len(path)-1], detail)
 			title = ""
 		}
+		_ = table.Flush() // a Builder cannot fail
 	}
-	_ = table.Flush() // a Builder cannot fail
-	if a.report.omitted > 0 {
-		fmt.Fprintf(&out, "%d more values are not listed: read the output itself.\n", a.report.omitted)
+	isNames := func(line *reportLine) bool {
+		return slices.Contains([]string{keyList, routeList, prefixList}, line.path)
 	}
+	list("Replaced (leave one as it is with --keep KEY):\n", func(line *reportLine) bool { return line.kind != kept })
+	list("Kept these strings and numbers (change one with --replace KEY):\n", func(line *reportLine) bool { return line.kind == kept && !isNames(line) })
+	list("Kept these names (change one with --replace =NAME):\n", func(line *reportLine) bool { return line.kind == kept && isNames(line) })
 	for _, warning := range a.report.warnings {
 		fmt.Fprintf(&out, "warning: %s\n", warning)
 	}

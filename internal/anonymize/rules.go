@@ -39,9 +39,20 @@ func newRules(options Options) []rule {
 	return rules
 }
 
-func (a *Anonymizer) ruleFor(path string) verdict {
-	if len(a.rules) == 0 {
-		return undecided
+// ruleForText looks among the patterns of the form =text.
+func (a *Anonymizer) ruleForText(text string) verdict {
+	for i := range a.rules {
+		if r := &a.rules[i]; text != "" && r.text == "="+text {
+			r.matched = true
+			return r.verdict
+		}
+	}
+	return undecided
+}
+
+func (a *Anonymizer) ruleFor(path, text string) verdict {
+	if exact := a.ruleForText(text); exact != undecided || len(a.rules) == 0 {
+		return exact
 	}
 	path = strings.TrimPrefix(strings.ReplaceAll(path, "[]", ""), ".") + "."
 	best, deepest := undecided, 0

@@ -4,80 +4,87 @@ import (
 	"net/netip"
 	"regexp"
 	"strings"
+
+	"github.com/chokepoint/chokepoint/internal/secret"
 )
 
-const emailPattern = `[\pL\pN._+'-]+(?:@|%40)[\pL\pN-]+(?:\.[\pL\pN-]+)*\.\pL{2,}`
+// kind says, in the words of the report, which form a stand-in must have to
+// pass a service's checks. It plays no part in what is replaced.
+type kind string
+
+const (
+	kept       kind = ""
+	email      kind = "email"
+	phone      kind = "phone"
+	coordinate kind = "coordinate"
+	date       kind = "date"
+	iban       kind = "IBAN"
+	card       kind = "card number"
+	ipAddress  kind = "IP address"
+	credential kind = "secret"
+	number     kind = "number"
+	identifier kind = "identifier"
+	freeText   kind = "text"
+	onRequest  kind = "--replace"
+)
+
+const emailPattern = `[\pL\pM\pN._+'-]+@[\pL\pM\pN-]+(?:\.[\pL\pM\pN-]+)*\.\pL{2,}`
 
 var (
-	embeddedEmail = regexp.MustCompile(emailPattern)
-	wholeEmail    = regexp.MustCompile(`^` + emailPattern + `$`)
-	ibanShape     = regexp.MustCompile(`^[A-Z]{2}\d{2}( ?[A-Z0-9]){11,30}$`)
-	cardShape     = regexp.MustCompile(`^[2-6]\d{3}([ -]?\d){9,15}$`)
-	phoneShape    = regexp.MustCompile(`^(\+\d[\d ()/.-]{6,20}\d|01[5-7]\d{8,9}|\(?0\d{2,5}\)?[ /-]+\d[\d -]{4,12}\d|\(?\d{3}\)?[ .-]\d{3}[.-]\d{4})$`)
-	webToken      = regexp.MustCompile(`^eyJ[\w-]+\.[\w-]+\.[\w-]*$`)
-	latLon        = regexp.MustCompile(`^(?i:POINT ?\()?-?\d{1,3}\.\d{3,}[, ] ?-?\d{1,3}\.\d{3,}\)?$`)
-	degrees       = regexp.MustCompile(`^-?\d{1,3}[.,]\d*[1-9]\d*([eE].*)?$`)
-	uuidShape     = regexp.MustCompile(`^(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
-	timestamp     = regexp.MustCompile(`^\d{4}-[01]\d-[0-3]\d([T ]\d\d:\d\d.{0,20})?$`)
-	constant      = regexp.MustCompile(`^[A-Z]+(_[A-Z]+)*$`)
-	literalWord   = regexp.MustCompile(`^(?i:true|false|null|yes|no|nein|ja)$`)
-	choice        = regexp.MustCompile(`^([a-z_]+|[A-Z_]+)$`)
-	graphQL       = regexp.MustCompile(`^\s*((query|mutation|subscription|fragment)\b[^{]*)?\{\s*[A-Za-z_.]`)
-	quoted        = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
-
-	capitalised = regexp.MustCompile(`^\p{Lu}\p{Ll}{2,}$`)
-	fullName    = regexp.MustCompile(`^(\p{Lu}[\p{Ll}.]+[ -]|\p{Lu}\p{Ll}+, |von |van |de ){1,3}\p{Lu}[\pL']*\p{Ll}$`)
-	streetShape = regexp.MustCompile(`(?i)(stra(ß|ss)e|str\.|weg|platz|allee|gasse|ring|damm|ufer) ?\d|` +
-		`^\d+\w? .*\b(street|st|road|rd|avenue|ave|lane|drive|boulevard|way)\b|^\d{5} \pL{3}`)
-	serialShape = regexp.MustCompile(`^(?i:ord|order|cus|cust|customer|usr|user|inv|kd)[-_]\w*\d[\w-]*$`)
-	longWord    = regexp.MustCompile(`\pL{2,}`)
-	digitsInRow = regexp.MustCompile(`\+\d[\d /-]{7,}|\b[A-Z]{2}\d{2}( ?\d){12}|\b0\d{2,4}[ /-]\d{5}`)
+	anyEmail   = regexp.MustCompile(emailPattern)
+	wholeEmail = regexp.MustCompile(`^` + emailPattern + `$`)
+	ibanShape  = regexp.MustCompile(`^[A-Z]{2}\d{2}( ?[A-Z0-9]){11,30}$`)
+	cardShape  = regexp.MustCompile(`^[2-6]\d{3}([ -]?\d){9,15}$`)
+	phoneShape = regexp.MustCompile(`^(\+\d[\d ()/.-]{6,20}\d|0[1-9]\d{8,10}|\(?0\d{1,5}\)?[ /-]+\d[\d -]{4,12}\d|\(?\d{3}\)?[ .-]\d{3}[.-]\d{4})$`)
+	degrees    = regexp.MustCompile(`^(?i:POINT ?\()?-?(1[0-7]|\d)?\d\.\d{3,}([, ] ?-?\d{1,3}\.\d{3,}\)?)?$`)
+	uuidShape  = regexp.MustCompile(`^(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
+	numeric    = regexp.MustCompile(`^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$`)
 )
 
 // maxShapeBytes is more than any address or account number takes.
 const maxShapeBytes = 320
 
-// kindOfShape recognises the values that are personal under any key.
 func kindOfShape(text string) kind {
-	text = strings.TrimSpace(text)
 	switch {
-	case strings.HasPrefix(text, "eyJ") && webToken.MatchString(text):
-		return secret
-	case len(text) < 6 || len(text) > maxShapeBytes || !strings.ContainsAny(text, "0123456789@"):
-		return harmless
+	case strings.HasPrefix(text, secret.JWTStart) && secret.JWT.MatchString(text):
+		return credential
+	case len(text) < 5 || len(text) > maxShapeBytes || !strings.ContainsAny(text, "0123456789@"):
+		return ""
 	case wholeEmail.MatchString(text):
 		return email
-	case ibanShape.MatchString(text) && (ibanRemainder(text) == 1 || digitsInRow.MatchString(text)):
+	case ibanShape.MatchString(text) && ibanRemainder(text) == 1:
 		return iban
 	case cardShape.MatchString(text) && luhnSum(text)%10 == 0:
 		return card
+	case dateShape.MatchString(text):
+		return date
 	case phoneShape.MatchString(text):
 		return phone
-	case latLon.MatchString(text):
+	case degrees.MatchString(text):
 		return coordinate
 	}
-	if address, err := netip.ParseAddr(text); err == nil && !address.IsLoopback() {
+	if _, err := netip.ParseAddr(text); err == nil {
 		return ipAddress
 	}
-	return harmless
+	return ""
 }
 
-// kindOfWording guesses at a value whose key says nothing. It errs towards
-// replacing: a lost label is mended with --keep, a leaked name is not.
-func kindOfWording(text string) kind {
-	switch {
-	case serialShape.MatchString(text):
+func kindOf(r role, text string) kind {
+	switch shape, hasDigits := kindOfShape(text), strings.ContainsAny(text, "0123456789"); {
+	case r == secretKey:
+		return credential
+	case shape != "":
+		return shape
+	case r == placeKey && numeric.MatchString(text):
+		return coordinate
+	case r == birthKey && strings.Trim(text, "0123456789./-") == "" && hasDigits:
+		return date
+	case numeric.MatchString(text):
+		return number
+	case hasDigits && !strings.Contains(text, " "):
 		return identifier
-	case !strings.Contains(text, " "), graphQL.MatchString(text), timestamp.MatchString(text):
-		return harmless
-	case streetShape.MatchString(text):
-		return street
-	case fullName.MatchString(text):
-		return personName
-	case len(longWord.FindAllString(text, 3)) == 3, digitsInRow.MatchString(text):
-		return freeText
 	}
-	return harmless
+	return freeText
 }
 
 // luhnSum is a multiple of 10 for a valid card number.

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -185,9 +184,7 @@ func (t *traffic) fromHAR(entry *harEntry) (request, error) {
 	if err := r.setURL(captured.URL); err != nil {
 		return r, err
 	}
-	if !strings.Contains(r.path, "?") {
-		r.addQuery(encodePairs(captured.QueryString))
-	}
+	t.mergeQuery(&r, captured.QueryString)
 	for _, h := range captured.Headers {
 		r.headers = append(r.headers, scenario.Header{Name: h.Name, Value: string(h.Value)})
 	}
@@ -208,6 +205,7 @@ func (t *traffic) fromHAR(entry *harEntry) (request, error) {
 		}
 	case post.Text != "":
 		r.body = []byte(post.Text)
+		t.warnOfParams(post.Text, contentType, post.Params)
 	case strings.HasPrefix(strings.ToLower(contentType), "multipart/"):
 		var parts []part
 		for _, p := range post.Params {
@@ -231,22 +229,4 @@ func partContent(p harPair) string {
 		}
 	}
 	return string(p.Value)
-}
-
-var percentEncoded = regexp.MustCompile(`^([\w.~*+!'()-]|%[0-9A-Fa-f]{2})*$`)
-
-// encodePairs leaves alone what is already encoded: Chrome stores parameters
-// as they were sent, and Firefox decoded.
-func encodePairs(pairs []harPair) string {
-	encode := func(text string) string {
-		if percentEncoded.MatchString(text) {
-			return text
-		}
-		return url.QueryEscape(text)
-	}
-	encoded := make([]string, len(pairs))
-	for i, p := range pairs {
-		encoded[i] = encode(p.Name) + "=" + encode(string(p.Value))
-	}
-	return strings.Join(encoded, "&")
 }

@@ -40,7 +40,7 @@ func TestAServerSeesWhatTheBrowserSent(t *testing.T) {
 		"POST /third | "+form+"a=x%20y&b=50%25+%26+more&c=3",
 		"POST /fourth | Content-Type: multipart/form-data; boundary=B | --B\r\nContent-Disposition: form-data; name=\"f\"; "+
 			"filename=\"a.bin\"\r\nContent-Type: application/octet-stream\r\n\r\n\x00\xff\r\n--B--\r\n")
-	for _, want := range []string{"skipped 2 requests for images", "1 request to https://metrics.test", "Cookie or Authorization", "Bad;name"} {
+	for _, want := range []string{"skipped 2 requests for images", "1 request to https://metrics.test", "Cookie or Authorization", "Bad;name", "params that its text lacks"} {
 		if !strings.Contains(warnings, want) {
 			t.Errorf("no warning of %q in:\n%s", want, warnings)
 		}
@@ -127,6 +127,23 @@ func TestEntriesAreSortedByAnyFormOfISOTime(t *testing.T) {
 	for i, want := range []string{"GET /first", "GET /second", "GET /third"} {
 		if !strings.HasPrefix(seen[i], want) {
 			t.Errorf("request %d is %s, want %s", i+1, seen[i], want)
+		}
+	}
+}
+
+func TestNoPairOfAnEntryIsDroppedInSilence(t *testing.T) {
+	for _, c := range []struct{ query, listed, want, warning string }{
+		{"?a=1", `[{"name": "a", "value": "1"}, {"name": "b", "value": "x y"}]`, "?a=1&b=x+y", "added 1 parameter"},
+		{"?a=2", `[{"name": "a", "value": 1}, {"name": "a", "value": 2}]`, "?a=2&a=1", "added 1 parameter"},
+		{"?a=1", `[{"name": "a", "value": "2"}]`, "?a=1", "different values"},
+		{"?", `[{"name": "a", "value": "1"}]`, "?a=1", ""},
+		{"?a%5B%5D=x+y&b=%2B&c=%25&d", `[{"name": "a[]", "value": "x%20y"}, {"name": "b", "value": "+"}, {"name": "c", "value": "%"}, {"name": "d"}]`,
+			"?a%5B%5D=x+y&b=%2B&c=%25&d", ""},
+	} {
+		seen, warnings := replay(t, `{"log": {"entries": [{"request": {"url": "https://shop.test/`+c.query+`", "queryString": `+c.listed+`}}]}}`)
+		expectSeen(t, seen, "GET /"+c.want+" | ")
+		if !strings.Contains(warnings, c.warning) || strings.Contains(warnings, "queryString") != (c.warning != "") {
+			t.Errorf("%s: warnings: %s", c.query, warnings)
 		}
 	}
 }

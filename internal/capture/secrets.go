@@ -77,3 +77,9 @@ func holdsSecret(value string) bool {
 		return secret.IsName(groups[1])
 	})
 }
+
+func holdsCredentials(body []byte) bool {
+	var found secret.Found
+	found.Text(string(body))
+	return len(found) > 0 || secret.JWT.Match(body)
+}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/base64"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -81,34 +80,48 @@ func printable(r rune) rune {
 
 func (t *traffic) any(test func(request) bool) bool { return slices.ContainsFunc(t.requests, test) }
 
-var secretField = regexp.MustCompile(`(?i)(password|passwort|secret|token)"?\s*[:=]`)
-
 // hide takes personal data and credentials out of the requests, whose paths and
 // headers are scenario text from then on.
 func (t *traffic) hide(vars *variables, anonymizer *anonymize.Anonymizer) {
 	if anonymizer != nil {
-		for _, r := range t.requests {
-			contentType, _ := r.header("Content-Type")
-			anonymizer.Study(r.body, contentType)
-		}
+		anonymizer.Study(func() {
+			for _, r := range t.requests {
+				r.anonymized(anonymizer)
+			}
+		})
+		anonymizer.Header("Host", hostOf(t.requests[0].origin)) // a comment names it
 	}
 	for i := range t.requests {
 		r := &t.requests[i]
-		if contentType, _ := r.header("Content-Type"); anonymizer != nil {
-			r.body, r.path = anonymizer.Rewrite(r.body, contentType), anonymizer.URL(r.path)
-		} else if secretField.Match(r.body) {
+		for j, h := range r.headers {
+			r.headers[j].Value = string(textfile.Decode([]byte(h.Value)))
+		}
+		if anonymizer != nil {
+			*r = r.anonymized(anonymizer)
+		} else if holdsCredentials(r.body) {
 			t.warnf("a body seems to hold a password or a token, and --keep-data keeps it: do not share the scenario")
 		}
 		r.path = vars.text(scenario.PercentEncode(r.path))
 		for j, h := range r.headers {
-			if anonymizer != nil && !isSecretHeader(h) {
-				h.Value = anonymizer.Header(h.Name, h.Value)
-			}
-			r.headers[j].Value = vars.header(scenario.Header{Name: h.Name, Value: string(textfile.Decode([]byte(h.Value)))})
+			r.headers[j].Value = vars.header(h)
 		}
 		// HTTP/2 sends a header for each cookie, and one variable stands for them all.
 		r.headers = slices.CompactFunc(r.headers, func(a, b scenario.Header) bool { return a == b && isSecretHeader(a) })
 	}
+}
+
+// anonymized leaves the credentials in headers alone, for variables to take their place.
+func (r request) anonymized(anonymizer *anonymize.Anonymizer) request {
+	contentType, _ := r.header("Content-Type")
+	r.path, r.body, r.headers = anonymizer.URL(r.path), anonymizer.Body(r.body, contentType), slices.Clone(r.headers)
+	for i, h := range r.headers {
+		if isSecretHeader(h) {
+			anonymizer.Header(h.Name, "")
+		} else {
+			r.headers[i].Value = anonymizer.Header(h.Name, h.Value)
+		}
+	}
+	return r
 }
 
 // sharedHeaders returns those that each request has once, with the same value.

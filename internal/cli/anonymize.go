@@ -16,10 +16,10 @@ func newAnonymize(env *Env) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "anonymize FILE",
 		Aliases: []string{"anonymise"},
-		Short:   "Replace the personal data in a JSON or form body",
-		Long: `Anonymize reads a request's body (- is standard input) and prints it with made-up
-names, addresses, numbers and text. Structure, types and formats stay, and equal
-values stay equal. It guesses, so read its list of kept strings on standard error.`,
+		Short:   "Replace the personal data in a JSON, form or XML body",
+		Long: `Anonymize reads a request's body (- is standard input) and prints it with
+stand-ins for all that is not plainly harmless. Structure, types and formats stay,
+and equal values stay equal. All that was kept is listed on standard error.`,
 		Example: `  chokepoint anonymize order.json --keep city --replace tenant > safe.json`,
 		Args:    cobra.ExactArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {

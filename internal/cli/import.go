@@ -22,7 +22,7 @@ func newImport(env *Env) *cobra.Command {
 		Short: "Turn a curl command or a HAR file into a scenario",
 		Long: `Import reads "Copy as cURL" commands or a HAR file (- is standard input) and prints a
 scenario. It sends nothing. The target becomes ${TARGET}, tokens and cookies become
-variables too, and personal data in bodies is replaced.`,
+variables too, and all else that is not plainly harmless is replaced.`,
 		Example: `  chokepoint import request.txt > orders.yaml
   TARGET=http://localhost:8080 TOKEN=… chokepoint run orders.yaml`,
 		Args: cobra.ExactArgs(1),
@@ -58,7 +58,7 @@ variables too, and personal data in bodies is replaced.`,
 			return nil
 		},
 	}
-	cmd.Flags().BoolVar(&keepData, "keep-data", false, "keep bodies byte for byte, with their personal data")
+	cmd.Flags().BoolVar(&keepData, "keep-data", false, "keep bodies, paths and headers as they are, with their personal data")
 	cmd.Flags().StringVar(&options.Host, "host", "", "import the requests to this `host` (default: the one with the most)")
 	registerCorrections(cmd, &corrections)
 	return cmd
