@@ -38,6 +38,7 @@ lint:
 
 # score and bench measure: run them on a machine that does nothing else.
 score:
+	scripts/install-score-apps
 	go run ./tools/score -seeds $(SEEDS) $(SCORE_FLAGS)
 
 score-proofs:

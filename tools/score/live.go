@@ -38,6 +38,9 @@ func runLive(ctx context.Context, opts options, t tool, scratch string, report f
 			return err
 		}
 		for i, e := range entries {
+			if skip(e.Subject, os.Stderr) {
+				continue
+			}
 			began, database := time.Now(), fmt.Sprintf("case_%d_%d", s, i)
 			tr := &trial{opts: opts, tool: t, noProbes: noProbes, entry: e, dir: filepath.Join(scratch, database)}
 			tr.place = subject.Place{Dir: filepath.Join(tr.dir, "place"), Server: server, Binary: string(t)}

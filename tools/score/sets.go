@@ -20,6 +20,7 @@ var sets = []set{
 	stagedSet(faults.NewShapes),
 	stagedSet(faults.Mixes),
 	stagedSet(faults.Stalls),
+	{name: "apps", subjects: applications},
 }
 
 // entry is a subject, with the name of its set.
