@@ -19,9 +19,9 @@ const (
 	// it by minStallDeviations, which no chance dip of a noisy run does.
 	stalledShare       = 1.0 / 3
 	minStallDeviations = 6
-	// A gap is a stall if it lasts minStallSeconds and minStallCycles of a user's
-	// cycle, and would have held minStallReplies. Slow users in step with each
-	// other leave shorter gaps all the time.
+	// A gap is a stall if it lasts minStallSeconds and would have held
+	// minStallReplies. Slow users in step with each other leave gaps all the
+	// time, so one of several must also last minStallCycles of a user's cycle.
 	minStallSeconds = 0.45
 	minStallCycles  = 2
 	minStallReplies = 20
@@ -34,21 +34,32 @@ const (
 // stretch in which next to nothing was served.
 func (s side) stalls() []result.Period {
 	step, moments := s.step(), s.moments()
-	stalls := slices.Clone(step.Stalls)
-	usual, noise := usualThroughput(step, moments), sliceNoise(moments)
+	stalls, gaps := slices.Clone(step.Stalls), gapsIn(moments, usualThroughput(step, moments))
+	for _, gap := range gaps {
+		lost := step.Throughput * step.Seconds * gap.Seconds / max(step.Seconds-gap.Seconds, minStallSeconds)
+		lone := len(gaps) == 1 && gap.Seconds < step.Seconds/2
+		rhythm := !lone && gap.Seconds*step.Throughput < minStallCycles*float64(step.Users)
+		if gap.Seconds >= minStallSeconds && lost >= minStallReplies && !rhythm && !overlaps(step.Stalls, gap) {
+			stalls = append(stalls, gap)
+		}
+	}
+	slices.SortFunc(stalls, func(a, b result.Period) int { return cmp.Compare(a.AtSeconds, b.AtSeconds) })
+	return stalls
+}
+
+func gapsIn(moments []result.Moment, usual float64) (gaps []result.Period) {
+	noise := sliceNoise(moments)
 	for i := 0; i < len(moments); i++ {
 		gap := result.Period{AtSeconds: moments[i].AtSeconds}
 		var count, shortfall float64
 		for ; i < len(moments) && moments[i].Throughput < stalledShare*usual; i++ {
 			gap.Seconds, count, shortfall = gap.Seconds+moments[i].Seconds, count+1, shortfall+usual-moments[i].Throughput
 		}
-		long := gap.Seconds >= minStallSeconds && gap.Seconds*step.Throughput >= max(minStallReplies, minStallCycles*float64(step.Users))
-		if long && shortfall > minStallDeviations*noise*math.Sqrt(count) && !overlaps(step.Stalls, gap) {
-			stalls = append(stalls, gap)
+		if shortfall > minStallDeviations*noise*math.Sqrt(count) {
+			gaps = append(gaps, gap)
 		}
 	}
-	slices.SortFunc(stalls, func(a, b result.Period) int { return cmp.Compare(a.AtSeconds, b.AtSeconds) })
-	return stalls
+	return gaps
 }
 
 // usualThroughput holds even when most of the step was a stall. Catching up can

@@ -59,6 +59,10 @@ func TestAStallHidesNoRegressionOnEitherSide(t *testing.T) {
 			want(t, name, stalled(1, healthy), stalled(2, healthy), false, "a stall in the new run and in the old run.")
 		}
 	}
+	crowd := healthy.but(func(s *shape) { s.users = 2000 })
+	want(t, "a stall shorter than a reply takes", made(1, crowd), stall(made(2, crowd), 6, 8, 0, false), true, "The new run stalled")
+	slow := healthy.but(func(s *shape) { s.throughput = 8 })
+	want(t, "a slow service", made(1, slow), stall(made(2, slow), 6, 8, 0, false), true, "The new run stalled")
 	want(t, "a stall within the tolerance", made(1, healthy), stall(made(2, healthy), 8, 1, 0, false), false, "The new run stalled")
 }
 
