@@ -117,7 +117,7 @@ func TestOpenSaysWhatIsWrongWithoutCredentials(t *testing.T) {
 		"must be a metric":          {URL: base + "/metrics", Path: "sum(depth)"},
 		"pattern for queue":         {URL: base + "/metrics", Path: `depth{queue=~"("}`},
 		"not a finite number":       {URL: base + "/metrics", Path: "broken"},
-		"must look like postgres":   {URL: "postgres://ann:s3cret@127.0.0.1:x/db", SQL: "SELECT 1"},
+		"write it as postgres":      {URL: "postgres://ann:s3cret@127.0.0.1:x/db", SQL: "SELECT 1"},
 		"read-only transaction":     {SQL: "CREATE TABLE t ()"},
 		"multiple commands":         {SQL: "COMMIT; CREATE TABLE t ()"},
 		"must be a query":           {SQL: "BEGIN"},
