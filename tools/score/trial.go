@@ -20,9 +20,10 @@ import (
 
 // The defaults of a subject's load.
 var (
-	defaultUsers    = []int{1, 4, 16}
-	defaultWarmup   = 300 * time.Millisecond
-	defaultDuration = map[subject.Form]time.Duration{subject.Broken: 1500 * time.Millisecond, subject.Fixed: 600 * time.Millisecond}
+	defaultUsers = []int{1, 4, 16}
+	// The fixed form opens all its connections in one step's warm-up.
+	defaultWarmup   = map[subject.Form]time.Duration{subject.Broken: 200 * time.Millisecond, subject.Fixed: 300 * time.Millisecond}
+	defaultDuration = map[subject.Form]time.Duration{subject.Broken: 1200 * time.Millisecond, subject.Fixed: 600 * time.Millisecond}
 )
 
 // caseTimeout is far above what an application's set-up, its runs and a proof
@@ -158,6 +159,6 @@ func loadFlags(load subject.Load, form subject.Form) []string {
 	return []string{
 		flag, strings.Join(list, ","),
 		"--duration", cmp.Or(load.Duration, defaultDuration[form]).String(),
-		"--warmup", cmp.Or(load.Warmup, defaultWarmup).String(),
+		"--warmup", cmp.Or(load.Warmup, defaultWarmup[form]).String(),
 	}
 }

@@ -48,6 +48,7 @@ func poolDeadlock(d *draw) Case {
 		Truth:       Truth{Limit: result.Pool, Findings: kinds(result.PoolDeadlock)},
 		// Only a client that gives up ends the stall: just after the step does.
 		Flags: []string{"--timeout", "2200ms"},
+		Load:  stalledLoad,
 		Setup: t.counters(),
 		// Four users always leave a connection free; sixteen do not.
 		Broken: Form{Pool: d.between(5, 8), handle: transaction(begin, onPool(t.readOwn()))},

@@ -12,7 +12,7 @@ import (
 
 // mixLoad is longer than the default, so that a rare request comes up often
 // enough. It has no step of one user: the tool adds its own.
-var mixLoad = subject.Load{Users: []int{4, 16}, Duration: 2 * time.Second, Warmup: 400 * time.Millisecond}
+var mixLoad = subject.Load{Users: []int{4, 16}, Duration: 1800 * time.Millisecond, Warmup: 300 * time.Millisecond}
 
 // pace is the range of milliseconds that an ordinary request spends outside
 // the database.

@@ -30,7 +30,7 @@ func mixOfTen(d *draw) Case {
 	truth := m.holdsAcross(3, "POST transfer", d.millis(90, 110))
 	m.add(2, "GET statement", m.counters().slowRead(d.millis(130, 160)))
 	c := m.build(roomy, truth)
-	c.Load.Users = []int{1, 4, 16}
+	c.Load.Users, c.Load.Duration = []int{1, 4, 16}, 2*time.Second
 	return c.besideCron(d).
 		named("mix-of-ten", "one request in thirty holds a row; the slowest of the ten holds nothing")
 }

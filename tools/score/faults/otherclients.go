@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/chokepoint/chokepoint/internal/result"
+	"github.com/chokepoint/chokepoint/tools/score/subject"
 )
 
 func (t table) lockOutReaders() step { return exec(t.in(`LOCK TABLE @ IN ACCESS EXCLUSIVE MODE`)) }
@@ -43,6 +44,9 @@ func untilBusy(backends int) step {
 	}
 }
 
+// stalledLoad is the step that a stall of 2.1 s or a little more just outlasts.
+var stalledLoad = subject.Load{Duration: 1500 * time.Millisecond, Warmup: 300 * time.Millisecond}
+
 // otherClientStalls strikes in the top step's warm-up and lets go just after
 // that step. A lock held from the start would leave nothing to measure.
 func otherClientStalls(d *draw) Case {
@@ -60,6 +64,7 @@ func otherClientStalls(d *draw) Case {
 			Findings: kinds(result.BlockedByOthers),
 		},
 		Setup:  t.counters(),
+		Load:   stalledLoad,
 		Broken: Form{Pool: roomy, Background: []Background{migration}, handle: read},
 		Fixed:  Form{Pool: roomy, handle: read},
 	}

@@ -19,7 +19,7 @@ func upset(d *draw, duration time.Duration, finding result.FindingKind) Case {
 	return c
 }
 
-// suffering strikes between half a second and a second into the top step.
+// suffering strikes about a second after the top step's warm-up begins.
 func (c Case) suffering(d *draw, kind MishapKind, lasts time.Duration) Case {
 	c.Mishap = &Mishap{Kind: kind, After: d.millis(800, 1100), Lasts: lasts}
 	return c
