@@ -14,8 +14,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// After a look, the next waits lookThrift times the CPU that it took.
+// After a look, the next waits lookThrift times the CPU that it took. The first
+// looks go through every process, and are free up to lookCredit.
 const (
+	lookCredit   = 40 * time.Millisecond
 	lookThrift   = 200
 	minLookPause = 40 * time.Millisecond
 )
@@ -38,6 +40,7 @@ type lookout struct {
 	// process's time then: one that has not run since has opened nothing.
 	sought map[uint32]bool
 	ranFor map[int]time.Duration
+	spent  time.Duration
 }
 
 func newLookout(addresses []string, postmaster *postmaster) *lookout {
@@ -99,6 +102,9 @@ func (l *lookout) look(c *census) time.Duration {
 		l.search(c, sockets)
 	}
 	after, _ := readClock(unix.CLOCK_THREAD_CPUTIME_ID)
+	if l.spent += after - before; l.spent < lookCredit {
+		return 2 * minLookPause
+	}
 	return max((after-before)*lookThrift, minLookPause)
 }
 
