@@ -2,6 +2,7 @@ package host
 
 import (
 	"context"
+	"maps"
 	"net"
 	"net/netip"
 	"os"
@@ -14,12 +15,13 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// After a look, the next waits lookThrift times the CPU that it took. The first
-// looks go through every process, and are free up to lookCredit.
+// After a look, the next waits lookThrift times the CPU that it took. Until
+// looking has used lookCredit it is eager, to know the clients by the first step.
 const (
-	lookCredit   = 40 * time.Millisecond
 	lookThrift   = 200
-	minLookPause = 40 * time.Millisecond
+	eagerThrift  = 30
+	lookCredit   = 100 * time.Millisecond
+	minLookPause = 80 * time.Millisecond
 )
 
 // poolers begin the names of programs that, like forwarders, connect to a
@@ -36,15 +38,20 @@ type lookout struct {
 	remote map[netip.AddrPort]bool
 	paths  map[string]bool
 
-	// sought holds the connections that the last look knew. ranFor holds each
-	// process's time then: one that has not run since has opened nothing.
-	sought map[uint32]bool
+	// ranFor holds each process's time at the last look: one that has not run
+	// since has opened nothing. checks counts the looks that each socket has had.
 	ranFor map[int]time.Duration
-	spent  time.Duration
+	checks map[int]map[uint32]int
+	// settled holds the clients, and the relays whose listeners are known.
+	settled map[*program]bool
+	spent   time.Duration
 }
 
+// enoughChecks is two, since a socket may not yet be connected at the first.
+const enoughChecks = 2
+
 func newLookout(addresses []string, postmaster *postmaster) *lookout {
-	l := &lookout{ports: map[uint16]bool{}, remote: map[netip.AddrPort]bool{}, paths: map[string]bool{}}
+	l := &lookout{ports: map[uint16]bool{}, remote: map[netip.AddrPort]bool{}, paths: map[string]bool{}, settled: map[*program]bool{}}
 	for _, address := range addresses {
 		hostname, portText, err := net.SplitHostPort(address)
 		if err != nil {
@@ -76,11 +83,11 @@ func (l *lookout) leadsIn(s socket) bool {
 	return s.local && l.ports[s.address.Port()] || l.remote[s.address]
 }
 
-// addWaysIn takes the listeners among a relay's sockets.
-func (l *lookout) addWaysIn(held []uint32, sockets map[uint32]socket) {
+// addWaysIn takes the listeners among a relay's sockets, and says whether it has any.
+func (l *lookout) addWaysIn(held []uint32, sockets map[uint32]socket) (listens bool) {
 	for _, inode := range held {
 		s := sockets[inode]
-		switch {
+		switch listens = listens || s.listens; {
 		case !s.listens || l.leadsIn(s):
 			continue
 		case s.path != "":
@@ -88,8 +95,9 @@ func (l *lookout) addWaysIn(held []uint32, sockets map[uint32]socket) {
 		default:
 			l.ports[s.address.Port()] = true
 		}
-		l.sought, l.ranFor = nil, nil // whoever was passed over may be connected there
+		l.ranFor, l.checks = nil, nil // whoever was passed over may be connected there
 	}
+	return listens
 }
 
 // look marks the clients and relays of this moment, and returns how long to
@@ -98,63 +106,71 @@ func (l *lookout) look(c *census) time.Duration {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	before, _ := readClock(unix.CLOCK_THREAD_CPUTIME_ID)
-	if sockets := listSockets(); l.hasNews(sockets) {
-		l.search(c, sockets)
-	}
+	l.search(c)
 	after, _ := readClock(unix.CLOCK_THREAD_CPUTIME_ID)
 	if l.spent += after - before; l.spent < lookCredit {
-		return 2 * minLookPause
+		return max((after-before)*eagerThrift, minLookPause)
 	}
 	return max((after-before)*lookThrift, minLookPause)
 }
 
-func (l *lookout) hasNews(sockets map[uint32]socket) (news bool) {
-	sought := map[uint32]bool{}
-	for inode, s := range sockets {
-		if l.leadsIn(s) {
-			sought[inode], news = true, news || !l.sought[inode]
-		}
-	}
-	l.sought = sought
-	return news
-}
-
-func (l *lookout) search(c *census, sockets map[uint32]socket) {
-	held, ranFor := map[*program][]uint32{}, map[int]time.Duration{}
+func (l *lookout) search(c *census) {
+	maps.DeleteFunc(l.ranFor, func(pid int, _ time.Duration) bool { return !c.knows(pid) })
+	maps.DeleteFunc(l.checks, func(pid int, _ map[uint32]int) bool { return !c.knows(pid) })
+	var sockets map[uint32]socket
 	for _, p := range c.programs {
-		if p.kernel || p.client || p.relay || isPostgres(process{name: p.name}) {
+		if p.kernel || l.settled[p] || isPostgres(process{name: p.name}) {
 			continue
 		}
-		for pids := slices.Clone(p.members); len(pids) > 0; pids = pids[1:] {
-			pid := pids[0]
-			ranFor[pid], _ = readClock(processClock(pid))
-			if ranFor[pid] == l.ranFor[pid] {
-				continue
-			}
-			held[p] = append(held[p], socketsOf(pid)...)
-			// A script's or a CGI server's child may be younger than the census.
-			if !c.launchers[pid] {
-				children, _ := listChildren(pid, true)
-				pids = append(pids, slices.DeleteFunc(children, c.knows)...)
-			}
+		held := l.newSockets(c, p)
+		// Listing is dear, but must follow at once, or a brief connection is gone.
+		if slices.ContainsFunc(held, func(inode uint32) bool { return sockets[inode] == socket{} }) {
+			sockets = listSockets()
 		}
-	}
-	l.ranFor = ranFor
-	// A connection may have been opened between the listing and the search.
-	for inode, s := range listSockets() {
-		sockets[inode] = s
-	}
-	for p, inodes := range held {
-		for _, inode := range inodes {
-			if s, known := sockets[inode]; known && l.leadsIn(s) {
+		for _, inode := range held {
+			if s := sockets[inode]; l.leadsIn(s) {
 				p.relay = p.relay || s.listens || hasPrefixAmong(p.name, poolers) || hasPrefixAmong(p.name, forwarders)
 				p.client = !p.relay
 			}
 		}
-		if p.relay {
-			l.addWaysIn(inodes, sockets)
+		if p.client || p.relay && len(held) > 0 && l.addWaysIn(socketsOfAll(p.members), sockets) {
+			l.settled[p] = true
 		}
 	}
+}
+
+// newSockets returns those of a program's sockets that have yet to be checked.
+func (l *lookout) newSockets(c *census, p *program) (held []uint32) {
+	if l.ranFor == nil {
+		l.ranFor, l.checks = map[int]time.Duration{}, map[int]map[uint32]int{}
+	}
+	for pids := slices.Clone(p.members); len(pids) > 0; pids = pids[1:] {
+		pid := pids[0]
+		ranFor, _ := readClock(processClock(pid))
+		if ranFor == l.ranFor[pid] {
+			continue
+		}
+		checks := map[uint32]int{}
+		for _, inode := range socketsOf(pid) {
+			if checks[inode] = l.checks[pid][inode] + 1; checks[inode] <= enoughChecks {
+				held = append(held, inode)
+			}
+		}
+		l.ranFor[pid], l.checks[pid] = ranFor, checks
+		// A script's or a CGI server's child may be younger than the census.
+		if !c.launchers[pid] {
+			children, _ := listChildren(pid, true)
+			pids = append(pids, slices.DeleteFunc(children, c.knows)...)
+		}
+	}
+	return held
+}
+
+func socketsOfAll(pids []int) (inodes []uint32) {
+	for _, pid := range pids {
+		inodes = append(inodes, socketsOf(pid)...)
+	}
+	return inodes
 }
 
 // socketsOf returns the inodes of a process's sockets, if this user may see them.

@@ -58,7 +58,7 @@ func (o *observer) await(what string, wanted func(record.CPU) bool) record.CPU {
 			return c
 		}
 		if time.Now().After(deadline) {
-			o.t.Fatalf("never saw %s: database %+v, service %+v, command %+v; %s", what, c.Database, c.Service, c.Command, o.notices)
+			o.t.Fatalf("never saw %s: database %+v, service %+v, command %+v, programs %+v; %s", what, c.Database, c.Service, c.Command, c.Programs, o.notices)
 		}
 	}
 }

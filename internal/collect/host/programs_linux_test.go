@@ -97,7 +97,7 @@ def connect(to):
 	briefly = connecting + `
 while True:
     try:
-        with connect(sys.argv[1]): time.sleep(0.003)
+        with connect(sys.argv[1]): time.sleep(0.008)
     except OSError: pass
     time.sleep(0.001)`
 	relaying = connecting + `

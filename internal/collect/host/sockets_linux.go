@@ -20,11 +20,11 @@ type socket struct {
 
 // The numbers of sock_diag(7) that package unix lacks.
 const (
-	stateEstablished, stateListen = 1, 10
-	showName, showPeer            = 1, 4
-	attributeName, attributePeer  = 0, 2
-	inetRequestSize, inetSize     = 56, 72
-	unixRequestSize, unixSize     = 24, 16
+	stateEstablished, stateConnecting, stateListen = 1, 2, 10
+	showName, showPeer                             = 1, 4
+	attributeName, attributePeer                   = 0, 2
+	inetRequestSize, inetSize                      = 56, 72
+	unixRequestSize, unixSize                      = 24, 16
 )
 
 // listSockets returns the TCP and Unix sockets of this network namespace, by
@@ -32,6 +32,7 @@ const (
 // the thousands of closed connections that a service without a pool leaves.
 func listSockets() map[uint32]socket {
 	sockets := map[uint32]socket{}
+	addUnixSockets(sockets) // first, as they are quickly listed
 	for _, family := range []byte{unix.AF_INET, unix.AF_INET6} {
 		request := make([]byte, inetRequestSize)
 		request[0], request[1] = family, unix.IPPROTO_TCP
@@ -44,7 +45,6 @@ func listSockets() map[uint32]socket {
 			sockets[binary.NativeEndian.Uint32(m[68:])] = s
 		})
 	}
-	addUnixSockets(sockets)
 	delete(sockets, 0) // those that no process holds yet
 	return sockets
 }
@@ -95,7 +95,7 @@ func dumpSockets(request []byte, size int, each func(message []byte)) {
 		return
 	}
 	defer unix.Close(fd)
-	binary.NativeEndian.PutUint32(request[4:], 1<<stateEstablished|1<<stateListen)
+	binary.NativeEndian.PutUint32(request[4:], 1<<stateEstablished|1<<stateConnecting|1<<stateListen)
 	header := make([]byte, unix.SizeofNlMsghdr)
 	binary.NativeEndian.PutUint32(header, uint32(len(header)+len(request)))
 	binary.NativeEndian.PutUint16(header[4:], unix.SOCK_DIAG_BY_FAMILY)
