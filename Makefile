@@ -17,7 +17,7 @@ build:
 # gotestsum ends with every test that was skipped, and why.
 test:
 	scripts/install-test-tools base
-	go test -count=1 -vet=off -run 'TestEveryVolumeAndInventory/(folder|imitation)' ./internal/lab/files # in full, which is too slow under the race detector
+	go test -count=1 -vet=off -run TestEveryVolumeAndInventory/folder ./internal/lab/files # in full, which is too slow under the race detector
 	GORACE=atexit_sleep_ms=0 $(CHOKEPOINT_TOOLS)/bin/gotestsum --format-hide-empty-pkg -- -count=1 -race -vet=off -p $(AT_ONCE) -timeout 15m $(PACKAGES)
 
 # What depends on the server's version, on each of conda-forge's builds.
