@@ -10,6 +10,8 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/chokepoint/chokepoint/internal/pglocal"
 	"github.com/chokepoint/chokepoint/internal/result"
 	"github.com/chokepoint/chokepoint/internal/testkit/pgtest"
@@ -27,12 +29,31 @@ func TestWatchNamesPgbenchsHotRow(t *testing.T) {
 	execSQL(t, dsn, `CREATE FUNCTION linger() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN PERFORM pg_sleep(0.05); RETURN NEW; END $$;
 		CREATE TRIGGER linger BEFORE INSERT ON pgbench_history FOR EACH ROW EXECUTE FUNCTION linger()`)
 
-	v := measure(t, "watch", "--db", dsn, "--", pgbench, "-c", "8", "-t", "10", dsn).exits(0)
-	r := v.saved()
+	// The watch begins once the queue stands, so that a slow start is no part of it.
+	load := exec.CommandContext(t.Context(), pgbench, "-c", "8", "-T", "600", dsn)
+	must(t, load.Start())
+	t.Cleanup(func() { _ = load.Wait() }) // it is killed
+	conn, err := pgx.Connect(t.Context(), dsn)
+	must(t, err)
+	eventually(t, "a queue", func() (stands bool) {
+		must(t, conn.QueryRow(t.Context(), "SELECT count(*) >= 6 FROM pg_locks WHERE NOT granted").Scan(&stands))
+		return stands
+	})
+	must(t, conn.Close(t.Context()))
+
+	r := measure(t, "watch", "--db", dsn, "--duration=4s").exits(0).saved()
 	if r.Verdict.Limit != result.RowLock || r.Verdict.Object != "public.pgbench_branches" || r.Run.Unit != "tx/s" {
 		t.Errorf("got %s on %q in %s: %s", r.Verdict.Limit, r.Verdict.Object, r.Run.Unit, prose(r))
 	}
-	wantText(t, v.stderr.String(), "number of clients: 8")
+}
+
+func TestAWatchedCommandThatSucceedsEndsTheWatch(t *testing.T) {
+	t.Parallel()
+	v := measure(t, "watch", "--db", pgtest.Database(t), "--", "echo", "all done").exits(0)
+	if r := v.saved(); r.Run.Ended != "complete" {
+		t.Errorf("the run ended as %q, want complete", r.Run.Ended)
+	}
+	wantText(t, v.stderr.String(), "all done")
 }
 
 func TestAWatchedCommandThatFailsExitsOneWithTheResultSaved(t *testing.T) {
