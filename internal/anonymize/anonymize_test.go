@@ -115,6 +115,7 @@ func TestBadPayloadsAreRefused(t *testing.T) {
 		" ":                       "empty",
 		"{\n\"a\": 1,\n}":         "line 3: not valid JSON",
 		`{"a": [`:                 "cut short",
+		"// an order\n{}":         "line 1: not valid JSON",
 		"just some words":         "neither JSON nor a form",
 		strings.Repeat("[", 1000): "limit of 500 levels",
 	} {

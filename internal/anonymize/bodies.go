@@ -31,7 +31,7 @@ func (a *Anonymizer) Payload(content []byte) ([]byte, error) {
 	case start[0] != '[' && formShape.Match(text):
 		contentType = formType
 	default:
-		if err := checkJSON(text, 0); err != nil && !strings.ContainsAny(string(start[:1]), `{["`) {
+		if err := checkJSON(text, 0); err != nil && !strings.ContainsAny(string(start[:1]), `{["/`) {
 			return nil, errors.New("this is neither JSON nor a form body; for a curl command, use `chokepoint import`")
 		} else if err != nil {
 			return nil, err

@@ -22,15 +22,16 @@ func (f *faker) babble(text string) string {
 	return string(fake)
 }
 
-// sameScript returns another character of r's script and category, so that a
-// text keeps its length in bytes too.
+// everydayLetters are drawn from whole. A Han or Hangul neighbour would share a
+// radical or a sound, and a Cyrillic one may be too old for a service's check.
+var everydayLetters = [][2]rune{{'一', '龥'}, {'가', '힣'}, {'а', 'я'}, {'А', 'Я'}, {'α', 'ω'}}
+
+// sameScript returns another character of r's script and category.
 func (f *faker) sameScript(r rune) rune {
-	// Neighbours in these share a radical or a sound, which would be a hint.
-	switch {
-	case unicode.Is(unicode.Han, r):
-		return '一' + f.random.Int32N('龥'-'一')
-	case r >= '가' && r <= '힣':
-		return '가' + f.random.Int32N('힣'-'가')
+	for _, letters := range everydayLetters {
+		if r >= letters[0] && r <= letters[1] {
+			return letters[0] + f.random.Int32N(letters[1]-letters[0]+1)
+		}
 	}
 	alphabet, known := f.alphabets[r]
 	if !known {

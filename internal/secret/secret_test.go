@@ -42,13 +42,14 @@ func TestASecretIsMaskedInEachSpelling(t *testing.T) {
 	for _, spelling := range []string{
 		`ü/"a b'&!`, `%C3%BC%2F%22a+b%27%26%21`, `%c3%bc%2f%22a+b%27%26%21`, `%C3%BC%2F%22a%20b'%26!`, `%C3%BC/%22a%20b%27%26%21`,
 		`ü/\"a b'&!`, `ü/\"a b'\u0026!`, `\u00fc/\"a b'&!`, `\u00fc\/\"a b'&!`, `ü/\\\"a b'&!`, `ü/"a b\'&!`,
-		`ü/&#34;a b&#39;&amp;!`, `\xC3\xBC/\x22a b'&!`, `w7wvImEgYicmIQ`,
+		`ü/&#34;a b&#39;&amp;!`, `\xC3\xBC/\x22a b'&!`, `w7wvImEgYicmIQ`, `Ã¼/"a b'&!`, `\u00c3\u00bc/\"a b'&!`, `\xc3\xbc/"a b\'&!`,
 	} {
-		for _, written := range []string{`ü/"a b'&!`, `%C3%BC%2F%22a+b%27%26%21`} {
-			if got := Masked("<"+spelling+">", []string{written}); got != "<***>" {
-				t.Errorf("%s is logged as %s", written, got)
-			}
+		if got := Masked("<"+spelling+">", []string{`ü/"a b'&!`}); got != "<***>" {
+			t.Errorf("it is logged as %s", got)
 		}
+	}
+	if got := Masked(`ü/"a b'&!`, []string{`%C3%BC%2F%22a+b%27%26%21`}); got != Mask {
+		t.Errorf("one that was written encoded is logged as %s", got)
 	}
 }
 

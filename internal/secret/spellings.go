@@ -11,6 +11,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf16"
+
+	"golang.org/x/text/encoding/charmap"
 )
 
 const (
@@ -31,6 +33,10 @@ var (
 // was written percent-encoded is also looked for decoded.
 func spellings(secret string) []string {
 	forms := encodings(secret)
+	// Python and Node read a header's bytes as Latin-1.
+	if misread, err := charmap.ISO8859_1.NewDecoder().String(secret); err == nil && misread != secret {
+		forms = append(forms, encodings(misread)...)
+	}
 	for _, decode := range []func(string) (string, error){url.PathUnescape, url.QueryUnescape} {
 		if decoded, err := decode(secret); err == nil && decoded != secret {
 			forms = append(forms, encodings(decoded)...)
@@ -65,7 +71,8 @@ func encodings(text string) []string {
 	quoted := inner(strconv.Quote(text))
 	ascii := asciiJSON(quoted)
 	return append(forms, inner(string(marshalled)), quoted, inner(strconv.Quote(quoted)), ascii, strings.ReplaceAll(ascii, "/", `\/`),
-		singleQuoted.Replace(text), html.EscapeString(text), accessLog(text))
+		singleQuoted.Replace(text), html.EscapeString(text),
+		hexEscaped(text, `\x%02X`, `"\`), hexEscaped(text, `\x%02x`, ""), hexEscaped(singleQuoted.Replace(text), `\x%02x`, ""))
 }
 
 func inner(quoted string) string { return quoted[1 : len(quoted)-1] }
@@ -83,12 +90,12 @@ func asciiJSON(text string) string {
 	return out.String()
 }
 
-// accessLog escapes as nginx does.
-func accessLog(text string) string {
+// hexEscaped escapes as nginx does, and Python for bytes.
+func hexEscaped(text, format, also string) string {
 	var out strings.Builder
 	for _, c := range []byte(text) {
-		if c == '"' || c == '\\' || c < ' ' || c > '~' {
-			fmt.Fprintf(&out, `\x%02X`, c)
+		if strings.IndexByte(also, c) >= 0 || c < ' ' || c > '~' {
+			fmt.Fprintf(&out, format, c)
 		} else {
 			out.WriteByte(c)
 		}
