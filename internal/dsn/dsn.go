@@ -1,8 +1,8 @@
 // Package dsn owns connection strings: libpq's URLs and key=value pairs (with
 // what Prisma, node-postgres and pgx add to them), JDBC's, SQLAlchemy's and
 // Npgsql's. It reads them for the tool's own connections, and points them
-// elsewhere for a service. It opens no connection, and no error of its own
-// quotes a value: nobody can tell which part of a malformed one is the password.
+// elsewhere for a service. No error of its own quotes a value: nobody can tell
+// which part of a malformed one is the password.
 package dsn
 
 import (

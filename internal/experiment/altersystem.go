@@ -65,11 +65,13 @@ func (d *database) alterSystem(ctx context.Context, lines []settingValue) (chang
 	}
 	defer conn.Close(ctx)
 	for _, line := range lines {
-		if _, err := conn.Exec(ctx, line.statement()); err != nil {
+		if err := execute(ctx, conn, line.statement()); err != nil {
 			return changedAt, fmt.Errorf("ALTER SYSTEM failed for %s: %w", line.Name, err)
 		}
 	}
-	if err := conn.QueryRow(ctx, "SELECT statement_timestamp() FROM pg_reload_conf()").Scan(&changedAt); err != nil {
+	if err := despiteTimeout(func() error {
+		return conn.QueryRow(ctx, "SELECT statement_timestamp() FROM pg_reload_conf()").Scan(&changedAt)
+	}); err != nil {
 		return changedAt, fmt.Errorf("reload PostgreSQL's configuration: %w", err)
 	}
 	reloaded, err := d.await(ctx, reloadPatience, "SELECT pg_conf_load_time() >= $1", changedAt)
@@ -95,11 +97,13 @@ func (d *database) restart(ctx context.Context, command func() error, after time
 }
 
 func (d *database) settingState(ctx context.Context, name string) (source string, pendingRestart bool, err error) {
-	conn, err := d.connect(ctx)
+	conn, err := d.connect(ctx) // whose own settings would hide the server's
 	if err != nil {
 		return "", false, err
 	}
 	defer conn.Close(ctx)
-	err = conn.QueryRow(ctx, "SELECT source, pending_restart FROM pg_settings WHERE name = $1", name).Scan(&source, &pendingRestart)
+	err = despiteTimeout(func() error {
+		return conn.QueryRow(ctx, "SELECT source, pending_restart FROM pg_settings WHERE name = $1", name).Scan(&source, &pendingRestart)
+	})
 	return source, pendingRestart, err
 }

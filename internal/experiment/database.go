@@ -2,6 +2,7 @@ package experiment
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"strconv"
@@ -15,6 +16,8 @@ import (
 
 const (
 	connectTimeout = 5 * time.Second
+	// answerPatience bounds a question: a pooler queues it while its server is down.
+	answerPatience = 20 * time.Second
 	pollEvery      = 50 * time.Millisecond
 )
 
@@ -39,8 +42,8 @@ func (s server) sameCluster(other server) bool {
 	return s.address() == other.address()
 }
 
-// database connects anew for each task, so that no connection of its own is
-// there during a trial, or is lost in a restart.
+// database connects anew for each task, so that no connection is lost in a
+// restart, and only its claim's is there during a trial.
 type database struct {
 	dsn    string
 	config *pgx.ConnConfig
@@ -68,25 +71,30 @@ func roleOf(text string) string {
 }
 
 func (d *database) connect(ctx context.Context) (*pgx.Conn, error) {
-	conn, err := pgx.ConnectConfig(ctx, d.config)
-	if err != nil {
-		return nil, fmt.Errorf("can't reach the database at %s: %w", d.server.address(), err)
-	}
-	return conn, nil
+	conn, _, err := d.dial(ctx)
+	return conn, err
 }
 
-// connectToChange also lifts the settings with which a variant could block its
-// own undo.
-func (d *database) connectToChange(ctx context.Context) (*pgx.Conn, error) {
-	conn, err := d.connect(ctx)
-	if err != nil {
-		return nil, err
+func (d *database) dial(ctx context.Context) (conn *pgx.Conn, pooled bool, err error) {
+	ctx, cancel := context.WithTimeout(ctx, max(answerPatience, d.config.ConnectTimeout))
+	defer cancel()
+	if conn, err = pgx.ConnectConfig(ctx, d.config); err != nil {
+		return nil, false, d.unreachable(err)
 	}
-	if _, err := conn.Exec(ctx, "SET statement_timeout = 0; SET default_transaction_read_only = off; SET lock_timeout = '30s'"); err != nil {
+	if err = despiteTimeout(func() (err error) {
+		pooled, err = dsn.Pooled(ctx, conn.PgConn())
+		return err
+	}); err != nil {
 		conn.Close(ctx)
-		return nil, err
+		return nil, false, d.unreachable(err)
 	}
-	return conn, nil
+	return conn, pooled, nil
+}
+
+var errUnreachable = errors.New("can't reach the database")
+
+func (d *database) unreachable(cause error) error {
+	return fmt.Errorf("%w at %s: %w", errUnreachable, d.server.address(), cause)
 }
 
 // identify learns the cluster's id, and returns the connection that it used.
@@ -109,7 +117,7 @@ func (d *database) await(ctx context.Context, patience time.Duration, question s
 			return false, err
 		}
 		defer conn.Close(ctx)
-		err = conn.QueryRow(ctx, question, args...).Scan(&yes)
+		err = despiteTimeout(func() error { return conn.QueryRow(ctx, question, args...).Scan(&yes) })
 		return yes, err
 	}
 	return poll(ctx, patience, ask)
@@ -158,9 +166,9 @@ func (d *database) awaitQuiet(ctx context.Context, patience time.Duration) (bool
 
 // literal quotes text for the statements that take no parameters. The E form
 // means the same whatever standard_conforming_strings is.
-func literal(text string) string {
-	return "E'" + strings.NewReplacer(`\`, `\\`, `'`, `''`).Replace(text) + "'"
-}
+func literal(text string) string { return "E'" + escapeLiteral.Replace(text) + "'" }
+
+var escapeLiteral = strings.NewReplacer(`\`, `\\`, `'`, `''`)
 
 // dottedName quotes the name of a setting or an option, which may have a prefix.
 func dottedName(name string) string { return pgx.Identifier(strings.Split(name, ".")).Sanitize() }

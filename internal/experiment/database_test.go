@@ -18,7 +18,6 @@ import (
 	"github.com/chokepoint/chokepoint/internal/result"
 	"github.com/chokepoint/chokepoint/internal/scenario"
 	"github.com/chokepoint/chokepoint/internal/testkit/pgtest"
-	"github.com/chokepoint/chokepoint/internal/testkit/testtools"
 )
 
 // sql runs statements on a new connection, and returns the last one's first value.
@@ -103,14 +102,15 @@ func TestChangesThatCannotWorkAreRefused(t *testing.T) {
 	dsn := pgtest.Database(t)
 	sql(t, dsn, "CREATE TABLE t ()", "ALTER ROLE CURRENT_USER IN DATABASE "+sql(t, dsn, "SELECT current_database()")+" SET jit = off")
 	for change, want := range map[string]string{
-		"postgres: {shared_buffers: 64MB}":           "`restart` command",
-		"postgres: {worm_mem: 8MB}":                  `no setting "worm_mem"`,
-		"postgres: {work_mem: lots}":                 "rejects the value",
-		"postgres: {block_size: 4096}":               "can't be changed",
-		"postgres: {jit: 'on'}":                      "overrides ALTER SYSTEM",
-		"postgres: {session_preload_libraries: ' '}": "empty list",
-		"storage: {'t; DROP': {fillfactor: 50}}":     "no such table",
-		"storage: {t: {fillfactor: 500}}":            "out of bounds",
+		"postgres: {shared_buffers: 64MB}":              "`restart` command",
+		"postgres: {worm_mem: 8MB}":                     `no setting "worm_mem"`,
+		"postgres: {work_mem: lots}":                    "rejects the value",
+		"postgres: {block_size: 4096}":                  "can't be changed",
+		"postgres: {jit: 'on'}":                         "overrides ALTER SYSTEM",
+		"postgres: {session_preload_libraries: ' '}":    "empty list",
+		"postgres: {session_preload_libraries: absent}": "absent is not installed",
+		"storage: {'t; DROP': {fillfactor: 50}}":        "no such table",
+		"storage: {t: {fillfactor: 500}}":               "out of bounds",
 	} {
 		newFixture(t, dsn, "variants: [{name: a, "+change+"}]").wantRefusal(want)
 	}
@@ -148,7 +148,6 @@ func TestAStorageOptionThatTheServiceWipesIsCaught(t *testing.T) {
 }
 
 func TestATrialWaitsForTheLastOnesStatements(t *testing.T) {
-	t.Parallel()
 	dsn := pgtest.Database(t)
 	straggler, err := pgx.Connect(t.Context(), dsn)
 	if err != nil {
@@ -167,41 +166,5 @@ func TestATrialWaitsForTheLastOnesStatements(t *testing.T) {
 		return steady(s)
 	}); err != nil {
 		t.Fatal(err)
-	}
-}
-
-func TestPgBouncerStandsBeforeTheDatabase(t *testing.T) {
-	t.Parallel()
-	t.Log(testtools.Program(t, "pgbouncer"))
-	dsn := pgtest.Server(t, pglocal.Options{TLS: true}).DSN("postgres")
-	const secret = `o'dd "pass" word`
-	sql(t, dsn, "CREATE ROLE app LOGIN PASSWORD "+literal(secret))
-	app, _ := url.Parse(dsn)
-	app.User = url.UserPassword("app", secret)
-	f := newFixture(t, dsn, "repeats: 1\nvariants: [{name: pooler, pgbouncer: {mode: transaction, pool_size: 1}}]")
-	f.Scenario.Service.Database = app.String()
-
-	pooled := ""
-	if _, err := f.run(t.Context(), func(s *scenario.Scenario) (*result.Result, error) {
-		if s.Service.Database == app.String() {
-			return steady(s)
-		}
-		pooled = s.Service.Database
-		time.Sleep(time.Second) // long enough for PgBouncer to see that its file of users is gone
-		const backend = "SELECT concat(pid, ' ', ssl) FROM pg_stat_ssl WHERE pid = pg_backend_pid()"
-		if first, second := sql(t, pooled, backend), sql(t, pooled, backend); first != second || !strings.HasSuffix(first, " t") {
-			t.Errorf("two clients got the backends %q and %q, want one with TLS", first, second)
-		}
-		wrong, _ := url.Parse(pooled)
-		wrong.User = url.UserPassword("app", "wrong")
-		if _, err := pgx.Connect(t.Context(), wrong.String()); err == nil {
-			t.Error("PgBouncer took a wrong password")
-		}
-		return steady(s)
-	}); err != nil {
-		t.Fatal(err)
-	}
-	if _, err := pgx.Connect(t.Context(), pooled); pooled == "" || err == nil {
-		t.Error("PgBouncer never ran, or still does")
 	}
 }

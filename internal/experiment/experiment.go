@@ -53,6 +53,7 @@ func refusef(format string, args ...any) error { return &Refusal{fmt.Sprintf(for
 type arm struct {
 	variant  scenario.Variant
 	scenario *scenario.Scenario // with the variant laid over it
+	startUp  startUp            // as far as its PgBouncer has shown it
 	results  []*result.Result
 	err      error // what ended its trials early
 }
@@ -62,6 +63,7 @@ type runner struct {
 	arms    []*arm // the baseline first
 	repeats int
 	db      *database // nil when the scenario has none
+	claim   *claim    // likewise
 	bouncer *bouncerProgram
 	// restless is set once the database has failed to go quiet.
 	restless bool
@@ -82,6 +84,12 @@ func Run(ctx context.Context, opts Options) (*result.Experiment, error) {
 	}
 	if err := r.preflight(ctx); err != nil {
 		return nil, err
+	}
+	if r.db != nil {
+		if err := r.claimServer(ctx); err != nil {
+			return nil, err
+		}
+		defer func() { r.claim.letGo() }()
 	}
 	r.describePlan()
 
@@ -113,7 +121,7 @@ func (r *runner) runTrials(ctx context.Context) error {
 		if r.Announce != nil {
 			r.Announce(title)
 		}
-		if err := r.shell(a.variant.Name).run(ctx, "reset", r.Scenario.Reset); err != nil {
+		if err := r.reset(ctx, a); err != nil {
 			return err
 		}
 		measured, err, undoErr := r.trial(ctx, a)
@@ -138,6 +146,20 @@ func (r *runner) runTrials(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// reset runs the scenario's reset command, and checks that no other experiment has begun.
+func (r *runner) reset(ctx context.Context, a *arm) error {
+	command := func() error { return r.shell(a.variant.Name).run(ctx, "reset", r.Scenario.Reset) }
+	if r.claim == nil {
+		return command()
+	}
+	if r.Scenario.Reset != "" {
+		if err := r.claim.makeWayFor(command); err != nil {
+			return err
+		}
+	}
+	return r.claim.confirm(ctx)
 }
 
 func (r *runner) reportTrial(title string, measured *result.Result, left time.Duration) {

@@ -30,6 +30,8 @@ type entry struct {
 	Tables   []tableOptions `json:"tables,omitempty"`
 	Restart  *command       `json:"restart,omitempty"`
 	Undo     *command       `json:"undo,omitempty"`
+	// DataDir is set if the settings can be put back there, should the server not start.
+	DataDir string `json:"data_dir,omitempty"`
 }
 
 // command is a shell command. A Masked one held a secret, so the real text must

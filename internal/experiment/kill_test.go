@@ -9,8 +9,10 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -65,7 +67,7 @@ func TestTheRealProgramRestoresTheDatabaseAfterASignal(t *testing.T) {
 		cmd.Dir, cmd.Env = t.TempDir(), append(os.Environ(), "DSN="+dsn, "CHOKEPOINT_STATE_DIR="+stateDir)
 		return cmd
 	}
-	signalMidTrial := func(signal os.Signal) (exitCode int) {
+	signalMidTrial := func(with os.Signal) (exitCode int) {
 		var output strings.Builder
 		cmd := command(path, "--allow-changes")
 		cmd.Stderr = &output
@@ -73,7 +75,7 @@ func TestTheRealProgramRestoresTheDatabaseAfterASignal(t *testing.T) {
 			t.Fatal(err)
 		}
 		changed, _ := poll(t.Context(), time.Minute, func() (bool, error) { return strings.HasSuffix(state(), "true 9MB off {fillfactor=50}"), nil })
-		if err := errors.Join(cmd.Process.Signal(signal), cmd.Wait()); !changed {
+		if err := errors.Join(cmd.Process.Signal(with), cmd.Wait()); !changed {
 			t.Fatalf("the variant was never applied: %v\n%s", err, &output)
 		}
 		return cmd.ProcessState.ExitCode()
@@ -81,6 +83,33 @@ func TestTheRealProgramRestoresTheDatabaseAfterASignal(t *testing.T) {
 
 	if code := signalMidTrial(os.Interrupt); code != 130 || state() != before {
 		t.Fatalf("Ctrl-C exited %d and left\n%s", code, state())
+	}
+
+	// What is handled here reaches a child as the default, even if the tests run under nohup.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
+	if code := signalMidTrial(syscall.SIGHUP); code != 130 || state() != before {
+		t.Fatalf("a hang-up exited %d and left\n%s", code, state())
+	}
+
+	// With nobody reading, under nohup, and hung up on by its own apply command.
+	closed, output, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	closed.Close()
+	defer output.Close()
+	unattended, out := filepath.Join(dir, "unattended.yaml"), filepath.Join(dir, "out")
+	text := strings.Replace(fmt.Sprintf(killedScenario, target.URL), "sleep 300", "kill -HUP $PPID", 1)
+	if err := os.WriteFile(unattended, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	cmd := command(unattended, "--allow-changes", "--out", out)
+	cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", `exec nohup "$@"`, "sh"}, cmd.Args...)
+	cmd.Stdout, cmd.Stderr = output, output
+	err = cmd.Run()
+	if saved, _ := os.ReadFile(filepath.Join(out, "result.json")); cmd.ProcessState.ExitCode() != 1 || state() != before ||
+		!strings.Contains(string(saved), "tuned") || strings.Contains(string(saved), "ended early") {
+		t.Fatalf("unattended, it gave %v, left\n%s\nand saved %s", err, state(), saved)
 	}
 
 	if signalMidTrial(os.Kill); state() == before {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"os/exec"
@@ -57,12 +58,14 @@ func findBouncer(ctx context.Context) (*bouncerProgram, error) {
 // bouncer is a running PgBouncer.
 type bouncer struct {
 	dsn     string // the service's DSN, by way of it
+	startUp *startUp
 	process *proc.Process
 	dir     *proc.TempDir
 }
 
-// start puts a PgBouncer on loopback before the database at address.
-func (p *bouncerProgram) start(ctx context.Context, address string, pool scenario.PgBouncer) (_ *bouncer, err error) {
+// start puts a PgBouncer on loopback before the database at address. All
+// that it logs has reached watcher by the time that it has stopped.
+func (p *bouncerProgram) start(ctx context.Context, address string, pool scenario.PgBouncer, startUp *startUp, watcher io.Writer) (_ *bouncer, err error) {
 	upstream, err := parseDatabase(address)
 	if err != nil {
 		return nil, err
@@ -72,7 +75,7 @@ func (p *bouncerProgram) start(ctx context.Context, address string, pool scenari
 		return nil, err
 	}
 	user := proc.Unprivileged()
-	b := &bouncer{}
+	b := &bouncer{startUp: startUp}
 	if b.dsn, err = dsn.Redirect(address, fmt.Sprintf("127.0.0.1:%d", port)); err != nil {
 		return nil, err
 	}
@@ -84,7 +87,7 @@ func (p *bouncerProgram) start(ctx context.Context, address string, pool scenari
 			b.stop()
 		}
 	}()
-	files, err := p.configFiles(b.dir.Path, upstream, port, pool)
+	files, err := p.configFiles(b.dir.Path, upstream, port, pool, startUp)
 	for name, content := range files {
 		err = errors.Join(err, user.WriteFile(filepath.Join(b.dir.Path, name), content))
 	}
@@ -95,8 +98,9 @@ func (p *bouncerProgram) start(ctx context.Context, address string, pool scenari
 	defer os.Remove(filepath.Join(b.dir.Path, bouncerUsersFile))
 
 	var log proc.Tail
+	output := io.MultiWriter(&log, watcher)
 	if b.process, err = proc.Start(proc.Command{
-		Args: []string{p.path, filepath.Join(b.dir.Path, bouncerConfigFile)}, Dir: b.dir.Path, User: user, Stdout: &log, Stderr: &log,
+		Args: []string{p.path, filepath.Join(b.dir.Path, bouncerConfigFile)}, Dir: b.dir.Path, User: user, Stdout: output, Stderr: output,
 	}); err != nil {
 		return nil, err
 	}
@@ -125,17 +129,19 @@ func (b *bouncer) awaitReady(ctx context.Context, port int) error {
 	if err != nil {
 		return err
 	}
+	return b.verify(ctx)
+}
+
+// verify checks that a query gets through, and finds the service's settings.
+func (b *bouncer) verify(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, bouncerPatience)
+	defer cancel()
 	through, err := parseDatabase(b.dsn)
 	if err != nil {
 		return err
 	}
-	clear(through.config.RuntimeParams) // a driver's own options, which PgBouncer would refuse
-	conn, err := through.connect(ctx)
-	if err != nil {
-		return err
-	}
-	defer conn.Close(ctx)
-	return conn.Ping(ctx)
+	delete(through.config.RuntimeParams, "options") // whether the service sends them is yet to be seen
+	return b.startUp.verify(ctx, through)
 }
 
 func (b *bouncer) stop() {

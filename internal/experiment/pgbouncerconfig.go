@@ -20,8 +20,12 @@ const (
 	bouncerRootsFile  = "roots.pem"
 )
 
+// discardAll spells out DISCARD ALL, which no other statement may follow.
+const discardAll = "CLOSE ALL; SET SESSION AUTHORIZATION DEFAULT; RESET ALL; DEALLOCATE ALL; UNLISTEN *; " +
+	"SELECT pg_catalog.pg_advisory_unlock_all(); DISCARD PLANS; DISCARD TEMP; DISCARD SEQUENCES; "
+
 // configFiles returns the contents of PgBouncer's files, by their names in dir.
-func (p *bouncerProgram) configFiles(dir string, upstream *database, port int, pool scenario.PgBouncer) (map[string][]byte, error) {
+func (p *bouncerProgram) configFiles(dir string, upstream *database, port int, pool scenario.PgBouncer, startUp *startUp) (map[string][]byte, error) {
 	to := upstream.config
 	if strings.ContainsAny(to.Host+to.User+to.Password, "\r\n") {
 		return nil, fmt.Errorf("its files can't hold the line break in the address of %s", upstream.server.address())
@@ -33,9 +37,16 @@ func (p *bouncerProgram) configFiles(dir string, upstream *database, port int, p
 	if to.Password == "" {
 		auth = "trust" // as the database itself does
 	}
+	route := fmt.Sprintf("* = host=%s port=%d", quote(to.Host, "'"), to.Port)
+	reset := "DISCARD ALL"
+	if len(startUp.settings) > 0 {
+		route += " connect_query=" + quote(startUp.statement(), "'")
+		reset = discardAll + startUp.statement()
+	}
+	ignored := append([]string{"extra_float_digits"}, startUp.refused...) // JDBC sends the first
 	lines := []string{
 		"[databases]",
-		fmt.Sprintf("* = host=%s port=%d", quote(to.Host, "'"), to.Port),
+		route,
 		"[pgbouncer]",
 		"listen_addr = 127.0.0.1",
 		fmt.Sprintf("listen_port = %d", port),
@@ -44,7 +55,8 @@ func (p *bouncerProgram) configFiles(dir string, upstream *database, port int, p
 		"auth_file = " + filepath.Join(dir, bouncerUsersFile),
 		"pool_mode = " + cmp.Or(pool.Mode, "transaction"),
 		"max_client_conn = 10000",
-		"ignore_startup_parameters = extra_float_digits", // JDBC sends it
+		"ignore_startup_parameters = " + strings.Join(ignored, ","),
+		"server_reset_query = " + reset,
 		"log_connections = 0",
 		"log_disconnections = 0",
 		"server_tls_sslmode = " + sslMode(&to.Config),

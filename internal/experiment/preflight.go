@@ -48,8 +48,11 @@ func (r *runner) checkVariant(ctx context.Context, conn *pgx.Conn, v scenario.Va
 			return err
 		}
 	}
+	if err := checkStartable(ctx, conn, v.Postgres); err != nil {
+		return err
+	}
 	for _, name := range sortedKeys(v.Storage) {
-		err := rehearseStorage(ctx, conn, name, v.Storage[name])
+		err := r.db.rehearseStorage(ctx, conn, name, v.Storage[name])
 		if resetMayCreateIt := errors.Is(err, errNoTable) && r.Scenario.Reset != ""; err != nil && !resetMayCreateIt {
 			return &Refusal{err.Error()}
 		}
@@ -71,6 +74,21 @@ func (r *runner) checkBouncer(ctx context.Context, v scenario.Variant) (err erro
 	}
 	if v.PgBouncer.Mode == "transaction" && !r.bouncer.keepsPrepared {
 		r.warn("PgBouncer %s does not carry named prepared statements in transaction mode (1.21 does): a service that uses them fails behind it.", r.bouncer.version)
+	}
+	return nil
+}
+
+// claimServer comes after preflight, whose connection may be the only one to be had.
+func (r *runner) claimServer(ctx context.Context) (err error) {
+	if r.claim, err = r.db.claim(ctx); err != nil {
+		return err
+	}
+	const instead = "give `database` the server's own address, and `service.database` the pooler's."
+	switch {
+	case r.claim.home == nil:
+		r.warn("The database had no connection to spare for a lock, so nothing kept a second experiment off its server. Behind a pooler, %s", instead)
+	case r.claim.pooled && r.claim.home == r.db:
+		r.warn("The experiment's lock kept one of the pooler's connections from the service; %s", instead)
 	}
 	return nil
 }

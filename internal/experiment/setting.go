@@ -33,19 +33,26 @@ var listSettings = []string{
 
 var listItem = regexp.MustCompile(`"((?:[^"]|"")*)"|[^,\s](?:[^,]*[^,\s])?`)
 
+func listItems(list string) (items []string) {
+	for _, match := range listItem.FindAllStringSubmatch(list, -1) {
+		item := match[0]
+		if strings.HasPrefix(item, `"`) {
+			item = strings.ReplaceAll(match[1], `""`, `"`)
+		}
+		items = append(items, item)
+	}
+	return items
+}
+
 // statement returns the ALTER SYSTEM that brings this line about.
 func (v settingValue) statement() string {
 	if v.Value == nil {
 		return "ALTER SYSTEM RESET " + dottedName(v.Name)
 	}
 	items := []string{literal(*v.Value)}
-	if matches := listItem.FindAllStringSubmatch(*v.Value, -1); len(matches) > 0 && slices.Contains(listSettings, v.Name) {
+	if list := listItems(*v.Value); len(list) > 0 && slices.Contains(listSettings, v.Name) {
 		items = nil
-		for _, match := range matches {
-			item := match[0]
-			if strings.HasPrefix(item, `"`) {
-				item = strings.ReplaceAll(match[1], `""`, `"`)
-			}
+		for _, item := range list {
 			items = append(items, literal(item))
 		}
 	}

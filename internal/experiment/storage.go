@@ -24,8 +24,17 @@ type tableOptions struct {
 
 func (t tableOptions) quotedName() string { return pgx.Identifier{t.Schema, t.Table}.Sanitize() }
 
-// readTable finds a table by its exact name, or else by its name as SQL would read it.
-func readTable(ctx context.Context, conn *pgx.Conn, name string, changes map[string]string) (tableOptions, error) {
+// readTable finds a table by its exact name, or else by its name as SQL would
+// read it, in the DSN's search path.
+func (d *database) readTable(ctx context.Context, conn *pgx.Conn, name string, changes map[string]string) (t tableOptions, err error) {
+	err = d.transact(ctx, conn, "ROLLBACK", func() error {
+		t, err = findTable(ctx, conn, name, changes)
+		return err
+	})
+	return t, err
+}
+
+func findTable(ctx context.Context, conn *pgx.Conn, name string, changes map[string]string) (tableOptions, error) {
 	const query = `SELECT n.nspname, c.relname,
 			coalesce(c.reloptions, '{}') || ARRAY(SELECT 'toast.' || unnest(toast.reloptions))
 		FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace LEFT JOIN pg_class toast ON toast.oid = c.reltoastrelid
@@ -80,7 +89,7 @@ func (d *database) alterTable(ctx context.Context, t tableOptions, clause string
 		return err
 	}
 	defer conn.Close(ctx)
-	return t.alter(ctx, conn, clause)
+	return d.transact(ctx, conn, "COMMIT", func() error { return t.alter(ctx, conn, clause) })
 }
 
 func (t tableOptions) alter(ctx context.Context, conn *pgx.Conn, clause string) error {
@@ -91,16 +100,12 @@ func (t tableOptions) alter(ctx context.Context, conn *pgx.Conn, clause string) 
 }
 
 // rehearseStorage makes the change in a transaction that it rolls back.
-func rehearseStorage(ctx context.Context, conn *pgx.Conn, name string, changes map[string]string) error {
-	t, err := readTable(ctx, conn, name, changes)
+func (d *database) rehearseStorage(ctx context.Context, conn *pgx.Conn, name string, changes map[string]string) error {
+	t, err := d.readTable(ctx, conn, name, changes)
 	if err != nil {
 		return err
 	}
-	tx, err := conn.Begin(ctx)
-	if err != nil {
-		return err
-	}
-	return errors.Join(t.alter(ctx, conn, t.setClause(changes)), tx.Rollback(ctx))
+	return d.transact(ctx, conn, "ROLLBACK", func() error { return t.alter(ctx, conn, t.setClause(changes)) })
 }
 
 // verifyStorage checks after a trial that the options held throughout: a
@@ -115,7 +120,7 @@ func (d *database) verifyStorage(ctx context.Context, storage map[string]map[str
 	}
 	defer conn.Close(ctx)
 	for name, changes := range storage {
-		t, err := readTable(ctx, conn, name, changes)
+		t, err := d.readTable(ctx, conn, name, changes)
 		if err != nil {
 			return err
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -37,7 +38,11 @@ func (r *runner) trial(ctx context.Context, a *arm) (measured *result.Result, er
 			return nil, err, nil
 		}
 	}
-	measured, err = r.measure(ctx, a)
+	if a.variant.PgBouncer != nil {
+		measured, err = r.measureBehindBouncer(ctx, a)
+	} else {
+		measured, err = r.measure(ctx, a, a.scenario.With(scenario.Variant{}))
+	}
 	return measured, err, nil
 }
 
@@ -67,11 +72,11 @@ func (r *runner) writeJournal(ctx context.Context, v scenario.Variant) (*journal
 			}
 			entry.Settings = append(entry.Settings, earlier)
 			if s.needsRestart() {
-				entry.Restart = journalCommand(r.Scenario.Restart, secrets)
+				entry.Restart, entry.DataDir = journalCommand(r.Scenario.Restart, secrets), reachableDataDir(ctx, conn)
 			}
 		}
 		for _, name := range sortedKeys(v.Storage) {
-			earlier, err := readTable(ctx, conn, name, v.Storage[name])
+			earlier, err := r.db.readTable(ctx, conn, name, v.Storage[name])
 			if err != nil {
 				return nil, err
 			}
@@ -107,23 +112,54 @@ func (r *runner) apply(ctx context.Context, v scenario.Variant, j *journal) erro
 	return sh.run(ctx, "apply", v.Apply)
 }
 
-func (r *runner) measure(ctx context.Context, a *arm) (*result.Result, error) {
-	s := a.scenario.With(scenario.Variant{}) // a copy, for this trial alone
-	s.NoProbes = s.NoProbes || a != r.arms[0]
-	if a.variant.PgBouncer != nil {
-		pooler, err := r.bouncer.start(ctx, s.ServiceDatabase(), *a.variant.PgBouncer)
-		if err != nil {
+// measureBehindBouncer starts again each time that PgBouncer refuses one of the
+// service's start-up parameters, with that one provided for.
+func (r *runner) measureBehindBouncer(ctx context.Context, a *arm) (*result.Result, error) {
+	for {
+		attempt, abandon := context.WithCancel(ctx)
+		refusal := &refusalWatch{found: abandon}
+		measured, err := r.attemptBehindBouncer(attempt, a, refusal)
+		abandon()
+		if refusal.name == "" || ctx.Err() != nil {
+			return measured, err
+		}
+		if err := a.startUp.learn(refusal.name, refusal.value); err != nil {
 			return nil, err
 		}
-		defer pooler.stop()
-		s.Service.Database = pooler.dsn
+		fmt.Fprintf(r.Progress, "PgBouncer refused the service's %s, so the trial starts again with that set for it.\n", refusal.name)
+		r.warn("PgBouncer refuses the %s that the service sends as it connects, so the first value seen was set on all of the pooler's connections. "+
+			"Before you put it in front of the service, move that to ALTER ROLE … SET.", refusal.name)
 	}
+}
+
+func (r *runner) attemptBehindBouncer(ctx context.Context, a *arm, log io.Writer) (*result.Result, error) {
+	s := a.scenario.With(scenario.Variant{})
+	pooler, err := r.bouncer.start(ctx, s.ServiceDatabase(), *a.variant.PgBouncer, &a.startUp, log)
+	if err != nil {
+		return nil, err
+	}
+	defer pooler.stop()
+	s.Service.Database = pooler.dsn
+	measured, err := r.measure(ctx, a, s)
+	if err == nil && len(a.startUp.settings) > 0 {
+		err = pooler.verify(ctx)
+	}
+	return measured, err
+}
+
+// measure runs s, which is a copy of the arm's scenario for this trial alone.
+func (r *runner) measure(ctx context.Context, a *arm, s *scenario.Scenario) (*result.Result, error) {
+	s.NoProbes = s.NoProbes || a != r.arms[0]
 	if err := r.awaitQuiet(ctx); err != nil {
 		return nil, err
 	}
 	dir, err := r.trialDir(a)
 	if err != nil {
 		return nil, err
+	}
+	if r.claim != nil {
+		r.claim.measuring.Store(true)
+		defer r.claim.measuring.Store(false)
 	}
 	measured, err := r.Trial(ctx, s, dir)
 	switch {

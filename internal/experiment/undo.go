@@ -90,11 +90,29 @@ func (j *journal) recover(ctx context.Context, opts UndoOptions) error {
 			s = read
 		}
 	}
+	if j.Server == nil {
+		return j.undo(ctx, nil, s)
+	}
 	var db *database
-	if j.Server != nil {
-		var err error
-		if db, err = j.Server.find(ctx, append(slices.Clone(opts.Databases), s.Database)); err != nil && j.changesDatabase() {
-			return j.stuck(fmt.Errorf("%w; pass its address and password with --db", err))
+	find := func() (err error) {
+		db, err = j.Server.find(ctx, append(slices.Clone(opts.Databases), s.Database))
+		return err
+	}
+	err := find()
+	if j.mayRevive(err) && ctx.Err() == nil {
+		if err := j.revive(ctx, func() error { return j.run(ctx, nil, s, "restart", j.Restart, s.Restart) }, find); err != nil {
+			return j.stuck(err)
+		}
+	} else if err != nil && j.changesDatabase() {
+		return j.stuck(fmt.Errorf("%w; pass its address and password with --db", err))
+	}
+	if db != nil {
+		// One that began since took this change for the server's own state, and would put it back.
+		claim, err := db.claim(ctx)
+		if errors.Is(err, errClaimed) {
+			return fmt.Errorf("could not undo %s yet: %w", j.describe(), err)
+		} else if err == nil {
+			defer claim.letGo()
 		}
 	}
 	return j.undo(ctx, db, s)
@@ -127,36 +145,35 @@ func (s server) find(ctx context.Context, dsns []string) (*database, error) {
 func (j *journal) undo(ctx context.Context, db *database, s *scenario.Scenario) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), undoTimeout)
 	defer cancel()
-	sh := shell{dir: j.Dir, variant: j.Variant, secrets: service.Secrets(s)}
-	if db != nil {
-		sh.database = db.dsn
-	}
-	run := func(kind string, c *command, inScenario string) error {
-		switch {
-		case !c.Masked:
-			return sh.run(ctx, kind, c.Text)
-		case inScenario == "":
-			return fmt.Errorf("the %s command holds a secret, so it must be read from %s, which no longer has it or can't be read", kind, j.Scenario)
-		}
-		return sh.run(ctx, kind, inScenario)
+	var restart func() error
+	if j.Restart != nil {
+		restart = func() error { return j.run(ctx, db, s, "restart", j.Restart, s.Restart) }
 	}
 
 	var err error
+	if j.DataDir != "" {
+		reach := func() error {
+			conn, err := db.connectToChange(ctx)
+			if err == nil {
+				conn.Close(ctx)
+			}
+			return err
+		}
+		if j.mayRevive(reach()) {
+			err = j.revive(ctx, restart, reach)
+		}
+	}
 	if j.Undo != nil {
 		inScenario := ""
 		if i := slices.IndexFunc(s.Variants, func(v scenario.Variant) bool { return v.Name == j.Variant }); i >= 0 {
 			inScenario = s.Variants[i].Undo
 		}
-		err = run("undo", j.Undo, inScenario)
+		err = errors.Join(err, j.run(ctx, db, s, "undo", j.Undo, inScenario))
 	}
 	for _, t := range j.Tables {
 		err = errors.Join(err, db.alterTable(ctx, t, t.restoreClause()))
 	}
 	if len(j.Settings) > 0 {
-		var restart func() error
-		if j.Restart != nil {
-			restart = func() error { return run("restart", j.Restart, s.Restart) }
-		}
 		err = errors.Join(err, db.restoreSettings(ctx, j.Settings, restart))
 	}
 	if err != nil {
@@ -164,6 +181,21 @@ func (j *journal) undo(ctx context.Context, db *database, s *scenario.Scenario) 
 		return j.stuck(err)
 	}
 	return j.remove()
+}
+
+// run runs one of the entry's commands, or inScenario if that was masked. db may be nil.
+func (e *entry) run(ctx context.Context, db *database, s *scenario.Scenario, kind string, c *command, inScenario string) error {
+	sh := shell{dir: e.Dir, variant: e.Variant, secrets: service.Secrets(s)}
+	if db != nil {
+		sh.database = db.dsn
+	}
+	switch {
+	case !c.Masked:
+		return sh.run(ctx, kind, c.Text)
+	case inScenario == "":
+		return fmt.Errorf("the %s command holds a secret, so it must be read from %s, which no longer has it or can't be read", kind, e.Scenario)
+	}
+	return sh.run(ctx, kind, inScenario)
 }
 
 // stuck says what is still changed, and both ways out.

@@ -7,8 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jackc/pgx/v5/pgconn"
-
+	"github.com/chokepoint/chokepoint/internal/dsn"
 	"github.com/chokepoint/chokepoint/internal/scenario"
 	"github.com/chokepoint/chokepoint/internal/scenario/template"
 	"github.com/chokepoint/chokepoint/internal/secret"
@@ -56,10 +55,10 @@ func basicSecrets(user, password string) []string {
 }
 
 // passwords returns a DSN's password, both as it is written and as it is meant.
-func passwords(dsn string) []string {
-	found := secret.Passwords(dsn)
-	if config, err := pgconn.ParseConfig(dsn); err == nil {
-		found = append(found, config.Password)
+func passwords(database string) []string {
+	found := append(secret.Passwords(database), dsn.Value(database, "password"))
+	if config, err := dsn.Config(database); err == nil {
+		found = append(found, config.Password) // which may come from libpq's variables or files
 	}
 	return found
 }

@@ -17,7 +17,7 @@ import (
 	"time"
 )
 
-const dsn = "postgres://app:s3cr%2Ft@127.0.0.1/shop"
+const databaseURL = "postgres://app:s3cr%2Ft@127.0.0.1/shop"
 
 // TestMain lets the test binary play the service.
 func TestMain(m *testing.M) {
@@ -45,7 +45,7 @@ func playedService() Config {
 	return Config{
 		// The second command keeps the shell from becoming the service, which is then a grandchild.
 		Command: `"$PROGRAM"; exit`, Env: map[string]string{"PROGRAM": os.Args[0], "SERVICE_TEST_GREETING": "hello"},
-		DatabaseURL: dsn, Secrets: []string{"hunter2"}, Ready: "/health",
+		DatabaseURL: databaseURL, Secrets: []string{"hunter2"}, Ready: "/health",
 	}
 }
 

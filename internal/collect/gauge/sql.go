@@ -18,9 +18,9 @@ import (
 // The comment, like the connection's name, is how the sampler knows to leave the
 // gauge out. The settings are local to the transaction, so they are safe behind a pooler.
 const (
-	marker   = "/* chokepoint */"
+	marker   = dsn.Marker
 	guardSQL = `SELECT ` + marker + ` pg_catalog.set_config('transaction_read_only', 'on', true),
-		pg_catalog.set_config('statement_timeout', '2s', true)`
+		pg_catalog.set_config('statement_timeout', '2s', true), pg_catalog.set_config('application_name', '` + dsn.ApplicationName + `', true)`
 )
 
 // sqlReader runs a query on a connection of its own.
@@ -47,6 +47,11 @@ func (r *sqlReader) read(ctx context.Context) (float64, error) {
 			return 0, fmt.Errorf("cannot connect to its database: %w", r.cause(err))
 		}
 		r.conn = conn
+		r.transactions.Add(1)
+		if _, err := dsn.Pooled(ctx, conn); err != nil {
+			r.close()
+			return 0, fmt.Errorf("cannot connect to its database: %w", r.cause(err))
+		}
 	}
 	// The extended protocol takes one statement only, so the query cannot end
 	// the read-only transaction and go on outside it.

@@ -96,8 +96,8 @@ func (s *Sampler) sample(ctx context.Context, holds bool) error {
 // matters says whether the row is someone else's client or a server process at work.
 func (r activityRow) matters(pooled bool) bool {
 	switch {
-	case r.application.String == applicationName && !pooled:
-		// Behind a pooler the name only tells who used the backend last.
+	case r.application.String == applicationName && (!pooled || strings.Contains(r.query.String, marker)):
+		// Behind a pooler the name alone may only tell who used the backend last.
 		return false
 	case !r.kind.Valid:
 		// The type is hidden, but only a client has both of these.

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/chokepoint/chokepoint/internal/dsn"
 )
 
 const (
@@ -15,7 +17,7 @@ const (
 	// up first and the connection survives.
 	answerTimeout = 5 * time.Second
 	// marker tells the tool's statements apart in pg_stat_statements.
-	marker = "/* chokepoint */"
+	marker = dsn.Marker
 )
 
 // guards are the settings under which every query runs.
@@ -67,16 +69,16 @@ func (s *Sampler) dial(ctx context.Context) (*session, error) {
 	}
 	c := &session{conn: conn, ledger: &s.ledger, prepared: map[string]bool{}}
 	var b backend
-	err = conn.QueryRow(ctx, mark(`SELECT pid, backend_start, current_setting('server_version_num')::int
+	if c.pooled, err = dsn.Pooled(ctx, conn.PgConn()); err == nil {
+		err = conn.QueryRow(ctx, mark(`SELECT pid, backend_start, current_setting('server_version_num')::int
 		FROM pg_catalog.pg_stat_get_activity(pg_catalog.pg_backend_pid())`)).Scan(&b.pid, &b.started, &c.version)
+	}
 	if err != nil {
 		c.close()
 		return nil, err
 	}
-	// A pooler makes up the process ID that it gives for cancel requests.
-	c.pooled = uint32(b.pid) != conn.PgConn().PID()
 	s.ledger.connected()
-	s.ledger.ran(1)
+	s.ledger.ran(2)
 	s.ledger.meter(nil)
 	if !c.pooled {
 		read := cpuReader(s.config.BackendCPU, b.pid)
