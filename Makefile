@@ -31,8 +31,8 @@ test-versions:
 
 lint:
 	scripts/install-test-tools lint
-	$(CHOKEPOINT_TOOLS)/bin/golangci-lint run ./...
-	go vet ./...
+	$(CHOKEPOINT_TOOLS)/bin/golangci-lint run $(PACKAGES)
+	go vet $(PACKAGES)
 	@if npm ls >/dev/null 2>&1; then npm run --silent lint; else \
 		echo '*** SKIPPED: ESLint and TypeScript did NOT check the JavaScript: npm or its registry is out of reach.' >&2; fi
 
