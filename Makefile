@@ -31,7 +31,7 @@ test-versions:
 
 lint:
 	scripts/install-test-tools lint
-	$(CHOKEPOINT_TOOLS)/bin/golangci-lint run $(PACKAGES)
+	$(CHOKEPOINT_TOOLS)/bin/golangci-lint run --allow-serial-runners $(PACKAGES)
 	go vet $(PACKAGES)
 	@if npm ls >/dev/null 2>&1; then npm run --silent lint; else \
 		echo '*** SKIPPED: ESLint and TypeScript did NOT check the JavaScript: npm or its registry is out of reach.' >&2; fi
