@@ -41,8 +41,10 @@ func (m *mix) aggregate() step {
 func mixReportsBurnCPU(d *draw) Case {
 	m := d.mix(3, flatOut)
 	reports := Background{Application: d.pick("analytics", "dashboards", "reporting"), Loops: 3, round: m.aggregate()}
-	return crowdedOut(m, reports).
-		named("mix-reports-burn-cpu", "3 connections of another application run a heavy aggregate without pause")
+	c := crowdedOut(m, reports)
+	// The cores are shared by process: many users would crowd the three out in turn.
+	c.Load.Users = []int{2, 6}
+	return c.named("mix-reports-burn-cpu", "3 connections of another application run a heavy aggregate without pause")
 }
 
 func mixPeriodicJobsBurnCPU(d *draw) Case {
