@@ -58,6 +58,9 @@ func parseDatabase(text string) (*database, error) {
 	if config.ConnectTimeout == 0 {
 		config.ConnectTimeout = connectTimeout
 	}
+	if role := dsn.Value(text, "role"); role != "" {
+		config.RuntimeParams["role"] = role // it decides what may be changed
+	}
 	return &database{text, config, server{Host: config.Host, Port: config.Port, Database: config.Database, User: config.User}}, nil
 }
 

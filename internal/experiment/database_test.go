@@ -168,3 +168,10 @@ func TestATrialWaitsForTheLastOnesStatements(t *testing.T) {
 		t.Fatal(err)
 	}
 }
+
+func TestTheDSNsRoleMakesTheChange(t *testing.T) {
+	dsn := pgtest.Database(t)
+	f := newFixture(t, dsn+"&role=pg_monitor", "variants: [{name: a, postgres: {work_mem: 8MB}}]")
+	_, err := f.run(t.Context(), f.noTrial)
+	wantError(t, err, "no permission for ALTER SYSTEM")
+}

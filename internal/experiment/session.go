@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -45,14 +46,12 @@ func (d *database) transact(ctx context.Context, conn *pgx.Conn, end string, wor
 	return cmp.Or(err, execute(ctx, conn, end))
 }
 
-// ownSettings returns the statements for a scope, SESSION or LOCAL. Of the DSN's
-// settings they keep the two that decide what a table's name means, and who changes it.
+// ownSettings returns the statements for a scope, SESSION or LOCAL. They keep
+// the DSN's search path, which decides what a table's name means.
 func (d *database) ownSettings(scope string) string {
 	sql := "SET " + scope + " statement_timeout = 0; SET " + scope + " lock_timeout = '30s'"
-	for _, name := range []string{"search_path", "role"} {
-		if value := dsn.Value(d.dsn, name); value != "" {
-			sql += "; SELECT pg_catalog.set_config('" + name + "', " + literal(value) + ", '" + scope + "' = 'LOCAL')"
-		}
+	if path := dsn.Value(d.dsn, "search_path"); path != "" {
+		sql += fmt.Sprintf("; SELECT pg_catalog.set_config('search_path', %s, %t)", literal(path), scope == "LOCAL")
 	}
 	return sql
 }
