@@ -42,7 +42,7 @@ func giteaCases() []Case {
 		// A bot files every issue in one repository, whose counter of issues is held until the issue is committed.
 		name: "gitea-one-repository", app: gitea, load: usualLoad, distance: 3 * time.Millisecond, tapped: true,
 		requests: []request{issue, comments, newIssue("1").times(2)},
-		truth:    subject.Truth{Limit: result.RowLock, Object: "issue_index", Request: anywhere.Name, Inside: true},
+		truth:    subject.Truth{Limit: result.RowLock, Object: "public.issue_index", Request: anywhere.Name, Inside: true},
 		fixed:    deployment{requests: []request{issue, comments, anywhere.times(2)}},
 	}, {
 		name: "gitea-reports", app: gitea, load: usualLoad, requests: everyday,

@@ -63,10 +63,10 @@ func (t traffic) write(path string) error {
 	return os.WriteFile(path, text, 0o600)
 }
 
-// Enough to reach every worker, and every page of the wiki.
+// Enough to fill every pool, and to reach every page of the wiki.
 const (
-	warmUsers  = 4
-	warmRounds = 5
+	warmUsers  = 16
+	warmRounds = 2
 )
 
 // warm sends each request until code is compiled and caches are filled, and
