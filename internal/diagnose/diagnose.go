@@ -1,15 +1,20 @@
-// Package diagnose turns a recording into a result: it builds the ladder of
-// ceilings and names the lowest. It is pure. It does no I/O and reads no clock,
-// so a live run and its recording give the same result, and it knows nothing
-// of any particular service.
+// Package diagnose turns a recording into a result:
 //
-// Times are float64 milliseconds and rates are per second throughout.
+//	facts → study → resource (an estimator each) → model (ranking, ladder, predictor) → explain
+//
+// It is pure. It does no I/O and reads no clock, so a live run and its recording
+// give the same result, and it knows nothing of any particular service.
 package diagnose
 
 import (
-	"fmt"
+	"slices"
 
+	"github.com/chokepoint/chokepoint/internal/diagnose/explain"
 	"github.com/chokepoint/chokepoint/internal/diagnose/facts"
+	"github.com/chokepoint/chokepoint/internal/diagnose/model"
+	"github.com/chokepoint/chokepoint/internal/diagnose/proof"
+	"github.com/chokepoint/chokepoint/internal/diagnose/resource"
+	"github.com/chokepoint/chokepoint/internal/diagnose/study"
 	"github.com/chokepoint/chokepoint/internal/record"
 	"github.com/chokepoint/chokepoint/internal/result"
 	"github.com/chokepoint/chokepoint/internal/threshold"
@@ -18,51 +23,79 @@ import (
 // Diagnosis takes the records of one run, in order. It is not safe for
 // concurrent use.
 type Diagnosis struct {
-	run facts.Run
+	run        facts.Run
+	estimators []resource.Estimator
 }
 
 // New returns a diagnosis that has seen nothing.
-func New() *Diagnosis { return &Diagnosis{} }
+func New() *Diagnosis { return &Diagnosis{estimators: resource.Estimators()} }
 
 // Add takes the next record, and keeps parts of it.
 func (d *Diagnosis) Add(rec record.Record) { d.run.Add(rec) }
 
 // Steps returns the figures of the load steps so far.
-func (d *Diagnosis) Steps() []result.Step { return newStudy(&d.run).steps() }
+func (d *Diagnosis) Steps() []result.Step { return steps(study.New(&d.run)) }
+
+// Draining reports whether a gauge is still well above where it began, so that
+// it is worth watching for longer after the load.
+func (d *Diagnosis) Draining() bool {
+	return slices.ContainsFunc(d.run.Gauges, func(g *facts.Gauge) bool { return !study.Drained(g) })
+}
+
+// ProofPlan returns the experiment for the verdict so far, or nil if none applies.
+func (d *Diagnosis) ProofPlan() *proof.Plan {
+	c := d.judge()
+	if c.Judgement == nil {
+		return nil
+	}
+	plan, _ := proof.For(c.Study, c.Judgement.Limit)
+	return plan
+}
+
+func (d *Diagnosis) judge() explain.Case {
+	c := explain.Case{Study: study.New(&d.run)}
+	if c.Damage() != study.Intact {
+		c.Proof = proof.Judge(c.Study, nil)
+		return c
+	}
+	m := resource.Model(c.Study, d.estimators)
+	c.Judgement = m.Judge()
+	limit := c.Judgement.Limit
+	switch c.Proof = proof.Judge(c.Study, limit); {
+	case c.Proof == nil || len(c.Proof.Arms) == 0:
+	case c.Proof.Outcome == proof.Refuted:
+		c.Withdrawn, c.Judgement = limit, m.Judge(limit.ID)
+	case c.Proof.Arms[0].Measured > limit.PerSecond():
+		// The control is a measurement of the ceiling too.
+		m.Best = model.Measured{Rate: c.Proof.Arms[0].Measured, Seconds: m.Best.Seconds, Mix: limit.Mix}
+		c.Judgement = m.Judge()
+	}
+	return c
+}
 
 // Result judges the records so far.
 func (d *Diagnosis) Result() *result.Result {
-	s := newStudy(&d.run)
-	a := s.answer()
-	proof := s.prove(a)
-	if proof != nil && proof.Outcome == refuted {
-		a = withdrawn(a, proof)
-	}
-	ladder := s.ladder(a)
+	c := d.judge()
+	s, h := c.Study, d.run.Header
 	r := &result.Result{
-		Format:     result.Format,
-		Run:        s.describeRun(),
-		Steps:      s.steps(),
-		Verdict:    s.verdict(a, ladder, proof),
-		Ceilings:   ladder.ceilings(),
-		Findings:   s.findings(a),
-		Fixes:      s.fixes(a, ladder),
-		WouldNot:   append([]string{}, a.wouldNot...),
-		RuledOut:   s.ruledOut(a),
-		NotChecked: s.notChecked(),
-		Warnings:   s.warnings(a),
-		Proof:      proof,
-		Statements: s.topStatements(),
-		Blocking:   s.blocking(),
-		Tap:        s.anatomy(),
-		Gauges:     s.gauges(),
-		Timeline:   s.timeline(),
-		Sampler:    s.samplerCost(),
+		Format: result.Format,
+		Run: result.Run{
+			Mode: string(h.Mode), Target: h.Target, StartedAt: h.StartedAt, Seconds: d.run.Elapsed.Seconds(), Ended: "killed", BareMS: s.BareMS,
+		},
+		Steps: steps(s), Requests: classes(s), Background: background(s), Statements: statements(s),
+		Tap: anatomy(s), Gauges: gauges(s), Timeline: timeline(s), Sampler: samplerCost(s),
+	}
+	if d.run.End != nil {
+		r.Run.Ended = string(d.run.End.Reason)
+	}
+	c.Write(r)
+	if c.Judgement != nil && c.Judgement.Limit != nil {
+		r.Predictor = predictor{c.Judgement, resource.UsualChanges(s), explain.Labels(c)}
 	}
 	for _, v := range d.run.Variables {
 		r.Variables = append(r.Variables, result.Variable(v))
 	}
-	for _, text := range d.run.Header.Thresholds {
+	for _, text := range h.Thresholds {
 		if t, err := threshold.Parse(text); err != nil {
 			r.Thresholds = append(r.Thresholds, result.Threshold{Text: text, Detail: err.Error()})
 		} else {
@@ -70,37 +103,4 @@ func (d *Diagnosis) Result() *result.Result {
 		}
 	}
 	return r
-}
-
-func (s *study) describeRun() result.Run {
-	h := s.run.Header
-	run := result.Run{
-		Mode: string(h.Mode), Target: h.Target, StartedAt: h.StartedAt, Seconds: s.run.Elapsed.Seconds(),
-		Unit: s.unit(), Ended: "killed", BareMS: s.bareMS,
-	}
-	if s.run.End != nil {
-		run.Ended = string(s.run.End.Reason)
-	}
-	if server := s.run.Server; server != nil {
-		run.Database = fmt.Sprintf("%s on PostgreSQL %s", server.Database, server.Version)
-	}
-	return run
-}
-
-func (s *study) samplerCost() *result.Sampler {
-	if s.run.Server == nil || s.run.Counters.Span <= 0 {
-		return nil
-	}
-	cost := &result.Sampler{Samples: s.run.Samples, Measured: s.run.Counters.SamplerCPU > 0}
-	share := func(c facts.Counters) float64 {
-		if cost.Measured {
-			return facts.Ratio(c.SamplerCPU.Seconds(), c.Span.Seconds())
-		}
-		return facts.Ratio(c.SamplerWall.Seconds(), c.Span.Seconds())
-	}
-	cost.WholeRunCoreShare, cost.CoreShare = share(s.run.Counters), share(s.run.Counters)
-	if s.top != nil && s.top.Counters.Span > 0 {
-		cost.CoreShare = share(s.top.Counters)
-	}
-	return cost
 }

@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chokepoint/chokepoint/internal/diagnose/proof"
 	"github.com/chokepoint/chokepoint/internal/record"
 	"github.com/chokepoint/chokepoint/internal/result"
 )
@@ -23,7 +24,7 @@ func TestWhatCannotBeSeenIsUnknownAndNeverRuledOut(t *testing.T) {
 		`GRANT pg_monitor TO "watcher"`: newScript(record.Header{}, blind).play(flat([]record.Backend{{PID: 1, Client: 1, State: record.StateHidden}})...),
 		"the one that the service uses": newScript(record.Header{}, monitored()).play(flat(nil)...),
 	} {
-		r := s.end()
+		r := s.end(t)
 		wantLimit(t, r, result.Unknown)
 		wantText(t, []string{r.Verdict.Summary}, next)
 		if v := r.Verdict; v.Ceiling != nil || v.IfLifted != nil || v.MoreReplicasHelp != nil || len(r.RuledOut) > 1 {
@@ -33,7 +34,7 @@ func TestWhatCannotBeSeenIsUnknownAndNeverRuledOut(t *testing.T) {
 }
 
 func TestAServiceThatNeverRepliesIsSaidToHang(t *testing.T) {
-	r := newScript(record.Header{}, monitored()).play(scene{Step: users(1)}, scene{Step: users(4)}).end()
+	r := newScript(record.Header{}, monitored()).play(scene{Step: users(1)}, scene{Step: users(4)}).end(t)
 	wantLimit(t, r, result.Unknown)
 	wantText(t, []string{r.Verdict.Summary}, "The service hangs: 4 requests had no reply")
 }
@@ -44,7 +45,7 @@ func TestAGapInTheSamplesWithholdsTheVerdict(t *testing.T) {
 		kind := map[bool]record.NoticeKind{true: record.NoticeLost, false: record.NoticeBack}[half == 1]
 		return record.Record{Notice: &record.Notice{Source: record.SourceDatabase, Kind: kind, Text: "the database " + string(kind)}}
 	}
-	r := newScript(record.Header{}, monitored()).play(hotRow(1, 50), top).end()
+	r := newScript(record.Header{}, monitored()).play(hotRow(1, 50), top).end(t)
 	wantLimit(t, r, result.Unknown)
 	wantText(t, r.Steps[1].Events, "gap")
 	wantText(t, r.Warnings, "the database lost")
@@ -52,16 +53,14 @@ func TestAGapInTheSamplesWithholdsTheVerdict(t *testing.T) {
 
 func TestRequestsThatAlwaysFailGetAWarningAndNoVerdict(t *testing.T) {
 	failing := map[string]int64{"404": 1000}
-	r := newScript(record.Header{}, monitored()).play(scene{Step: users(1), failing: failing}, scene{Step: users(16), failing: failing}).end()
+	r := newScript(record.Header{}, monitored()).play(scene{Step: users(1), failing: failing}, scene{Step: users(16), failing: failing}).end(t)
 	wantLimit(t, r, result.Unknown)
 	wantText(t, r.Warnings, "MOST REQUESTS FAILED at 1 user (100% 404)")
 }
 
 func TestTheTestItselfIsDistrusted(t *testing.T) {
 	drifting := hotRow(16, 50)
-	drifting.each = func(half int) record.Record {
-		return record.Record{Load: &record.Load{EndedOK: int64(40 * (half / 2))}}
-	}
+	drifting.pace = []float64{1, 1, 3, 3}
 	again := hotRow(1, 100)
 	again.Purpose = record.PurposeBaseline
 	r := newScript(record.Header{Requests: []record.RequestInfo{{Name: "get"}}, Tap: &record.TapInfo{Listen: "127.0.0.1:6433"}}, monitored()).play(
@@ -80,7 +79,7 @@ func TestAGaugeThatClimbsIsABacklogAndOneThatDoesNotIsRuledOut(t *testing.T) {
 		top.each = func(half int) record.Record {
 			return record.Record{Gauge: &record.Gauge{Name: "jobs", Value: float64(half%2) + perHalf*float64(half)}}
 		}
-		r := newScript(record.Header{}, monitored()).play(hotRow(1, 50), top).end()
+		r := newScript(record.Header{}, monitored()).play(hotRow(1, 50), top).end(t)
 		if found(r, result.Backlog) != (perHalf > 0) {
 			t.Errorf("growing by %v, the findings are %+v", perHalf, r.Findings)
 		}
@@ -96,7 +95,7 @@ func tapped(c scene, injected time.Duration) scene {
 	each := func(d time.Duration) time.Duration { return d * time.Duration(n) }
 	c.each = func(int) record.Record {
 		return record.Record{Tap: &record.Tap{
-			Transactions: n, RoundTrips: 2 * n, Injected: each(injected), Injections: n * int64(boolToInt(injected > 0)),
+			Transactions: n, RoundTrips: 2 * n, Injected: each(injected), Injections: n * min(int64(injected), 1),
 			Kinds: []record.TransactionKind{{ID: 1, Count: n, Open: true, Total: each(20 * time.Millisecond), Steps: []record.TransactionStep{
 				{Statement: updateID, Calls: n, RoundTrips: n, Server: each(time.Millisecond), Keyed: n, Keys: []record.KeyCount{{Hash: 7, Count: n}}},
 				{Statement: commitID, Calls: n, RoundTrips: n, Start: each(19 * time.Millisecond), Gap: each(18 * time.Millisecond), Server: each(time.Millisecond)},
@@ -112,10 +111,10 @@ func TestAProofConfirmsOrWithdrawsTheVerdict(t *testing.T) {
 		outcome         string
 		limit           result.Limit
 	}{
-		{34, 50, confirmed, result.RowLock},
-		{50, 50, refuted, result.Unknown},
-		{34, 34, refuted, result.Unknown},
-		{42, 50, inconclusive, result.RowLock},
+		{34, 50, proof.Confirmed, result.RowLock},
+		{50, 50, proof.Refuted, result.Unknown},
+		{34, 34, proof.Refuted, result.Unknown},
+		{42, 50, proof.Inconclusive, result.RowLock},
 	} {
 		s := newScript(record.Header{}, monitored()).play(tapped(hotRow(1, 50), 0), tapped(hotRow(16, 50), 0))
 		s.emit(record.Record{Notice: &record.Notice{Source: record.SourceProof, Kind: record.NoticeRequested}})
@@ -130,9 +129,9 @@ func TestAProofConfirmsOrWithdrawsTheVerdict(t *testing.T) {
 		for range 5 {
 			s.play(round(record.ArmControl, 50, 0), round(record.ArmInside, c.inside, plan.Delay), round(record.ArmOutside, c.outside, plan.Delay))
 		}
-		r := s.end()
+		r := s.end(t)
 		wantLimit(t, r, c.limit)
-		if proved := r.Verdict.Proved; r.Proof.Outcome != c.outcome || (proved == nil) != (c.outcome == inconclusive) || proved != nil && *proved != (c.outcome == confirmed) {
+		if proved := r.Verdict.Proved; r.Proof.Outcome != c.outcome || (proved == nil) != (c.outcome == proof.Inconclusive) || proved != nil && *proved != (c.outcome == proof.Confirmed) {
 			t.Errorf("%+v: proved is %v, and the proof %+v", c, proved, r.Proof)
 		}
 	}
@@ -141,8 +140,8 @@ func TestAProofConfirmsOrWithdrawsTheVerdict(t *testing.T) {
 func TestAProofWithoutATapSaysWhyItDoesNotApply(t *testing.T) {
 	s := newScript(record.Header{}, monitored()).play(hotRow(1, 50), hotRow(16, 50))
 	s.emit(record.Record{Notice: &record.Notice{Source: record.SourceProof, Kind: record.NoticeRequested}})
-	r := s.end()
-	if s.ProofPlan() != nil || r.Verdict.Proved != nil || r.Proof.Outcome != notApplicable {
+	r := s.end(t)
+	if s.ProofPlan() != nil || r.Verdict.Proved != nil || r.Proof.Outcome != proof.NotApplicable {
 		t.Errorf("the proof is %+v", r.Proof)
 	}
 	wantText(t, []string{r.Proof.Summary}, "--tap")

@@ -19,29 +19,41 @@ var update = flag.Bool("update", false, "rewrite the golden files")
 
 // truth is how a recorded service was built, as the scorer keeps it.
 type truth struct {
-	Limit    result.Limit         `json:"limit"`
-	Also     result.Limit         `json:"also"`
-	Object   string               `json:"object"`
-	Findings []result.FindingKind `json:"findings"`
+	Limit      result.Limit         `json:"limit"`
+	Also       result.Limit         `json:"also"`
+	Object     string               `json:"object"`
+	Request    string               `json:"request"`
+	Background string               `json:"background"`
+	Findings   []result.FindingKind `json:"findings"`
+}
+
+func recordings(t *testing.T) []string {
+	t.Helper()
+	paths, _ := filepath.Glob("testdata/*.jsonl.gz")
+	if len(paths) == 0 {
+		t.Fatal("testdata has no recordings")
+	}
+	return paths
+}
+
+func replay(t *testing.T, path string) *Diagnosis {
+	t.Helper()
+	d := New()
+	if err := record.ReadFiles([]string{path}, d.Add); err != nil {
+		t.Fatal(err)
+	}
+	return d
 }
 
 // The recordings are of real runs, in the format of their day, and are never
 // rewritten: they also show that old recordings still open. -update rewrites
 // the wording expected of them, and cannot change their truth.
 func TestRecordedRunsKeepTheirVerdicts(t *testing.T) {
-	recordings, _ := filepath.Glob("testdata/*.jsonl.gz")
-	if len(recordings) == 0 {
-		t.Fatal("testdata has no recordings")
-	}
-	for _, path := range recordings {
+	for _, path := range recordings(t) {
 		base := strings.TrimSuffix(path, ".jsonl.gz")
 		t.Run(filepath.Base(base), func(t *testing.T) {
 			t.Parallel()
-			d := New()
-			if err := record.ReadFiles([]string{path}, d.Add); err != nil {
-				t.Fatal(err)
-			}
-			r := d.Result()
+			r := consistent(t, replay(t, path).Result())
 			checkTruth(t, base+".truth.json", r)
 			if *update {
 				if err := os.WriteFile(base+".golden", []byte(outline(r)), 0o644); err != nil {
@@ -71,6 +83,9 @@ func checkTruth(t *testing.T, path string, r *result.Result) {
 	if got.Limit != want.Also && (got.Limit != want.Limit || want.Object != "" && got.Object != want.Object) {
 		t.Errorf("the verdict is %s %s, want %s %s", got.Limit, got.Object, want.Limit, want.Object)
 	}
+	if want.Request != "" && got.Request != want.Request || want.Background != "" && got.Background != want.Background {
+		t.Errorf("the verdict blames %q%q, want %q%q", got.Request, got.Background, want.Request, want.Background)
+	}
 	for _, kind := range want.Findings {
 		if !slices.ContainsFunc(r.Findings, func(f result.Finding) bool { return f.Kind == kind }) {
 			t.Errorf("the finding %s is missing", kind)
@@ -82,6 +97,7 @@ func checkTruth(t *testing.T, path string, r *result.Result) {
 func outline(r *result.Result) string {
 	var b strings.Builder
 	fmt.Fprintln(&b, r.Verdict.Summary)
+	fmt.Fprintln(&b, "confidence:", r.Verdict.Confidence)
 	for _, c := range r.Ceilings {
 		fmt.Fprintf(&b, "ceiling: %s, %s\n", c.Label, units.Number(c.PerSecond))
 	}
@@ -92,7 +108,7 @@ func outline(r *result.Result) string {
 		fmt.Fprintln(&b)
 	}
 	for _, f := range r.Findings {
-		fmt.Fprintln(&b, strings.TrimSpace(fmt.Sprint("finding: ", f.Kind, " ", f.Object)))
+		fmt.Fprintln(&b, strings.TrimSpace(fmt.Sprint("finding: ", f.Kind, " ", f.Object, " ", f.Request)))
 	}
 	if r.Proof != nil {
 		fmt.Fprintf(&b, "proof: %s. %s\n", r.Proof.Outcome, r.Proof.Summary)

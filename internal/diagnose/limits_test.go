@@ -24,11 +24,11 @@ func TestWaitsThatGrowInTheDatabaseAreNamed(t *testing.T) {
 			r := newScript(record.Header{}, monitored()).play(
 				scene{Step: users(1), perSecond: 100, latencyMS: 10, backends: active(1, wait)},
 				scene{Step: users(16), perSecond: 300, latencyMS: 53, backends: active(16, wait)},
-			).end()
+			).end(t)
 			wantLimit(t, r, want.limit)
 			wantText(t, advice(r), want.advice)
-			if c := r.Ceilings[0]; c.Derived || c.Capacity != 3 || math.Abs(c.DemandMS-10) > 0.01 {
-				t.Errorf("the rung is %+v, want 3 / 10 ms from the step with one user", c)
+			if c := r.Ceilings[0]; !c.Derived || c.Capacity != 3 || math.Abs(c.DemandMS-10) > 0.01 {
+				t.Errorf("the rung is %+v, want 10 ms from the step with one user, and 3 worked back", c)
 			}
 		})
 	}
@@ -38,7 +38,7 @@ func TestARemoteDatabasesCPUIsInferredAndSaidToBe(t *testing.T) {
 	r := newScript(record.Header{}, monitored()).play(
 		scene{Step: users(1), perSecond: 100, latencyMS: 10, backends: active(1, "")},
 		scene{Step: users(64), perSecond: 800, latencyMS: 80, backends: active(64, "")},
-	).end()
+	).end(t)
 	wantLimit(t, r, result.DBCPU)
 	wantText(t, r.Verdict.Evidence, "inferred")
 	wantText(t, r.NotChecked, "--db-cores")
@@ -48,7 +48,7 @@ func TestTheCoresOfARemoteDatabaseBoundAPoolsPrediction(t *testing.T) {
 	r := newScript(record.Header{DBCores: 8}, monitored()).play(
 		scene{Step: users(1), perSecond: 100, latencyMS: 10, backends: active(1, "")},
 		scene{Step: users(64), perSecond: 400, latencyMS: 160, backends: active(4, "")},
-	).end()
+	).end(t)
 	wantLimit(t, r, result.Pool)
 	if got := *r.Verdict.IfLifted; math.Abs(got-800) > 1 {
 		t.Errorf("if_lifted is %v, want the 800 of 8 cores at 10 ms", got)
@@ -60,7 +60,7 @@ func TestManyBackendsOnFewCoresAreAPoolTooLarge(t *testing.T) {
 	r := newScript(record.Header{}, monitored()).play(
 		scene{Step: users(1), perSecond: 100, latencyMS: 10, backends: active(1, ""), databaseCores: 1},
 		scene{Step: users(64), perSecond: 380, latencyMS: 168, backends: active(64, ""), databaseCores: 3.8, serviceCores: 0.1},
-	).end()
+	).end(t)
 	wantLimit(t, r, result.DBCPU)
 	if !found(r, result.PoolTooLarge) {
 		t.Errorf("findings: %+v", r.Findings)
@@ -75,7 +75,7 @@ func TestFullCoresAreBlamedOnTheirMainUser(t *testing.T) {
 			scene{Step: users(1), perSecond: 1000, latencyMS: 1, backends: active(1, ""), databaseCores: 0.4, serviceCores: 0.4},
 			scene{Step: users(32), perSecond: 4000, latencyMS: 8, backends: active(6, ""),
 				databaseCores: cores[0], serviceCores: cores[1], generatorCores: cores[2]},
-		).end()
+		).end(t)
 		wantLimit(t, r, want)
 	}
 }
@@ -88,7 +88,7 @@ func TestTheGeneratorsOwnLimitsAreNotBlamedOnTheService(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			top.backends = active(2, "Timeout:pgsleep")
-			wantLimit(t, newScript(record.Header{}, monitored()).play(one, top).end(), result.LoadGenerator)
+			wantLimit(t, newScript(record.Header{}, monitored()).play(one, top).end(t), result.LoadGenerator)
 		})
 	}
 }
@@ -96,10 +96,10 @@ func TestTheGeneratorsOwnLimitsAreNotBlamedOnTheService(t *testing.T) {
 func TestAFixedRateIsSaturatedOnlyWhenItIsNotMet(t *testing.T) {
 	one := scene{Step: record.Step{Users: 1, Purpose: record.PurposeBaseline}, perSecond: 20, latencyMS: 50, backends: active(1, "Timeout:pgsleep")}
 	met := scene{Step: record.Step{Rate: 100}, perSecond: 100, latencyMS: 50, backends: active(5, "Timeout:pgsleep")}
-	wantLimit(t, newScript(record.Header{}, monitored()).play(one, met).end(), result.None)
+	wantLimit(t, newScript(record.Header{}, monitored()).play(one, met).end(t), result.None)
 
 	missed := scene{Step: record.Step{Rate: 500}, perSecond: 200, latencyMS: 900, backlog: 300, backends: active(10, "Timeout:pgsleep")}
-	r := newScript(record.Header{}, monitored()).play(one, met, missed).end()
+	r := newScript(record.Header{}, monitored()).play(one, met, missed).end(t)
 	wantLimit(t, r, result.Pool)
 	if len(r.Steps) != 2 || math.Abs(*r.Verdict.Ceiling-200) > 0.1 || *r.Verdict.IfLifted != 500 {
 		t.Errorf("%d steps, ceiling %v, if_lifted %v", len(r.Steps), *r.Verdict.Ceiling, *r.Verdict.IfLifted)
@@ -110,14 +110,14 @@ func TestAFixedRateIsSaturatedOnlyWhenItIsNotMet(t *testing.T) {
 func TestRollbacksThatOneUserCausesTooAreNoConflict(t *testing.T) {
 	one, top := hotRow(1, 50), hotRow(16, 50)
 	top.rollbacks = 50
-	wantLimit(t, newScript(record.Header{}, monitored()).play(one, top).end(), result.Conflicts)
+	wantLimit(t, newScript(record.Header{}, monitored()).play(one, top).end(t), result.Conflicts)
 	one.rollbacks = 30 // the counters lag
-	wantLimit(t, newScript(record.Header{}, monitored()).play(one, top).end(), result.RowLock)
+	wantLimit(t, newScript(record.Header{}, monitored()).play(one, top).end(t), result.RowLock)
 }
 
 func TestAHoldThatDisagreesWithTheThroughputIsMarkedDerived(t *testing.T) {
 	for perSecond, derived := range map[float64]bool{48: false, 42: true} {
-		r := newScript(record.Header{}, monitored()).play(hotRow(1, 50), hotRow(16, perSecond)).end()
+		r := newScript(record.Header{}, monitored()).play(halfHeld(), hotRow(16, perSecond)).end(t)
 		wantLimit(t, r, result.RowLock)
 		if c := r.Ceilings[0]; c.Derived != derived || c.Object != "public.stock" || derived && math.Abs(c.PerSecond-perSecond) > 0.1 {
 			t.Errorf("at %v a second the rung is %+v", perSecond, c)
@@ -132,5 +132,5 @@ func TestAChanceQueueForOneRowIsNotTheLimitOfRequestsThatPassIt(t *testing.T) {
 		b.State, b.Statement, b.Wrote = record.StateIdleTx, updateID, true
 		top.backends = append(top.backends, b)
 	}
-	wantLimit(t, newScript(record.Header{}, monitored()).play(hotRow(1, 50), top).end(), result.Pool)
+	wantLimit(t, newScript(record.Header{}, monitored()).play(hotRow(1, 50), top).end(t), result.Pool)
 }

@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"testing"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/chokepoint/chokepoint/internal/record"
 	"github.com/chokepoint/chokepoint/internal/result"
+	"github.com/chokepoint/chokepoint/internal/testkit/invariants"
 )
 
 // script constructs the recording of a situation that two cores cannot stage,
@@ -24,6 +26,7 @@ const (
 	readID record.StatementID = iota + 1
 	updateID
 	commitID
+	reportID
 )
 
 // scene is one steady step of two seconds.
@@ -31,11 +34,19 @@ type scene struct {
 	record.Step
 	perSecond float64
 	latencyMS float64
+	// name is the request's, "get" if empty. mix has instead the latency of a rare
+	// "pay", a tenth of the requests, and of "browse".
+	name string
+	mix  map[string]float64
+	// pace multiplies perSecond in each half second; a step lasts for as many.
+	pace []float64
 	// failing are failures a second, by kind.
 	failing map[string]int64
 	// backends are the service's in every sample, and locks their locks.
 	backends []record.Backend
 	locks    *record.Locks
+	// resting leaves the backends idle in every other sample.
+	resting bool
 	// The cores in use, of four. With none, nothing runs on this host.
 	databaseCores, serviceCores, generatorCores float64
 	backlog, rollbacks                          int64
@@ -53,10 +64,12 @@ func newScript(header record.Header, server *record.Server) *script {
 	if server != nil {
 		s.emit(record.Record{Server: server})
 		s.emit(record.Record{Client: &record.Client{ID: 1, Database: server.Database, Role: "app"}})
+		s.emit(record.Record{Client: &record.Client{ID: 2, Database: server.Database, Role: "jobs", Application: "mailer"}})
 		s.emit(record.Record{Counters: &record.Counters{}})
 	}
 	for id, text := range map[record.StatementID]string{
 		readID: "SELECT * FROM items WHERE sku = ?", updateID: "UPDATE stock SET n = n - ? WHERE id = ?", commitID: "COMMIT",
+		reportID: "SELECT sum(total) FROM orders",
 	} {
 		s.emit(record.Record{Statement: &record.Statement{ID: id, Text: text}})
 	}
@@ -82,18 +95,21 @@ func (s *script) play(scenes ...scene) *script {
 		s.emit(record.Record{Step: &c.Step})
 		s.useCPU(c, 0)
 		s.emit(record.Record{Phase: &record.Phase{Name: record.PhaseMeasure}})
-		for half := range 4 {
-			for range 10 {
+		if c.pace == nil {
+			c.pace = []float64{1, 1, 1, 1}
+		}
+		for half, pace := range c.pace {
+			for i := range 10 {
 				s.at += 50 * time.Millisecond
 				if s.run.Server != nil {
-					s.emit(record.Record{Activity: &record.Activity{Backends: c.backends, Locks: c.locks}})
+					s.emit(record.Record{Activity: c.sample(i)})
 				}
 			}
 			s.useCPU(c, 0.5)
 			if c.each != nil {
 				s.emit(c.each(half))
 			}
-			s.emit(record.Record{Load: c.load()})
+			s.emit(record.Record{Load: c.load(pace)})
 		}
 		if s.counters.Rollbacks += 2 * c.rollbacks; s.run.Server != nil {
 			s.emit(record.Record{Counters: new(s.counters)})
@@ -119,11 +135,18 @@ func (s *script) useCPU(c scene, seconds float64) {
 	s.emit(record.Record{CPU: new(s.cpu)})
 }
 
-func (c scene) load() *record.Load {
-	requests := record.Requests{Name: "get", Errors: map[string]int64{}}
-	load := &record.Load{Span: 500 * time.Millisecond, EndedOK: int64(c.perSecond / 2), InFlight: int64(c.Users), Backlog: c.backlog}
+func (c scene) sample(i int) *record.Activity {
+	if c.resting && i%2 == 1 {
+		return &record.Activity{Locks: &record.Locks{AllHeld: true}}
+	}
+	return &record.Activity{Backends: c.backends, Locks: c.locks}
+}
+
+func (c scene) load(pace float64) *record.Load {
+	requests := record.Requests{Name: cmp.Or(c.name, "get"), Errors: map[string]int64{}}
+	load := &record.Load{Span: 500 * time.Millisecond, EndedOK: int64(pace * c.perSecond / 2), InFlight: int64(c.Users), Backlog: c.backlog}
 	for range load.EndedOK {
-		requests.OK.Add(millis(c.latencyMS))
+		requests.OK.Add(time.Duration(c.latencyMS * float64(time.Millisecond)))
 	}
 	for kind, perSecond := range c.failing {
 		requests.Errors[kind] = perSecond / 2
@@ -134,12 +157,30 @@ func (c scene) load() *record.Load {
 	}
 	requests.Scheduled = load.EndedOK + load.EndedFailed
 	load.Requests = []record.Requests{requests}
+	if c.mix != nil {
+		load.Requests = []record.Requests{{Name: "browse", Scheduled: load.EndedOK * 9 / 10}, {Name: "pay", Scheduled: load.EndedOK / 10}}
+		for i, r := range load.Requests {
+			for range r.Scheduled {
+				load.Requests[i].OK.Add(time.Duration(c.mix[r.Name] * float64(time.Millisecond)))
+			}
+		}
+	}
 	return load
 }
 
-func (s *script) end() *result.Result {
+func (s *script) end(t *testing.T) *result.Result {
+	t.Helper()
 	s.emit(record.Record{End: &record.End{Reason: record.EndComplete}})
-	return s.Result()
+	return consistent(t, s.Result())
+}
+
+// consistent checks that a result agrees with itself.
+func consistent(t *testing.T, r *result.Result) *result.Result {
+	t.Helper()
+	for _, broken := range invariants.Broken(r) {
+		t.Errorf("it should hold that %s", broken)
+	}
+	return r
 }
 
 func users(n int) record.Step { return record.Step{Users: n} }
@@ -191,4 +232,11 @@ func advice(r *result.Result) []string {
 		lines = append(lines, fix.Advice)
 	}
 	return lines
+}
+
+// halfHeld returns a lone user whose requests take 40 ms, and hold the row for 20.
+func halfHeld() scene {
+	c := hotRow(1, 25)
+	c.resting = true
+	return c
 }

@@ -4,28 +4,41 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/chokepoint/chokepoint/internal/diagnose/explain"
 	"github.com/chokepoint/chokepoint/internal/diagnose/facts"
+	"github.com/chokepoint/chokepoint/internal/diagnose/marks"
+	"github.com/chokepoint/chokepoint/internal/diagnose/study"
 	"github.com/chokepoint/chokepoint/internal/record"
 	"github.com/chokepoint/chokepoint/internal/result"
 )
 
-func (s *study) steps() []result.Step {
+func steps(s *study.Study) []result.Step {
 	steps := []result.Step{}
-	for _, l := range s.levels {
+	for _, l := range s.Levels {
 		step := result.Step{
-			Users: l.Users, Rate: l.Rate, Seconds: l.Seconds(), Figures: figures(l.total),
-			Throughput:     l.Throughput(),
-			BytesPerSecond: float64(l.Ended.Bytes) / l.Seconds(),
-			Saturated:      s.pressureAt(l) == saturated,
-			Time:           s.timeParts(l),
-			CPU:            cpuFigures(l.cpu),
-			ServerTiming:   timings(l.total.Timings),
+			Users: l.Users, Rate: l.Arrivals, Seconds: l.Whole.Seconds(), Figures: figures(l.Total),
+			Throughput:     l.Whole.Throughput(),
+			BytesPerSecond: float64(l.Ended.Bytes) / l.Whole.Seconds(),
+			Saturated:      !l.Unsteady && s.PressureAt(l) == study.Saturated,
+			Time:           timeParts(s, l),
+			CPU:            cpuFigures(l.CPU),
+			ServerTiming:   timings(l.Total.Timings),
 			Events:         events(l),
 		}
-		if s.watching() {
-			c := watchedCounters(l.Step, s.run)
-			step.Throughput = l.rate
+		if s.Watching() {
+			c := study.WatchedCounters(l.Step, s.Run)
+			step.Throughput = l.Rate
 			step.Scheduled, step.OK, step.Failed = c.Transactions, c.Transactions-c.Rollbacks, c.Rollbacks
+		}
+		for _, stall := range s.Stalls {
+			if stall.Level == l && !stall.Usual {
+				step.Stalls = append(step.Stalls, explain.When(stall.Period))
+			}
+		}
+		if step.Stalls != nil {
+			if step.Events = append(step.Events, "stall"); !l.Unsteady {
+				step.SteadyThroughput = l.Throughput()
+			}
 		}
 		for _, r := range l.Requests {
 			share := facts.Ratio(float64(r.OK.Count()), float64(step.OK))
@@ -36,7 +49,7 @@ func (s *study) steps() []result.Step {
 		}
 		for _, t := range l.Traces {
 			step.Traces = append(step.Traces, result.Trace{
-				Name: t.Name, StartMS: ms(t.Start), QueuedMS: ms(t.Queued), LatencyMS: ms(t.Latency),
+				Name: t.Name, StartMS: facts.MS(t.Start), QueuedMS: facts.MS(t.Queued), LatencyMS: facts.MS(t.Latency),
 				Status: t.Status, Error: t.Error, Spans: timings(t.Timings),
 			})
 		}
@@ -59,23 +72,28 @@ func figures(r *record.Requests) result.Figures {
 }
 
 func latency(h record.Histogram) result.Latency {
-	at := func(q float64) float64 { return ms(h.Quantile(q)) }
-	return result.Latency{Mean: ms(h.Mean()), P50: at(0.5), P75: at(0.75), P90: at(0.9), P95: at(0.95), P99: at(0.99), Max: at(1)}
+	at := func(q float64) float64 { return facts.MS(h.Quantile(q)) }
+	return result.Latency{Mean: facts.MS(h.Mean()), P50: at(0.5), P75: at(0.75), P90: at(0.9), P95: at(0.95), P99: at(0.99), Max: at(1)}
 }
 
 func timings(sums []record.Timing) []result.TimePart {
 	var parts []result.TimePart
 	for _, t := range sums {
-		parts = append(parts, result.TimePart{Name: t.Name, MS: ms(t.Total) / float64(max(t.Count, 1))})
+		parts = append(parts, result.TimePart{Name: t.Name, MS: facts.MS(t.Total) / float64(max(t.Count, 1))})
 	}
 	return parts
 }
 
-func cpuFigures(cpu *facts.CPU) *result.CPU {
+func cpuFigures(cpu *study.Books) *result.CPU {
 	if cpu == nil {
 		return nil
 	}
-	figures := &result.CPU{Cores: cpu.Cores, Busy: cpu.Busy, Generator: cpu.Generator()}
+	figures := &result.CPU{Cores: cpu.Cores, Busy: cpu.Busy, Generator: cpu.Generator(), Unaccounted: cpu.Unaccounted}
+	for _, name := range cpu.Named.Ranked() {
+		if cpu.Named[name] >= marks.CPUTick {
+			figures.Others = append(figures.Others, result.ProgramCPU{Name: name, Cores: cpu.Named[name]})
+		}
+	}
 	if cpu.Database != nil {
 		figures.Database = &cpu.Database.Used
 	}
@@ -85,7 +103,7 @@ func cpuFigures(cpu *facts.CPU) *result.CPU {
 	return figures
 }
 
-func events(l *level) []string {
+func events(l *study.Level) []string {
 	var events []string
 	if l.Counters.Checkpoints > 0 {
 		events = append(events, "checkpoint")
@@ -101,13 +119,13 @@ func events(l *level) []string {
 
 // timeParts splits a request's time into the bare work and the queues: lock
 // waits in full, what load adds to the database's other parts, and the rest.
-func (s *study) timeParts(l *level) []result.TimePart {
-	totalMS := l.perRequestMS(l.present)
+func timeParts(s *study.Study, l *study.Level) []result.TimePart {
+	totalMS := l.PerRequestMS(l.Present)
 	switch {
-	case s.watching():
-		totalMS = l.perRequestMS(l.db.busy)
-	case l.Users <= 1 || l.failedShare > 0.2:
-		totalMS = l.meanMS
+	case s.Watching():
+		totalMS = l.PerRequestMS(l.DB.Busy)
+	case l.Users <= 1 || l.FailedShare > marks.Broken:
+		totalMS = l.MeanMS
 	}
 	if totalMS == 0 {
 		return nil
@@ -115,27 +133,27 @@ func (s *study) timeParts(l *level) []result.TimePart {
 	parts := []result.TimePart{{Name: result.PartWorking}}
 	leftMS := totalMS
 	add := func(name string, partMS float64) {
-		if partMS = min(partMS, leftMS); partMS >= 0.02*totalMS {
+		if partMS = min(partMS, leftMS); partMS >= marks.Negligible/2*totalMS {
 			parts, leftMS = append(parts, result.TimePart{Name: name, MS: partMS}), leftMS-partMS
 		}
 	}
-	workingMS := min(s.bareMS-s.barePerRequestMS(func(l *level) float64 { return l.db.lockWaits() }), totalMS)
+	workingMS := min(s.BareMS-s.Mean(func(c *study.Class) float64 { return c.DB.LockWaits() }), totalMS)
 	leftMS -= max(workingMS, 0)
 	for _, part := range []string{
 		result.PartRowLock, result.PartTableLock, result.PartOtherLock,
 		result.PartCommit, result.PartIO, result.PartInternal, result.PartCPU,
 	} {
-		partMS := l.perRequestMS(l.db.parts[part])
-		if !isLockPart(part) {
-			partMS -= s.barePartMS(part)
+		partMS := l.PerRequestMS(l.DB.Parts[part])
+		if !facts.IsLockPart(part) {
+			partMS -= s.Mean(func(c *study.Class) float64 { return c.DB.Parts[part] })
 		}
 		add(part, partMS)
 	}
-	if s.bareMS > 0 && !slices.Contains(s.bare, l) {
-		if limit := float64(l.Connections); limit > 0 && l.present > limit {
-			add(result.PartGenerator, totalMS*(1-limit/l.present))
+	if s.BareMS > 0 && !slices.Contains(s.Bare, l) {
+		if limit := float64(l.Step.Connections); limit > 0 && l.Present > limit {
+			add(result.PartGenerator, totalMS*(1-limit/l.Present))
 		}
-		if s.seesDatabase() {
+		if s.SeesDatabase() {
 			add(result.PartService, leftMS)
 		} else {
 			add(result.PartQueued, leftMS)
@@ -145,16 +163,16 @@ func (s *study) timeParts(l *level) []result.TimePart {
 	return parts
 }
 
-func (s *study) timeline() []result.Moment {
+func timeline(s *study.Study) []result.Moment {
 	var moments []result.Moment
-	for _, slice := range s.run.Timeline.Slices {
+	for _, slice := range s.Run.Timeline.Slices {
 		seconds := (slice.To - slice.From).Seconds()
 		m := result.Moment{
 			AtSeconds: slice.From.Seconds(), Seconds: seconds,
-			Step:            slices.IndexFunc(s.levels, func(l *level) bool { return l.Step == slice.Step }),
+			Step:            slices.IndexFunc(s.Levels, func(l *study.Level) bool { return l.Whole == slice.Step }),
 			Throughput:      facts.Ratio(float64(max(slice.OK, 0)), seconds),
 			FailedPerSecond: facts.Ratio(float64(slice.Failed), seconds),
-			P95MS:           ms(slice.Latency.Quantile(0.95)),
+			P95MS:           facts.MS(slice.Latency.Quantile(0.95)),
 			Waiting:         float64(slice.Outstanding),
 			Gauges:          slice.Gauges, Gap: slice.Gap,
 		}

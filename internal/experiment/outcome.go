@@ -46,7 +46,7 @@ func (r *runner) outcome() *result.Experiment {
 		for _, s := range all[1:] {
 			if s.row.Result != nil {
 				s.compareWith(baseline, level)
-				s.row.Predicted, s.row.Prediction = predict(baseline, s.arm)
+				s.predict(baseline)
 			}
 		}
 		e.Recommended, e.Summary = recommend(baseline, all[1:], level)

@@ -3,6 +3,7 @@
 package experiment
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -67,34 +68,44 @@ func TestAChangeWithinNoiseSaysWhatWouldSettleIt(t *testing.T) {
 	}
 }
 
-func TestPredictionsComeFromTheBaselinesVerdict(t *testing.T) {
-	const nothing = 0
-	for _, c := range []struct {
-		limit   result.Limit
-		variant string
-		want    float64
-	}{
-		{result.RowLock, "replicas: 2", 100},
-		{result.RowLock, "replicas: 2, env: {POOL: 8}, postgres: {work_mem: 8MB}, pgbouncer: session", 100},
-		{result.RowLock, "replicas: 2, env: {UPDATE_LAST: 'yes'}", 350},
-		{result.RowLock, "load: {users: 2}", 40},
-		{result.RowLock, "tap: {delay: 1ms}", nothing},
-		{result.Pool, "replicas: 2", 200},
-		{result.Pool, "replicas: 8", 350},
-		{result.Pool, "env: {POOL: 2}", 50},
-		{result.Pool, "postgres: {work_mem: 8MB}", nothing},
-		{result.Connecting, "pgbouncer: transaction", 350},
-		{result.WALFlush, "postgres: {synchronous_commit: 'off'}", 350},
-		{result.Unknown, "replicas: 2", nothing},
-	} {
-		got := outcomeOf(t, "{name: v, "+c.variant+"}", 0, func(arm int, r *result.Result) {
-			if arm == 0 && c.limit != result.Unknown {
-				r.Run.BareMS = 50
-				r.Verdict = result.Verdict{Limit: c.limit, Ceiling: new(100.0), IfLifted: new(350.0), MoreReplicasHelp: new(c.limit == result.Pool)}
+// askedOf is a model that keeps what it was asked, and gives one answer.
+type askedOf struct {
+	variations []result.Variation
+	answer     result.Forecast
+}
+
+func (m *askedOf) Predict(v result.Variation) *result.Forecast {
+	m.variations = append(m.variations, v)
+	return new(m.answer)
+}
+
+func TestPredictionsAreAskedOfTheBaselinesModel(t *testing.T) {
+	predict := func(variant string, answer result.Forecast) (*askedOf, result.Variant) {
+		model := &askedOf{answer: answer}
+		return model, outcomeOf(t, "{name: v, "+variant+"}", 0, func(arm int, r *result.Result) {
+			if arm == 0 {
+				r.Verdict.Limit, r.Predictor = result.RowLock, model
 			}
 		}, 100, 777).Variants[1]
-		if (got.Predicted == nil) != (c.want == nothing) || got.Predicted != nil && (*got.Predicted != c.want || got.Prediction == "") {
-			t.Errorf("%s under %s: got %v (%s), want %v", c.variant, c.limit, got.Predicted, got.Prediction, c.want)
+	}
+	for variant, want := range map[string][]result.Variation{
+		"replicas: 2": {{Replicas: 2}},
+		"replicas: 2, env: {POOL: 8}, postgres: {work_mem: 8MB}, pgbouncer: session": {{Replicas: 2, Pool: 2, Tuned: true, Pooler: true}},
+		"env: {UPDATE_LAST: 'yes'}":             {{Fixed: true}},
+		"env: {POOL: 2}":                        {{Pool: 0.5}},
+		"env: {POOL: Inf}":                      nil,
+		"load: {users: 2}":                      {{Users: 2}},
+		"postgres: {synchronous_commit: 'off'}": {{Tuned: true, NoFlush: true}},
+		"tap: {delay: 1ms}":                     nil,
+	} {
+		model, got := predict(variant, result.Forecast{Throughput: 350, Low: 300, High: 400, Next: "4 connections"})
+		if !slices.Equal(model.variations, want) || (got.Predicted == nil) != (want == nil) {
+			t.Errorf("%s: the model was asked %+v, want %+v; predicted %v", variant, model.variations, want, got.Predicted)
+		} else if want != nil && (*got.Predicted != 350 || *got.PredictedLow != 300 || *got.PredictedHigh != 400 || !strings.Contains(got.Prediction, "4 connections")) {
+			t.Errorf("%s: got %+v", variant, got)
 		}
+	}
+	if _, got := predict("replicas: 2", result.Forecast{Throughput: 104, Low: 97, High: 111, Unmoved: true}); *got.Predicted != 100 {
+		t.Errorf("what moves nothing is predicted at %v, not at the baseline's 100", *got.Predicted)
 	}
 }

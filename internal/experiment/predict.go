@@ -10,143 +10,87 @@ import (
 	"github.com/chokepoint/chokepoint/internal/result"
 )
 
-// The families of limits that a kind of change is known not to move.
-var (
-	lockLimits    = []result.Limit{result.RowLock, result.TableLock, result.AdvisoryLock, result.NotifyLock}
-	serviceLimits = []result.Limit{result.ServiceSerial, result.Service}
-	serverLimits  = []result.Limit{result.DBCPU, result.DBIO, result.HostCPU}
-)
-
 // poolVariable matches the names that services give to the size of their pool.
 var poolVariable = regexp.MustCompile(`(?i)(^|_)(POOL(_?(SIZE|MAX))?|CONNS|CONNECTIONS)$`)
 
-// forecast is what the baseline's diagnosis expects of one part of a variant.
-// The zero value says nothing.
-type forecast struct {
-	throughput float64
-	ground     string
-}
-
-// predictor reads the baseline's diagnosis alone, never a variant's trials, so
-// that the prediction can be wrong.
-type predictor struct {
-	baseline scored
-	verdict  result.Verdict
-}
-
-// predict returns the throughput expected of a variant, and on what ground. It
-// returns nil unless the diagnosis speaks to every part of the variant.
-func predict(baseline scored, a *arm) (*float64, string) {
-	p, v := predictor{baseline, baseline.row.Result.Verdict}, a.variant
-	if p.verdict.Ceiling == nil || v.TapDelay != nil {
-		return nil, ""
+// predict asks the model of the baseline's diagnosis what a variant gives. It
+// never reads the variant's trials, so that the prediction can be wrong.
+func (s scored) predict(baseline scored) {
+	diagnosis := baseline.row.Result
+	variation, assumption, known := variationOf(baseline, s.arm)
+	if !known || diagnosis.Predictor == nil {
+		return
 	}
-	var parts []forecast
+	f := diagnosis.Predictor.Predict(variation)
+	if f == nil {
+		return
+	}
+	ground := "the load of this test should then be the bound"
+	if f.Next != "" {
+		ground = f.Next + " should then be the limit"
+	}
+	if f.Unmoved {
+		scale := baseline.row.Throughput / f.Throughput
+		f.Throughput, f.Low, f.High = baseline.row.Throughput, f.Low*scale, f.High*scale
+		ground = fmt.Sprintf("this should not move the %s limit", diagnosis.Verdict.Limit)
+	}
+	s.row.Predicted, s.row.PredictedLow, s.row.PredictedHigh, s.row.Prediction = &f.Throughput, &f.Low, &f.High, assumption+ground
+}
+
+// variationOf puts a variant in the model's terms. What it does not know, it
+// takes for the first fix, and says so.
+func variationOf(baseline scored, a *arm) (variation result.Variation, assumption string, known bool) {
+	v, service := a.variant, baseline.scenario.Service
+	variation = result.Variation{
+		Pooler: v.PgBouncer != nil, Tuned: changesDatabase(v), NoFlush: skipsFlush(v.Postgres), Spread: v.Data != nil, Fixed: v.Apply != "",
+	}
 	if v.Replicas > 0 {
-		parts = append(parts, p.ofReplicas(v.Replicas))
+		variation.Replicas = float64(v.Replicas) / float64(service.Replicas)
 	}
-	for _, name := range sortedKeys(v.Env) {
-		parts = append(parts, p.ofVariable(name, v.Env[name]))
-	}
-	if changesDatabase(v) {
-		parts = append(parts, p.ofTuning(v.Postgres))
-	}
-	if v.PgBouncer != nil {
-		parts = append(parts, p.ofPooler())
-	}
-	if v.Data != nil {
-		parts = append(parts, p.ofData())
-	}
-	if v.Load != nil {
-		parts = append(parts, p.ofLoad(a))
-	}
-	if v.Apply != "" {
-		parts = append(parts, p.ofUnknownChange())
-	}
-	if len(parts) == 0 || slices.Contains(parts, forecast{}) {
-		return nil, ""
-	}
-	// The limit is one thing, so the part that moves it decides.
-	chosen := parts[0]
-	for _, part := range parts {
-		if unmoved := baseline.row.Throughput; part.throughput != unmoved && (chosen.throughput == unmoved || part.throughput > chosen.throughput) {
-			chosen = part
+	for name, value := range v.Env {
+		size, err := strconv.ParseFloat(value, 64)
+		switch {
+		case service != nil && value == service.Env[name]:
+		case err != nil || !poolVariable.MatchString(name):
+			variation.Fixed = true
+		default:
+			const largest = 1e6 // also keeps out "Inf" and "NaN"
+			earlier := poolSize(baseline, name)
+			if sensible := earlier >= 1 && earlier < largest && size >= 1 && size < largest; !sensible {
+				return variation, "", false
+			}
+			variation.Pool = max(variation.Pool, size/earlier)
 		}
 	}
-	return &chosen.throughput, chosen.ground
-}
-
-func (p predictor) limitIn(families ...[]result.Limit) bool {
-	return slices.Contains(slices.Concat(families...), p.verdict.Limit)
-}
-
-func (p predictor) unmoved(by string) forecast {
-	return forecast{p.baseline.row.Throughput, fmt.Sprintf("%s should not move the %s limit", by, p.verdict.Limit)}
-}
-
-func (p predictor) lifted(ground string) forecast {
-	if p.verdict.IfLifted == nil {
-		return forecast{}
+	if load := a.scenario.Load; v.Load != nil && len(load.Rate) > 0 {
+		variation.Rate = slices.Max(load.Rate)
+	} else if v.Load != nil {
+		variation.Users = slices.Max(load.Users)
 	}
-	return forecast{*p.verdict.IfLifted, ground}
-}
-
-// scaled is the limit's capacity times factor, up to whatever comes next.
-func (p predictor) scaled(factor float64, what string) forecast {
-	throughput := p.baseline.row.Throughput * factor
-	if next := p.verdict.IfLifted; next != nil && factor > 1 && throughput > *next {
-		return forecast{*next, what + " should lift the limit as far as the next one"}
-	}
-	return forecast{throughput, fmt.Sprintf("the %s limit should scale with %s", p.verdict.Limit, what)}
-}
-
-func (p predictor) ofReplicas(replicas int) forecast {
-	factor := float64(replicas) / float64(p.baseline.scenario.Service.Replicas)
-	switch help := p.verdict.MoreReplicasHelp; {
-	case help == nil || !*help && factor < 1:
-		return forecast{}
-	case *help:
-		return p.scaled(factor, "the replicas")
-	}
-	return p.unmoved("more replicas")
-}
-
-func (p predictor) ofVariable(name, value string) forecast {
-	var before string
-	if service := p.baseline.scenario.Service; service != nil {
-		before = service.Env[name]
-	}
-	if value == before {
-		return p.unmoved("the same value")
-	}
-	size, err := strconv.ParseFloat(value, 64)
-	if err != nil || !poolVariable.MatchString(name) {
-		return p.ofUnknownChange()
-	}
-	earlier, _ := strconv.ParseFloat(before, 64)
-	for _, rung := range p.baseline.row.Result.Ceilings {
-		if earlier == 0 && rung.Resource == result.Pool && p.baseline.scenario.Service != nil {
-			earlier = rung.Capacity / float64(p.baseline.scenario.Service.Replicas)
-		}
-	}
-	const largest = 1e6 // also keeps out "Inf" and "NaN"
-	switch sensible := earlier >= 1 && earlier < largest && size >= 1 && size < largest; {
-	case sensible && p.verdict.Limit == result.Pool:
-		return p.scaled(size/earlier, "the pool")
-	case sensible && size > earlier && p.limitIn(lockLimits, serverLimits):
-		return p.unmoved("a larger pool")
-	}
-	return forecast{}
-}
-
-func (p predictor) ofTuning(settings map[string]string) forecast {
 	switch {
-	case p.verdict.Limit == result.WALFlush && skipsFlush(settings):
-		return p.lifted("commits that do not wait for the flush should lift the limit")
-	case p.limitIn(lockLimits, serviceLimits):
-		return p.unmoved("tuning the server")
+	case variation.Fixed:
+		assumption = "if this change is the first fix, "
+	case variation.Spread:
+		assumption = "if this data spreads the requests over many keys, "
 	}
-	return forecast{}
+	return variation, assumption, v.TapDelay == nil
+}
+
+// poolSize is each replica's in the baseline, from its variable or its rung; 0 if unknown.
+func poolSize(baseline scored, variable string) float64 {
+	service := baseline.scenario.Service
+	if service == nil {
+		return 0
+	}
+	if size, err := strconv.ParseFloat(service.Env[variable], 64); err == nil {
+		return size
+	}
+	for _, rung := range baseline.row.Result.Ceilings {
+		if rung.Resource == result.Pool {
+			return rung.Capacity / float64(service.Replicas)
+		}
+	}
+	return 0
 }
 
 // skipsFlush reports whether settings let a commit return before it is on disk.
@@ -158,42 +102,4 @@ func skipsFlush(settings map[string]string) bool {
 		}
 	}
 	return false
-}
-
-func (p predictor) ofPooler() forecast {
-	switch {
-	case p.verdict.Limit == result.Connecting || p.verdict.Limit == result.ConnectionLimit:
-		return p.lifted("a pooler should lift the limit")
-	case p.verdict.Limit == result.Pool || p.limitIn(lockLimits, serviceLimits, serverLimits):
-		return p.unmoved("a pooler")
-	}
-	return forecast{}
-}
-
-func (p predictor) ofData() forecast {
-	if p.verdict.Limit != result.RowLock {
-		return forecast{}
-	}
-	return p.lifted("if this data spreads the requests over many rows")
-}
-
-func (p predictor) ofLoad(a *arm) forecast {
-	load, bareMS := a.scenario.Load, p.baseline.row.Result.Run.BareMS
-	var offered float64
-	switch {
-	case len(load.Rate) > 0:
-		offered = slices.Max(load.Rate)
-	case bareMS > 0:
-		offered = float64(slices.Max(load.Users)) * 1000 / bareMS
-	default:
-		return forecast{}
-	}
-	if offered < *p.verdict.Ceiling {
-		return forecast{offered, "this load is below the ceiling"}
-	}
-	return p.unmoved("another load")
-}
-
-func (p predictor) ofUnknownChange() forecast {
-	return p.lifted(fmt.Sprintf("if this change removes the %s limit", p.verdict.Limit))
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/chokepoint/chokepoint/internal/collect/load"
 	"github.com/chokepoint/chokepoint/internal/collect/tap"
 	"github.com/chokepoint/chokepoint/internal/diagnose"
+	"github.com/chokepoint/chokepoint/internal/diagnose/proof"
 	"github.com/chokepoint/chokepoint/internal/record"
 )
 
@@ -36,7 +37,7 @@ func (v *investigation) prove(ctx context.Context) error {
 	return nil
 }
 
-func (v *investigation) runArm(ctx context.Context, plan *diagnose.ProofPlan, arm record.Arm) error {
+func (v *investigation) runArm(ctx context.Context, plan *proof.Plan, arm record.Arm) error {
 	step := load.Step{Users: plan.Users, Warmup: plan.Warmup, Duration: plan.Duration, Timeout: v.Scenario.Load.Timeout}
 	var injection tap.Injection
 	if arm != record.ArmControl {
@@ -45,11 +46,11 @@ func (v *investigation) runArm(ctx context.Context, plan *diagnose.ProofPlan, ar
 			place = plan.Outside
 		}
 		switch place {
-		case diagnose.AfterStatement:
+		case proof.AfterStatement:
 			injection = tap.Injection{Statement: plan.Statement, At: tap.AtReply, Delay: plan.Delay}
-		case diagnose.AfterTransaction:
+		case proof.AfterTransaction:
 			injection = tap.Injection{Statement: plan.Statement, At: tap.AtEnd, Delay: plan.Delay}
-		case diagnose.BetweenRequests:
+		case proof.BetweenRequests:
 			step.Pause = plan.Pause
 		}
 	}

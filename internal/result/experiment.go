@@ -38,8 +38,10 @@ type Variant struct {
 	RepeatsToSettle int `json:"repeats_to_settle,omitempty"`
 	// Predicted is what the baseline's diagnosis expects of this variant; nil
 	// when it has nothing to say. Prediction says on what ground.
-	Predicted  *float64 `json:"predicted"`
-	Prediction string   `json:"prediction,omitempty"`
+	Predicted     *float64 `json:"predicted"`
+	PredictedLow  *float64 `json:"predicted_low,omitempty"`
+	PredictedHigh *float64 `json:"predicted_high,omitempty"`
+	Prediction    string   `json:"prediction,omitempty"`
 	// Trials holds each trial's throughput.
 	Trials []float64 `json:"trials"`
 	// Error says why the variant has no figures; its Result is then nil.

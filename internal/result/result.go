@@ -36,6 +36,9 @@ type Result struct {
 	Variables  []Variable  `json:"variables,omitempty"`
 	Timeline   []Moment    `json:"timeline,omitempty"`
 	Sampler    *Sampler    `json:"sampler,omitempty"`
+
+	// Predictor is set when a limit was named. It is in no file.
+	Predictor Predictor `json:"-"`
 }
 
 // Run says what was measured.

@@ -39,6 +39,11 @@ func Part(b record.Backend) string {
 	return result.PartInternal
 }
 
+// IsLockPart reports whether a Part is a wait for a lock.
+func IsLockPart(part string) bool {
+	return part == result.PartRowLock || part == result.PartTableLock || part == result.PartOtherLock
+}
+
 func lockPart(lockType string) string {
 	switch lockType {
 	case "tuple", "transactionid", "spectoken":

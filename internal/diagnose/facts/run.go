@@ -41,10 +41,10 @@ type Run struct {
 	// Samples counts the samples of activity.
 	Samples int64
 
-	lastCounters   *record.Counters
-	lastCountersAt time.Duration
-	lastCPU        *cpuReading
-	databaseLost   bool
+	lastCounters        *record.Counters
+	lastCountersAt      time.Duration
+	lastCPU, lastDetail *cpuReading
+	databaseLost        bool
 }
 
 // Statement is a statement's text and what that text says it does.
@@ -64,7 +64,7 @@ func (r *Run) Add(rec record.Record) {
 	case rec.End != nil:
 		r.End = rec.End
 	case rec.Step != nil:
-		r.Steps = append(r.Steps, &Step{Step: *rec.Step, Gap: r.databaseLost})
+		r.Steps = append(r.Steps, &Step{Step: *rec.Step, Gap: r.databaseLost, EndedByName: Tally[string]{}, lastReply: rec.At})
 		r.Timeline.cut(rec.At, nil)
 	case rec.Notice != nil:
 		r.addNotice(*rec.Notice)
@@ -84,22 +84,22 @@ func (r *Run) Add(rec record.Record) {
 }
 
 func (r *Run) addMeasurement(rec record.Record) {
-	step := &Step{} // takes what comes before the first step
+	step := &Step{EndedByName: Tally[string]{}} // takes what comes before the first step
 	if len(r.Steps) > 0 {
 		step = r.Steps[len(r.Steps)-1]
 	}
 	switch {
 	case rec.Phase != nil:
-		step.enter(rec.Phase.Name, rec.At, r.lastCPU)
+		step.enter(rec.Phase.Name, rec.At, r.lastCPU, r.lastDetail)
 		r.Timeline.cut(rec.At, step)
 	case rec.Load != nil:
-		step.addLoad(rec.Load)
+		step.addLoad(rec.At, rec.Load)
 		r.Timeline.addLoad(rec.At, rec.Load)
 	case rec.Trace != nil && len(step.Traces) < maxTraces:
 		step.Traces = append(step.Traces, *rec.Trace)
 	case rec.Activity != nil:
 		r.Samples++
-		step.addActivity(*rec.Activity, r.Clients)
+		step.addActivity(Sample{rec.At, *rec.Activity}, r.Clients)
 		r.Timeline.addActivity(rec.Activity, r.Clients)
 	case rec.Counters != nil:
 		r.addCounters(rec.At, rec.Counters, step)
@@ -107,7 +107,9 @@ func (r *Run) addMeasurement(rec record.Record) {
 		r.addUsage(rec.Usage, step)
 	case rec.CPU != nil:
 		r.lastCPU = &cpuReading{rec.At, *rec.CPU}
-		step.addCPU(r.lastCPU)
+		if step.addCPU(r.lastCPU); r.lastCPU.detailed() {
+			r.lastDetail = r.lastCPU
+		}
 	case rec.Gauge != nil:
 		r.addGauge(rec.At, *rec.Gauge, step)
 	case rec.Tap != nil && step.Measuring():

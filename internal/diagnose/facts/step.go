@@ -18,6 +18,14 @@ type Step struct {
 
 	// Ended sums the generator's intervals; its Requests and Replicas are unused.
 	Ended record.Load
+	// EndedByName and GapsByName split its successes, when there are several names.
+	EndedByName Tally[string]
+	GapsByName  map[string]record.Histogram
+	// Measured is the measure phase, and Intervals its course.
+	Measured  Period
+	Intervals []Interval
+	// Pauses are the periods of it in which the tool itself did not run.
+	Pauses []Period
 	// EndedEver counts the requests that ended in any phase, to go with Counters.
 	EndedEver int64
 	// Requests and Replicas cover what was scheduled in the measure phase.
@@ -36,10 +44,13 @@ type Step struct {
 	ServiceLost bool
 	Autovacuum  bool
 
-	phase             record.PhaseName
-	from, to          time.Duration
-	outstanding       float64 // requests × seconds
-	firstCPU, lastCPU *cpuReading
+	phase                    record.PhaseName
+	lastReply, intervalWidth time.Duration
+	silences                 []Silence
+	outstanding              float64 // requests × seconds
+	firstCPU, lastCPU        *cpuReading
+	firstDetail, lastDetail  *cpuReading
+	detailScale              float64 // set in a Part
 }
 
 // Measuring reports whether the step is in its measure phase.
@@ -50,7 +61,7 @@ func (s *Step) Seconds() float64 {
 	if s.Ended.Span > 0 {
 		return s.Ended.Span.Seconds()
 	}
-	return (s.to - s.from).Seconds()
+	return s.Measured.Length().Seconds()
 }
 
 // Throughput is the successes that ended within the step, a second.
@@ -81,20 +92,25 @@ func (s *Step) Total() *record.Requests {
 	return total
 }
 
-func (s *Step) enter(phase record.PhaseName, at time.Duration, cpu *cpuReading) {
+func (s *Step) enter(phase record.PhaseName, at time.Duration, cpu, detail *cpuReading) {
 	s.tick(at)
 	if s.phase = phase; s.Measuring() {
-		s.from, s.to, s.firstCPU = at, at, cpu
+		s.Measured, s.firstCPU, s.firstDetail = Period{at, at}, cpu, detail
 	}
 }
 
 func (s *Step) tick(at time.Duration) {
-	if s.Measuring() {
-		s.to = at
+	if !s.Measuring() {
+		return
 	}
+	if at-s.Measured.To >= leastPause && len(s.Pauses) < maxSilences {
+		s.Pauses = append(s.Pauses, Period{s.Measured.To, at})
+	}
+	s.Measured.To = at
 }
 
-func (s *Step) addLoad(l *record.Load) {
+func (s *Step) addLoad(at time.Duration, l *record.Load) {
+	s.followReplies(at, l)
 	s.EndedEver += l.EndedOK + l.EndedFailed
 	for i := range l.Requests {
 		addRequests(s.named(l.Requests[i].Name), &l.Requests[i])
@@ -107,6 +123,13 @@ func (s *Step) addLoad(l *record.Load) {
 	}
 	if !s.Measuring() {
 		return
+	}
+	s.addInterval(at, l)
+	for _, name := range l.Names {
+		gaps := s.GapsByName[name.Name]
+		gaps.Merge(name.Gaps)
+		keep(&s.GapsByName, name.Name, gaps)
+		s.EndedByName[name.Name] += float64(name.OK)
 	}
 	e := &s.Ended
 	e.Span += l.Span
@@ -160,7 +183,7 @@ func addCounts[K comparable](sum *map[K]int64, counts map[K]int64) {
 	}
 }
 
-func (s *Step) addActivity(a record.Activity, clients map[int]record.Client) {
+func (s *Step) addActivity(a Sample, clients map[int]record.Client) {
 	if !s.Measuring() || s.Purpose == record.PurposeProof {
 		return
 	}
@@ -177,3 +200,6 @@ func Ratio(a, b float64) float64 {
 	}
 	return a / b
 }
+
+// MS is a duration in milliseconds.
+func MS(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }

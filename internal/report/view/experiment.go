@@ -57,7 +57,8 @@ func Variants(e *result.Experiment) Table {
 			limit = string(v.Result.Verdict.Limit)
 		}
 		if v.Predicted != nil {
-			predicted = units.Padded(*v.Predicted)
+			bounds := Range(v.PredictedLow, v.PredictedHigh)
+			predicted = units.Padded(*v.Predicted) + when(bounds != "", " ("+bounds+")")
 		}
 		t.Add(v.Name, units.Padded(v.Throughput), megabytes, change, interval, Time(v.P95MS), p95Change, units.Percent(v.FailedShare), timeouts, limit, predicted)
 	}

@@ -1,0 +1,94 @@
+package resource
+
+import (
+	"github.com/chokepoint/chokepoint/internal/diagnose/facts"
+	"github.com/chokepoint/chokepoint/internal/diagnose/marks"
+	"github.com/chokepoint/chokepoint/internal/diagnose/model"
+	"github.com/chokepoint/chokepoint/internal/diagnose/study"
+)
+
+// cpuDemand is the CPU time of a request of each class, on busy cores.
+type cpuDemand struct {
+	database, service, generator, others model.ByClass
+	// spread is its range, as factors.
+	spread model.Estimate
+}
+
+func (d cpuDemand) of(c *study.Class) study.Programs {
+	return study.Programs{Database: d.database[c.Name], Service: d.service[c.Name], Generator: d.generator[c.Name], Others: d.others[c.Name]}
+}
+
+// requestCPU takes the classes' proportions from their lone runs, and the total
+// from the top level, as far as that kept the cores warm.
+func requestCPU(s *study.Study) cpuDemand {
+	var loaded study.Programs
+	var warm float64
+	// Refusals cost little, and say nothing of what a success does.
+	if cpu := s.Top.CPU; cpu != nil && s.Top.Rate > 0 && unrefused(s) > marks.Half {
+		loaded, warm = cpu.Requests.Times(1000/s.Top.EndedRate), marks.Warm.At(cpu.Requests.Sum())
+		loaded = loaded.Times(whenBusy(loaded.Sum(), warm))
+	}
+	part := func(of func(study.Programs) float64) model.ByClass {
+		lone := s.ByClass(func(c *study.Class) float64 {
+			return of(c.LoneCPU) * whenBusy(c.LoneCPU.Sum(), marks.Warm.At(facts.Ratio(c.LoneCPU.Sum(), c.SpanMS)))
+		})
+		loneMS, loadedMS := s.Weighted(lone).Sum(), of(loaded)
+		switch {
+		case loneMS == 0:
+			return evenly(s, loadedMS)
+		case loaded.Sum() == 0:
+			return lone
+		}
+		return lone.Times((warm*loadedMS + (1-warm)*min(loadedMS, loneMS)) / loneMS)
+	}
+	between := func(cold, busy float64) float64 { return cold + warm*(busy-cold) }
+	return cpuDemand{
+		database:  part(func(p study.Programs) float64 { return p.Database }),
+		service:   part(func(p study.Programs) float64 { return p.Service }),
+		generator: part(func(p study.Programs) float64 { return p.Generator }),
+		others:    part(func(p study.Programs) float64 { return p.Others }),
+		spread:    model.Estimate{Low: between(marks.IdleCPU.Low, marks.BusyCPU.Low), Value: 1, High: between(marks.IdleCPU.High, marks.BusyCPU.High)},
+	}
+}
+
+// whenBusy is the part of a request's CPU time that is left on busy cores. On
+// idle ones each step of it wakes a core with cold caches, which a short
+// request feels and a long one does not.
+func whenBusy(ms, warm float64) float64 {
+	return 1 - (1-warm)*min(marks.Half, facts.Ratio(marks.WakeMS, ms))
+}
+
+// beyondLoneCPU is the CPU time that only load makes a request spend.
+func beyondLoneCPU(s *study.Study) []model.Saving {
+	cpu := requestCPU(s)
+	beyond := func(of func(study.Programs) float64) model.ByClass {
+		return s.ByClass(func(c *study.Class) float64 { return max(of(cpu.of(c))-of(c.LoneCPU), 0) })
+	}
+	return []model.Saving{
+		{Costs: model.DatabaseCPU, MS: beyond(func(p study.Programs) float64 { return p.Database })},
+		{Costs: model.ServiceCPU, MS: beyond(func(p study.Programs) float64 { return p.Service })},
+	}
+}
+
+// cores describes a number of them, of which some are in use at the top level.
+func cores(s *study.Study, kind model.Kind, capacity, inUse float64) model.Resource {
+	full := min(facts.Ratio(inUse, capacity), 1)
+	return model.Resource{
+		ID: model.ID{Kind: kind}, Capacity: capacity, Source: model.Derived, Traits: model.Cores, Error: requestCPU(s).spread,
+		Full: full, Sure: marks.Full.At(full) * unrefused(s), Background: facts.Tally[string]{}, Owes: wasted(facts.Tally[model.Place]{}),
+	}
+}
+
+// yielding caps the background's use of cores that do not hold requests up: a
+// fair scheduler would give those their share.
+func yielding(r *model.Resource) {
+	if most := marks.Half * r.Capacity; r.Sure < marks.Half && r.Background.Sum() > most {
+		r.Background = r.Background.Times(most / r.Background.Sum())
+	}
+}
+
+// matters is how far requests depend on cores that others may fill: they use
+// many of them, or are mostly CPU time.
+func matters(s *study.Study, requests, capacity float64) float64 {
+	return max(marks.OurCores.At(requests/capacity), marks.MostlyCPU.At(facts.Ratio(s.Top.PerRequestMS(requests), s.BareMS)))
+}

@@ -1,0 +1,188 @@
+package study
+
+import (
+	"slices"
+
+	"github.com/chokepoint/chokepoint/internal/diagnose/facts"
+	"github.com/chokepoint/chokepoint/internal/diagnose/marks"
+	"github.com/chokepoint/chokepoint/internal/record"
+)
+
+// Pressure says whether a level of load was past the ceiling.
+type Pressure int
+
+// The degrees of pressure.
+const (
+	// Slack: throughput kept up with the load.
+	Slack Pressure = iota
+	// Untold: there is no lighter load to compare with. Only a queue in plain
+	// sight can name a limit.
+	Untold
+	// Strained: it fell a little short, as noise can also make it, or kept up
+	// with a fixed rate only by queueing. A limit needs a resource that is seen to be full.
+	Strained
+	// Saturated: it fell far short, so something is full even if it is not seen.
+	Saturated
+)
+
+// PressureAt grades a level.
+func (s *Study) PressureAt(l *Level) Pressure {
+	okShare := 1.0
+	if len(s.Bare) > 0 {
+		okShare -= s.Bare[0].FailedShare
+	}
+	bareMS := s.BareMS
+	if mix := l.Mix(); l != s.Top && mix.Sum() > 0 {
+		bareMS = s.ByClass(func(c *Class) float64 { return mix[c.Name] * c.BareMS }).Sum()
+	}
+	switch {
+	case s.Watching():
+		return Untold
+	case l.Ended.EndedOK == 0 && l.Seconds()*1000 > 2*bareMS && (bareMS > 0 || l.Total.OK.Count() == 0):
+		return Saturated
+	case l.Arrivals > 0:
+		if met := s.missedRate(l, okShare, bareMS); met != Slack || bareMS == 0 {
+			return met
+		}
+		if queued := l.Rate * (l.MeanMS - bareMS) / 1000; queued >= marks.Half && l.MeanMS-bareMS >= marks.Users.From*l.MeanMS {
+			return Strained
+		}
+		return Slack
+	case l.Users == 1:
+		return Slack
+	case bareMS > 0:
+		// A step of few response times cannot hold a whole number of them.
+		window := 1000 * l.Seconds()
+		reach := 1000 * okShare * float64(l.Users) / (bareMS + l.ThinkMS) * max(1-bareMS/window, 0)
+		return grade(facts.Ratio(reach-l.Rate, reach), marks.Users)
+	}
+	lowest := l
+	for _, other := range s.Levels {
+		if other.offered() < lowest.offered() && other.Rate > 0 {
+			lowest = other
+		}
+	}
+	if lowest.Users == 0 || l.Users < 2*lowest.Users {
+		return Untold
+	}
+	return grade(1-l.Rate/float64(l.Users)/(lowest.Rate/float64(lowest.Users)), marks.Users)
+}
+
+func (s *Study) missedRate(l *Level, okShare, bareMS float64) Pressure {
+	// Without a warm-up, nothing can end during the first response time.
+	lead := max(bareMS-facts.MS(l.Warmup), 0) / 1000
+	due := okShare * l.Arrivals * (l.Seconds() - lead)
+	return grade(facts.Ratio(due-float64(l.Ended.EndedOK)-marks.EdgeRequests, due), marks.Rate)
+}
+
+func grade(shortfall float64, mark marks.Ramp) Pressure {
+	switch {
+	case shortfall >= mark.To:
+		return Saturated
+	case shortfall >= mark.From:
+		return Strained
+	}
+	return Slack
+}
+
+// KeptUp reports whether the top level was a fixed rate that the service met.
+func (s *Study) KeptUp() bool { return s.Top.Arrivals > 0 && s.missedRate(s.Top, 1, s.BareMS) == Slack }
+
+// Queueing is how many of the top level's requests are queueing somewhere: N − X·R₁.
+func (s *Study) Queueing() float64 {
+	present := s.Top.Present
+	if s.Top.Arrivals > 0 {
+		present = max(present, s.Top.Rate*s.Top.MeanMS/1000)
+	}
+	if limit := float64(s.Top.Step.Connections); limit > 0 {
+		present = min(present, limit)
+	}
+	return max(present-s.Slots(), 0)
+}
+
+// Growth is how many more of the top level's backends are in a Part than its
+// requests would keep there if nothing queued.
+func (s *Study) Growth(part string) float64 {
+	bareMS := s.Mean(func(c *Class) float64 { return c.DB.Parts[part] })
+	return max(s.Top.DB.Parts[part]-bareMS*s.Top.EndedRate/1000, 0)
+}
+
+// DatabaseQueueing is how many requests queue inside a statement.
+func (s *Study) DatabaseQueueing() float64 {
+	bareMS := s.Mean(func(c *Class) float64 { return c.DB.InStatement() })
+	return max(s.Top.DB.InStatement()-bareMS*s.Top.EndedRate/1000, 0)
+}
+
+// QueuesOutside reports whether the queue is known not to be in the database.
+// That takes a view of a database that the service is at least connected to.
+func (s *Study) QueuesOutside() bool {
+	connected := s.UsesDatabase() || s.MostConnections(s.InWatchedDatabase) > 0
+	return s.BareMS > 0 && s.SeesDatabase() && connected &&
+		s.DatabaseQueueing() < marks.Half*min(s.Queueing(), s.Top.DB.Busy+marks.MoreWork)
+}
+
+// Refusing reports whether the service turned away more requests under load
+// than with one user. Timeouts are waiting, not refusing.
+func (s *Study) Refusing() bool {
+	share := func(l *Level) float64 {
+		return facts.Ratio(float64(l.Total.Failed.Count()), float64(l.Total.Scheduled)) -
+			l.ErrorShare(record.ErrorTimeout, record.ErrorInterrupted)
+	}
+	var usual float64
+	if len(s.Bare) > 0 {
+		usual = share(s.Bare[0])
+	}
+	return share(s.Top) > usual+marks.Negligible
+}
+
+// FailingAnyway reports whether even the lightest load mostly gets error replies.
+func (s *Study) FailingAnyway() bool {
+	return !slices.ContainsFunc(slices.Concat(s.Ones, s.Levels), func(l *Level) bool {
+		return l.FailedShare-l.ErrorShare(record.ErrorTimeout, record.ErrorInterrupted) < marks.MostRequests
+	})
+}
+
+// Damage is why a run's data allows no verdict.
+type Damage int
+
+// The kinds of damage.
+const (
+	Intact       Damage = iota
+	CutShort            // no step was measured
+	ServiceLost         // it exited
+	DatabaseLost        // it could not be sampled
+	Restarted           // the service stopped answering properly
+	NoToken
+	Stalled // too little of the top step ran steadily
+)
+
+// Damage checks the data.
+func (s *Study) Damage() Damage {
+	switch {
+	case s.Top == nil || s.Top.CutShort():
+		return CutShort
+	case slices.ContainsFunc(s.Levels, func(l *Level) bool { return l.ServiceLost }):
+		return ServiceLost
+	case slices.ContainsFunc(s.Run.Of(record.PurposeLoad, record.PurposeBaseline), func(step *facts.Step) bool { return step.Gap }):
+		return DatabaseLost
+	case s.Top.ErrorShare(record.ErrorAuth) > marks.Broken:
+		return NoToken
+	}
+	cutOff := s.Top.ErrorShare(record.ErrorRefused, record.ErrorReset, record.ErrorProtocol, record.ErrorNetwork, record.ErrorTLS, record.ErrorDNS)
+	// A service that is merely overloaded fails all the time; one that restarts, for a while.
+	burst := slices.ContainsFunc(s.Top.Whole.Intervals, func(v facts.Interval) bool { return v.Failed == 0 && v.OK > 0 })
+	if cutOff > marks.Broken || burst && cutOff+s.Top.ErrorShare("502") > marks.Negligible || s.Top.ErrorShare(record.ErrorRefused) > marks.Trace {
+		return Restarted
+	}
+	if s.Top.Unsteady && !s.PoolStuck() || s.Hung() {
+		return Stalled
+	}
+	return Intact
+}
+
+// Disturbed reports whether anything but the load shaped the top level, or it
+// has too little in it to be sure of.
+func (s *Study) Disturbed() bool {
+	stalled := slices.ContainsFunc(s.Stalls, func(stall Stall) bool { return !stall.Usual })
+	return stalled || len(s.Starved()) > 0 || s.Unbalanced() || s.BareMS == 0 || !s.SeesDatabase()
+}
