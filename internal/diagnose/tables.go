@@ -30,8 +30,8 @@ func classes(s *study.Study) (all []result.Class) {
 			Name: c.Name, Share: c.Share, Probed: c.Apart, BareMS: c.BareMS, DatabaseMS: min(c.DB.Busy, c.BareMS),
 			ServiceCPUMS: c.LoneCPU.Service, DatabaseCPUMS: c.LoneCPU.Database,
 		}
-		if trips, exact := s.RoundTrips(c); exact || trips >= marks.ManyTrips {
-			class.RoundTrips = trips
+		if s.Tapped() || c.Trips >= marks.ManyTrips {
+			class.RoundTrips = c.Trips
 		}
 		all = append(all, class)
 	}

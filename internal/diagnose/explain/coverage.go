@@ -79,7 +79,9 @@ func (c Case) notChecked() []string {
 		out = append(out, "other roles' activity (the role lacks pg_monitor)")
 	}
 	for _, n := range c.Run.Notices {
-		if n.Kind == record.NoticeUnavailable {
+		// The host knows only the port's owner, and the service may have been found behind it.
+		found := n.Source == record.SourceHost && c.FoundService() && strings.Contains(n.Text, "service's CPU")
+		if n.Kind == record.NoticeUnavailable && !found {
 			out = append(out, n.Text)
 		}
 	}

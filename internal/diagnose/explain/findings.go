@@ -95,7 +95,7 @@ func (c Case) idleInTransaction(class *study.Class) []result.Finding {
 }
 
 func (c Case) roundTrips(class *study.Class) []result.Finding {
-	trips, exact := c.RoundTrips(class)
+	trips, exact := class.Trips, c.Tapped()
 	if trips < marks.ManyTrips {
 		return nil
 	}
@@ -123,7 +123,11 @@ func (c Case) connectionChurn() []result.Finding {
 	if churn == 0 || cost < marks.Negligible*c.BareMS && !c.is(result.Connecting) || cost == 0 && churn < marks.Minor {
 		return nil
 	}
-	return finding(result.ConnectionChurn, "", "Keep a pool, with as many idle connections allowed as open ones.", c.churnEvidence())
+	var class *study.Class
+	if name, share := c.Weighted(c.ChurnByClass()).Most(); share >= marks.MostRequests {
+		class = c.Class(name)
+	}
+	return of(class, finding(result.ConnectionChurn, "", "Keep a pool, with as many idle connections allowed as open ones.", c.churnEvidence()))
 }
 
 func (c Case) poolDeadlock() []result.Finding {

@@ -105,7 +105,11 @@ func (c Case) holdAdvice(step model.Step) string {
 	case resource.ShortenBackground:
 		return "shorten or move the transactions of " + c.sourceName(step.Source) + ", and give it a lock_timeout"
 	case resource.SpreadRow:
-		return "stop locking that row of " + shortName(r.Object) + " every time: skip the write, or spread it over many rows"
+		tables := shortName(r.Object)
+		for _, table := range step.Objects {
+			tables += ", and its like in " + shortName(table) + ","
+		}
+		return "stop locking that row of " + tables + " every time: skip the write, or spread it over many rows"
 	case resource.WorkBeforeLock:
 		if !c.Statement(step.Statement).Writes {
 			return fmt.Sprintf("move the %s that pass in the service while the lock is held out of the transaction, or before %s", part, label)

@@ -55,7 +55,7 @@ func (c Case) words(r model.Rung) words {
 			"At %s it answered %s of the requests with 429.", load(c.Top), units.Percent(c.Top.ErrorShare("429")))}}
 	case resource.Serial:
 		w := words{label: "one request at a time", cause: "the service, which behaves like one request at a time", uses: "takes its turn for %s, while nothing queues in the database"}
-		if ms := c.Reconnects().ResponseMS; r.Fixes[0].Remedy == resource.PoolThenSerial {
+		if ms := c.Reconnects().ResponseMS; len(r.Fixes) > 1 {
 			w.notes = []string{fmt.Sprintf("Each also opens a connection, which takes about %s of that turn.", units.Millis(min(ms, r.MeanMS(r.Mix))))}
 		}
 		return w
@@ -73,7 +73,7 @@ func (c Case) words(r model.Rung) words {
 	if !known {
 		return words{label: fmt.Sprintf("%s of %s", whole(r.Capacity, "slot"), r.Limit), cause: fmt.Sprintf("the %s's %s", r.Node, r.Limit), uses: "takes one for %s"}
 	}
-	return words{label: whole(r.Capacity, "wait") + " at once", cause: cause, uses: "needs %s of it, and about " + units.Number(r.Capacity) + " are served at once"}
+	return words{label: whole(r.Capacity, "wait") + " at once", cause: cause, uses: "needs %s of it, which serves about " + units.Number(r.Capacity) + " at once"}
 }
 
 func lockLabel(limit result.Limit, object string, capacity float64) string {

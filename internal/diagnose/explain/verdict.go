@@ -53,6 +53,9 @@ func (c Case) name(v *result.Verdict, r model.Rung, plan []model.Step) []string 
 		v.Request = class.Name
 	}
 	lines := slices.Concat([]string{fmt.Sprintf("Ceiling: %s, set by %s.", c.rate(r.PerSecond()), w.cause)}, c.arithmetic(r, w), w.notes)
+	if class, settled := c.user(r), r.Ceiling(c.Judgement.Weights); c.nameOf(class) != "" && v.Background == "" && marks.AsFast*settled < r.PerSecond() {
+		lines = append(lines, fmt.Sprintf("Its queue was still growing. At its full weight of %s the ceiling is %s; a longer --duration shows that.", units.Percent(class.Weight), c.rate(settled)))
+	}
 	if c.Judgement.Short == model.Queueing {
 		lines = append(lines, c.keptUpByQueueing(r))
 	}
@@ -61,12 +64,13 @@ func (c Case) name(v *result.Verdict, r model.Rung, plan []model.Step) []string 
 	}
 	f := plan[0].Forecast
 	v.IfLifted, v.IfLiftedLow, v.IfLiftedHigh = &f.Value, &f.Low, &f.High
-	switch next := f.Next; {
-	case next == nil || next.ID == r.ID:
-	case f.Value < marks.Grown*r.PerSecond():
-		lines = append(lines, fmt.Sprintf("Lifting it alone gains little: next comes %s, at %s.", c.words(*next).label, c.rate(f.Value)))
+	alone := c.Judgement.Predict(model.Change{Removed: []model.ID{r.ID}})
+	switch next := alone.Next; {
+	case next == nil || r.Is(model.Cores|model.Unsized|model.Guard) || v.Background != "":
+	case alone.Value < marks.Grown*r.PerSecond():
+		lines = append(lines, fmt.Sprintf("Lifting it alone gains little: next comes %s, at %s.", c.words(*next).label, c.rate(next.PerSecond())))
 	case resource.IsLock(next.Limit) && resource.IsLock(r.Limit):
-		lines = append(lines, fmt.Sprintf("A second lock stands behind it: %s, at %s.", c.words(*next).label, c.rate(f.Value)))
+		lines = append(lines, fmt.Sprintf("A second lock stands behind it: %s, at %s.", c.words(*next).label, c.rate(next.PerSecond())))
 	}
 	return lines
 }

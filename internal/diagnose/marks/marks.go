@@ -138,8 +138,8 @@ var (
 	// OneSlot bounds the requests at once of a serial service: its hold stretches
 	// a little, and HTTP's own part runs beside it.
 	OneSlot = Ramp{0.6, 1.3}
-	// Warm is the cores in use from which a request no longer wakes an idle one.
-	Warm = Ramp{0.1, 0.8}
+	// Warm is the use of the cores, or of one by the service, from which a request no longer wakes an idle one.
+	Warm = Ramp{0.2, 0.85}
 )
 
 // What counts as one, and as the same.
@@ -211,6 +211,10 @@ const (
 	WakeMS = 2
 	// TimeSliceMS is about how long a statement runs before it is put on a core anew.
 	TimeSliceMS = 2
+	// WakeUpsInAWait is how often a statement is woken that waits for the WAL lock, its write and its flush.
+	WakeUpsInAWait = 4
+	// ColdTripMS is the CPU time that both ends of a round trip lose by sleeping between trips.
+	ColdTripMS = 0.3
 	// QuickestTripMS is a round trip on loopback.
 	QuickestTripMS = 0.1
 	// CheapStatement is a look-up by key, in empty round trips.
@@ -261,13 +265,16 @@ var (
 	// Indexing leaves a look-up, unless the filter matches many rows.
 	Indexing = Range{0.9, 1, 1}
 	// Rewriting is for work that is far costlier than its like.
-	Rewriting = Range{0.6, 0.9, 1}
+	Rewriting = Range{0.75, 0.95, 1}
 	// Profiling is for work of which nothing more is known.
 	Profiling = Range{0.2, 0.5, 0.8}
 	// Batching still reads the rows.
 	Batching = Range{0.6, 0.9, 1}
 	// Pooling is short of all when the cost was overestimated.
 	Pooling = Range{0.75, 0.97, 1}
+	// UnseenOwnTime is the part of the bound that is reached when a request was never
+	// seen without its wait: it may do more than what was counted, never less.
+	UnseenOwnTime = Range{0.35, 0.7, 1}
 	// OrderedLocks is the part of the bound that is reached when locks are still waited for.
 	OrderedLocks = Range{0.25, 0.45, 0.75}
 )

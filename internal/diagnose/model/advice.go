@@ -33,7 +33,7 @@ func (j *Judgement) Plan() []Step {
 	if next := first.Forecast.Next; next != nil && next.ID != j.Limit.ID && len(next.Fixes) > 0 {
 		fix := next.Fixes[0]
 		again := slices.ContainsFunc(steps, func(s Step) bool { return s.Remedy == fix.Remedy && s.Class == fix.Class })
-		if fix.Change != nil && !fix.Hardware && !again && worst.gain(fix.Change.Effect) >= marks.Half {
+		if fix.Change != nil && !fix.Hardware && !again && !fix.Guess {
 			if both := j.Predict(*first.Change, *fix.Change); both.Value >= marks.Helps*first.Forecast.Value {
 				steps = append(steps, Step{Fix: fix, Of: *next, Forecast: both, Then: true})
 			}
@@ -51,12 +51,21 @@ func (j *Judgement) Size(r Rung) []Step {
 		if fix.Change != nil {
 			step.Forecast = j.Predict(*fix.Change)
 		}
+		if fix.IfBetter && len(steps) > 0 && step.Forecast != nil && step.Forecast.Value < marks.Helps*steps[0].Forecast.Value {
+			continue
+		}
 		steps = append(steps, step)
 	}
-	// Where only something else can add anything, no fix is worse than another for that.
-	helps := func(s Step) bool { return s.Forecast != nil && s.Forecast.Value >= marks.Helps*r.PerSecond() }
+	// A small change that gains little gives way to a larger one that gains much, unless that is a guess.
+	tier := func(s Step) int {
+		if s.Forecast == nil {
+			return 2
+		}
+		gain := s.Forecast.Value / r.PerSecond()
+		return last(gain < marks.Helps) + last(gain < marks.Grown || s.Guess)
+	}
 	slices.SortStableFunc(steps, func(a, b Step) int {
-		return cmp.Or(cmp.Compare(last(a.Hardware), last(b.Hardware)), cmp.Compare(last(!helps(a)), last(!helps(b))))
+		return cmp.Or(cmp.Compare(last(a.Hardware), last(b.Hardware)), cmp.Compare(tier(a), tier(b)))
 	})
 	return steps
 }

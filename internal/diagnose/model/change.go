@@ -68,6 +68,9 @@ type Fix struct {
 	Change *Change
 	// Hardware is set when it takes more of that.
 	Hardware bool
+	// Guess is set when nothing shows that it can be done, and IfBetter when it
+	// is worth naming only if it gains more than the first fix.
+	Guess, IfBetter bool
 
 	Class, Source string
 	Objects       []string

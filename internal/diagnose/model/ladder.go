@@ -19,6 +19,11 @@ type Judgement struct {
 	Others []Ranked
 	// Ladder is every known ceiling, the lowest first.
 	Ladder []Rung
+
+	// ease is how much less CPU time a request took at the best load than at the
+	// top one, where cores are the limit. The ladder has the first figure, and a
+	// prediction, which is for the top load, the second.
+	ease float64
 }
 
 // Rung is a resource's ceiling for a mix.
@@ -45,16 +50,25 @@ func (m *Model) Judge(cleared ...ID) *Judgement {
 			open.Resources[i].Sure = 0
 		}
 	}
-	j := &Judgement{Model: &open}
-	for _, r := range open.Rank() {
+	j, ranking := &Judgement{Model: &open, ease: 1}, open.Rank()
+	if i := slices.IndexFunc(ranking, m.names); i >= 0 && ranking[i].Is(Cores) && ranking[i].Culprit(m.Top) == "" && m.Top.Rate > 0 {
+		j.ease = m.Top.Rate / m.Best.Rate
+	}
+	for _, r := range ranking {
+		estimated := r.DemandMS
+		if r.Is(Cores) {
+			r.DemandMS = estimated.Times(j.ease)
+		}
 		switch {
 		case j.Limit == nil && m.names(r):
 			j.Limit, j.Score = new(m.settle(r.Resource)), r.Score
+			j.Limit.LoneMS = estimated
 			continue
 		case r.Score >= marks.RunnerUp && (j.Limit == nil || !j.Limit.Is(Guard)):
 			j.Others = append(j.Others, r)
 		}
 		if rung, sound := m.rung(r.Resource); sound {
+			rung.LoneMS = estimated
 			j.Ladder = append(j.Ladder, rung)
 		}
 	}

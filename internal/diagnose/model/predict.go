@@ -120,6 +120,9 @@ func (j *Judgement) remaining(changes []Change, o outlook) []Rung {
 		return slices.ContainsFunc(changes, func(c Change) bool { return slices.Contains(c.Removed, r.ID) })
 	})
 	for i, r := range rungs {
+		if r.Is(Cores) {
+			r.DemandMS = r.DemandMS.Times(1 / j.ease)
+		}
 		after := changed(r, changes, o)
 		if after.Ceiling(r.Mix) != r.PerSecond() {
 			rungs[i].Mix = j.Weights

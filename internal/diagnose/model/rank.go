@@ -81,8 +81,9 @@ func symptom(of int, all []Ranked) (degree float64, passes []float64) {
 		}
 	}
 	degree = min(marks.Symptom.At(owed), surest)
+	most := slices.Max(passes)
 	for i := range passes {
-		passes[i] = degree * min(facts.Ratio(passes[i], owed), 1)
+		passes[i] = degree * facts.Ratio(passes[i], most)
 	}
 	return degree, passes
 }

@@ -23,14 +23,15 @@ func (d cpuDemand) of(c *study.Class) study.Programs {
 func requestCPU(s *study.Study) cpuDemand {
 	var loaded study.Programs
 	var warm float64
+	trips := s.ByClass(func(c *study.Class) float64 { return c.Trips })
 	// Refusals cost little, and say nothing of what a success does.
 	if cpu := s.Top.CPU; cpu != nil && s.Top.Rate > 0 && unrefused(s) > marks.Half {
-		loaded, warm = cpu.Requests.Times(1000/s.Top.EndedRate), marks.Warm.At(cpu.Requests.Sum())
-		loaded = loaded.Times(whenBusy(loaded.Sum(), warm))
+		loaded, warm = cpu.Requests.Times(1000/s.Top.EndedRate), marks.Warm.At(max(cpu.Busy/cpu.Cores, cpu.Service.InUse()))
+		loaded = loaded.Times(whenBusy(loaded.Sum(), s.Weighted(trips).Sum(), warm))
 	}
 	part := func(of func(study.Programs) float64) model.ByClass {
 		lone := s.ByClass(func(c *study.Class) float64 {
-			return of(c.LoneCPU) * whenBusy(c.LoneCPU.Sum(), marks.Warm.At(facts.Ratio(c.LoneCPU.Sum(), c.SpanMS)))
+			return of(c.LoneCPU) * whenBusy(c.LoneCPU.Sum(), c.Trips, marks.Warm.At(facts.Ratio(c.LoneCPU.Sum(), c.SpanMS)))
 		})
 		loneMS, loadedMS := s.Weighted(lone).Sum(), of(loaded)
 		switch {
@@ -52,10 +53,10 @@ func requestCPU(s *study.Study) cpuDemand {
 }
 
 // whenBusy is the part of a request's CPU time that is left on busy cores. On
-// idle ones each step of it wakes a core with cold caches, which a short
-// request feels and a long one does not.
-func whenBusy(ms, warm float64) float64 {
-	return 1 - (1-warm)*min(marks.Half, facts.Ratio(marks.WakeMS, ms))
+// idle ones its start and each round trip wake a core with cold caches, which a
+// long computation does not feel.
+func whenBusy(ms, trips, warm float64) float64 {
+	return 1 - (1-warm)*min(marks.Half, facts.Ratio(marks.WakeMS+trips*marks.ColdTripMS, ms))
 }
 
 // beyondLoneCPU is the CPU time that only load makes a request spend.
@@ -87,8 +88,8 @@ func yielding(r *model.Resource) {
 	}
 }
 
-// matters is how far requests depend on cores that others may fill: they use
-// many of them, or are mostly CPU time.
+// matters is how far requests depend on cores that others may fill: they use or
+// wait for many of them, or are mostly CPU time.
 func matters(s *study.Study, requests, capacity float64) float64 {
-	return max(marks.OurCores.At(requests/capacity), marks.MostlyCPU.At(facts.Ratio(s.Top.PerRequestMS(requests), s.BareMS)))
+	return max(marks.OurCores.At((requests+s.WaitingForCores())/capacity), marks.MostlyCPU.At(facts.Ratio(s.Top.PerRequestMS(requests), s.BareMS)))
 }

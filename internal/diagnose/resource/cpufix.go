@@ -65,8 +65,8 @@ func cheaperWork(s *study.Study, r *model.Resource, cpu cpuDemand) []model.Fix {
 	if r.Costs&model.DatabaseCPU != 0 && savedMS >= marks.Much*s.Weighted(r.DemandMS).Sum() {
 		return []model.Fix{statement}
 	}
-	if trips, _ := s.RoundTrips(class); trips >= marks.ManyTrips && outlier == s.Mixed() {
-		fixes, outlier = []model.Fix{batching(class, trips, cpu)}, true
+	if class.Trips >= marks.ManyTrips && outlier == s.Mixed() {
+		fixes, outlier = []model.Fix{batching(class, class.Trips, cpu)}, true
 	}
 	if r.Kind != EventLoops {
 		return fixes
@@ -142,7 +142,7 @@ func cheaperRequest(s *study.Study, c *study.Class, r *model.Resource, cpu cpuDe
 	if outlier = c.Apart && others > 0 && usual < 1/marks.Outlier; outlier {
 		gone, effect = 1-usual, marks.Rewriting
 	}
-	return model.Fix{Remedy: CheaperRequest, Class: c.Name, Change: cheaper(c, cpu, gone, gone, effect)}, outlier
+	return model.Fix{Remedy: CheaperRequest, Guess: true, Class: c.Name, Change: cheaper(c, cpu, gone, gone, effect)}, outlier
 }
 
 // cheaper takes parts of a class's CPU time in the database and the service away.
@@ -170,12 +170,15 @@ func poolingFixes(s *study.Study) []model.Fix {
 // the service, which still connects to a pooler.
 func pooling(s *study.Study, ofService float64) *model.Change {
 	cost, cpu := s.Reconnects(), requestCPU(s)
-	// Each class pays in proportion to its CPU time, and at most that.
-	spread := func(ms float64, over model.ByClass) model.ByClass {
-		if mean := s.Weighted(over).Sum(); mean > 0 {
-			return over.Times(min(ms/mean, 1))
+	// Each class pays for the connections that it opens or, if none was seen to, by its size.
+	churn := s.ChurnByClass()
+	spread := func(ms float64, of model.ByClass) model.ByClass {
+		by := churn
+		if s.Weighted(by).Sum() == 0 {
+			by = of
 		}
-		return evenly(s, ms)
+		by = by.Times(facts.Ratio(ms, s.Weighted(by).Sum()))
+		return s.ByClass(func(c *study.Class) float64 { return min(by[c.Name], of[c.Name]) })
 	}
 	kept := facts.Ratio((1-ofService)*cost.ServiceCPUMS, cost.LoadedMS)
 	return &model.Change{Effect: model.Estimate(marks.Pooling), Saved: []model.Saving{

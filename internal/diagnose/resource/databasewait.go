@@ -45,7 +45,7 @@ func databaseWaits(s *study.Study) []model.Resource {
 	for _, w := range waitClasses {
 		share := facts.Ratio(db.Parts[w.part], db.Busy)
 		r := model.Resource{
-			ID: model.ID{Kind: model.Kind(w.limit)}, Limit: w.limit, Node: model.Database, Source: model.Derived, Traits: model.Unsized,
+			ID: model.ID{Kind: model.Kind(w.limit)}, Limit: w.limit, Node: model.Database, Source: model.Derived, Traits: model.Unsized, Costs: model.Hold,
 			DemandMS: waitMS(s, w.part), Capacity: math.Round(db.Parts[w.part]),
 			Full: 1, Sure: sureIf(db.Busy >= marks.OneHolder, marks.MostlyWaiting.At(share)), Claims: []model.Place{partPlaces[w.part]},
 			// With the cores full, whoever is waited for is itself waiting for a core.
@@ -91,6 +91,15 @@ func waitMS(s *study.Study, part string) model.ByClass {
 
 func commitFixes(s *study.Study, lifted *model.Change) []model.Fix {
 	var fixes []model.Fix
+	// The one fix that loses nothing in a crash. Statements that never leave a transaction open each commit.
+	flushMS := lifted.Saved[0].MS
+	class := s.Heaviest(flushMS)
+	if commits := class.Trips; commits >= marks.FewRequests && class.DB.IdleAfter.Sum() < marks.Trace*class.DB.Busy {
+		saved := model.ByClass{class.Name: flushMS[class.Name] * (1 - 1/commits)}
+		fixes = append(fixes, model.Fix{Remedy: CommitOnce, Class: class.Name, Count: math.Round(commits), Change: &model.Change{
+			Saved: []model.Saving{{Costs: everywhere | model.Hold, MS: saved}},
+		}})
+	}
 	if s.Top.DB.Waits.Top() == "IPC:syncrep" {
 		fixes = append(fixes, model.Fix{Remedy: NearerStandby, Change: lifted})
 	}
@@ -98,9 +107,6 @@ func commitFixes(s *study.Study, lifted *model.Change) []model.Fix {
 		fixes = append(fixes, model.Fix{Remedy: LowerCommitDelay, Change: lifted})
 	}
 	fixes = append(fixes, model.Fix{Remedy: AsyncCommit, Change: lifted})
-	if commits := math.Round(facts.Ratio(float64(s.Run.Counters.Transactions), s.RequestsEver())); commits >= marks.FewRequests && !s.Mixed() {
-		fixes = append(fixes, model.Fix{Remedy: CommitOnce, Count: commits})
-	}
 	if full := s.Top.Counters.WALBuffersFull; full > 0 {
 		fixes = append(fixes, model.Fix{Remedy: WALBuffers, Count: float64(full)})
 	}

@@ -44,10 +44,16 @@ func lockFixes(s *study.Study, q *study.LockQueue, r model.Resource, holds map[s
 		fix.Remedy = NoKeyUpdate
 	case len(sites) > 0 && r.Source == model.Tapped:
 		first = tappedLockLast(s, r, class, sites)
+		// Rows of other tables that go by the same key are spread with it.
+		for _, g := range sites[0].After {
+			if table, hot := hotRow(s, g); hot && table != r.Object && g.Key == sites[0].Key {
+				fix.Objects, fix.Change.Removed = append(fix.Objects, table), append(fix.Change.Removed, lockID(result.RowLock, table))
+			}
+		}
 	default:
 		first = sampledLockLast(s, r, class, holds)
 	}
-	return append(append(first, fix), shorten(s, sites, model.Hold|model.Connection)...)
+	return append(append(first, fix), shorten(s, sites, first != nil)...)
 }
 
 // shortening is the fix that leaves only leftMS of each class's hold. The rest
@@ -133,7 +139,8 @@ func pausedMS(site study.Site) (ms float64) {
 
 // shorten sizes two ways to cut the time after each site: moving the service's
 // own work out, and sending repeated statements together.
-func shorten(s *study.Study, sites []study.Site, costs model.Cost) []model.Fix {
+func shorten(s *study.Study, sites []study.Site, besideAnother bool) []model.Fix {
+	const costs = model.Hold | model.Connection
 	if len(sites) == 0 {
 		return nil
 	}
@@ -157,7 +164,7 @@ func shorten(s *study.Study, sites []study.Site, costs model.Cost) []model.Fix {
 	var fixes []model.Fix
 	if share := facts.Ratio(idleMS[class], holdMS[class]); share >= marks.Much && idleMS[class] >= marks.WorthMovingMS {
 		fixes = append(fixes, model.Fix{
-			Remedy: WorkOutside, Class: class, Share: share, Change: &model.Change{Saved: []model.Saving{{Costs: costs, MS: idleMS}}},
+			Remedy: WorkOutside, IfBetter: besideAnother, Class: class, Share: share, Change: &model.Change{Saved: []model.Saving{{Costs: costs, MS: idleMS}}},
 		})
 	}
 	if repeatedMS[class] >= marks.Much*holdMS[class] && trips[class] > marks.FewRequests {

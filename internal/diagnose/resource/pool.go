@@ -48,6 +48,9 @@ func pool(s *study.Study) []model.Resource {
 	} else if r.Culprit(measured(s, s.Top)) == "" {
 		r.Lookalikes = []result.Limit{result.Service} // workers with a connection each
 	}
+	if r.Background.Sum() >= marks.Much*r.Capacity {
+		r.Grows = model.WithPool // each replica would bring its own background work
+	}
 	if r.Sure == 0 {
 		open := s.Top.Connections.Open()
 		if s.Rest == nil || open < marks.FewRequests || s.Rest.Connections.Open() < open-marks.Half {
@@ -143,6 +146,9 @@ func poolFixes(s *study.Study, r model.Resource) []model.Fix {
 			return sureIf(r.Is(model.Starves), max(c.BareMS-ownMS, 0))
 		})
 		change := &model.Change{Saved: []model.Saving{{Costs: model.Response, MS: waitMS}}, Freed: r.ID}
+		if r.Is(model.Starves) {
+			change.Yield = model.Estimate(marks.UnseenOwnTime)
+		}
 		return []model.Fix{{Remedy: OwnPool, Source: source, Change: change}}
 	}
 	// By Little's law, with room for the bursts of a mix, against what the server allows.
@@ -164,7 +170,7 @@ func poolFixes(s *study.Study, r model.Resource) []model.Fix {
 		fixes = append(fixes, raise)
 	}
 	if s.Tapped() {
-		return append(fixes, shorten(s, s.Sites(func(study.Stage) bool { return true }), model.Hold|model.Connection)...)
+		return append(fixes, shorten(s, s.Sites(func(study.Stage) bool { return true }), false)...)
 	}
 	idleMS := s.ByClass(func(c *study.Class) float64 { return max(r.DemandMS[c.Name]-c.DB.InStatement(), 0) })
 	if c := s.Heaviest(r.DemandMS); idleMS[c.Name] > marks.Much*r.DemandMS[c.Name] {

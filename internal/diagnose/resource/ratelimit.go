@@ -28,7 +28,8 @@ func rateLimit(s *study.Study) []model.Resource {
 		refused[requests.Name] = sureIf(requests.Errors["429"] > 0, 1)
 	}
 	r.DemandMS = refused.Times(facts.Ratio(1000, s.Top.Rate*s.Weighted(refused).Sum()))
-	r.Fixes = []model.Fix{{Remedy: RaiseRateLimit, Change: removal(r.ID)}}
+	// A pool that grows on demand has only the connections that the admitted requests need.
+	r.Fixes = []model.Fix{{Remedy: RaiseRateLimit, Change: removal(r.ID, model.ID{Kind: Pool})}}
 	return []model.Resource{r}
 }
 

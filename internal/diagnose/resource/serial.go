@@ -55,7 +55,7 @@ func serial(s *study.Study) []model.Resource {
 		alone := poolingFixes(s)[0]
 		both := model.Fix{Remedy: PoolThenSerial, Change: pooling(s, 1)}
 		both.Change.Removed = []model.ID{r.ID}
-		r.Fixes = []model.Fix{both, r.Fixes[0], alone}
+		r.Fixes = []model.Fix{r.Fixes[0], both, alone}
 	}
 	return []model.Resource{r}
 }
@@ -68,6 +68,7 @@ func hidden(s *study.Study, kind model.Kind, limit result.Limit) model.Resource 
 	r := model.Resource{
 		ID: model.ID{Kind: kind}, Limit: limit, Node: model.Service, Source: model.Timed, Costs: model.Response,
 		Grows: model.WithReplicas, Traits: model.Hidden, Full: 1, Claims: []model.Place{model.Door, model.InService},
+		Owes: wasted(facts.Tally[model.Place]{}),
 	}
 	r.DemandMS = s.ByClass(func(c *study.Class) float64 { return sureIf(waitMS[c.Name] >= marks.WaitsToo*longestMS, c.BareMS) })
 	return r

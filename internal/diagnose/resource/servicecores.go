@@ -77,7 +77,9 @@ func eventLoops(s *study.Study) []model.Resource {
 		r.Sure, r.Traits = r.Sure*marks.Inferred, r.Traits|model.Unsized
 		r.Owes[model.DatabaseCores] = marks.Half * facts.Ratio(books.Database.InUse(), n*used)
 	default:
-		return nil
+		// Its threads may share an interpreter's lock; it was never seen to use more than a core.
+		r = cores(s, EventLoops, n, n*used)
+		r.Traits |= model.Suspected
 	}
 	r.Grows = model.WithReplicas
 	return ofService(s, r)

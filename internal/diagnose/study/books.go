@@ -1,6 +1,8 @@
 package study
 
 import (
+	"cmp"
+	"math"
 	"slices"
 
 	"github.com/chokepoint/chokepoint/internal/diagnose/facts"
@@ -59,6 +61,9 @@ func (s *Study) findService() {
 	}
 }
 
+// FoundService reports whether any of the service was found by its connections.
+func (s *Study) FoundService() bool { return len(s.service) > 0 }
+
 // atRest is the cores that a program used without load.
 func (s *Study) atRest(p facts.Program) float64 {
 	var most float64
@@ -107,10 +112,19 @@ func (s *Study) books(l *Level) *Books {
 		return nil
 	}
 	b := &Books{CPU: cpu, Background: s.backgroundCPU(l, cpu.Database), Strangers: facts.Tally[string]{}, Named: facts.Tally[string]{}}
+	// Quick requests are seldom caught on connections that background work fills.
+	if l.Connections.Chores > 0 && s.Rest != nil && l != s.Rest && s.Rest.Step.CPU() != nil {
+		atRest := s.backgroundCPU(s.Rest, s.Rest.Step.CPU().Database)
+		for _, c := range s.Clients() {
+			if name := cmp.Or(c.Application, c.Role); b.Background[name] > atRest[name] {
+				b.Background[name] = atRest[name]
+			}
+		}
+	}
 	all := Programs{Database: max(cpu.Database.InUse()-b.Background.Sum(), 0), Service: cpu.Service.InUse(), Generator: cpu.Generator()}
 	b.Anyway.Database = min(samplerCores(l), all.Database)
 	if rest := s.wholeService(s.Rest); rest != nil {
-		b.Anyway.Service = min(rest.Service.InUse(), all.Service)
+		b.Anyway.Service = min(rest.Service.InUse(), s.steadyServiceCPU(), all.Service)
 		// The tool's own work without load is sampling, whose pace varies.
 		pace := facts.Ratio(samplesPerSecond(l), samplesPerSecond(s.Rest))
 		b.Anyway.Generator = min(rest.Tool.Used*pace, all.Generator)
@@ -134,6 +148,20 @@ func (s *Study) books(l *Level) *Books {
 	b.Requests.Others += kernel
 	b.Strangers[""] = b.Unaccounted - kernel
 	return b
+}
+
+// steadyServiceCPU is the most that the service can use whatever the load: where
+// the line through its lightest and its top level meets no load. What it does at
+// rest may instead be the backlog of an earlier load.
+func (s *Study) steadyServiceCPU() float64 {
+	top := s.wholeService(s.Top)
+	for _, l := range s.Bare {
+		if light := s.wholeService(l); light != nil && top != nil && s.Top.EndedRate >= 2*l.EndedRate {
+			each := max(top.Service.InUse()-light.Service.InUse(), 0) / (s.Top.EndedRate - l.EndedRate)
+			return max(light.Service.InUse()-each*l.EndedRate, 0)
+		}
+	}
+	return math.Inf(1)
 }
 
 // followsLoad reports whether a program works in step with the requests.
@@ -218,4 +246,28 @@ func (s *Study) backgroundCPU(l *Level, database *facts.Use) facts.Tally[string]
 func (s *Study) Unbalanced() bool {
 	b := s.Top.CPU
 	return b != nil && b.Busy >= marks.Full.From*b.Cores && b.Strangers[""] >= marks.Broken*b.Cores
+}
+
+// WaitingForCores is the mean number of the service's threads, and of the
+// requests' backends, that were ready to run at the top level but had no core.
+func (s *Study) WaitingForCores() (waiting float64) {
+	if service := s.Top.CPU.Service; service != nil {
+		for _, t := range service.Threads {
+			waiting += t.Waited
+		}
+	}
+	for _, t := range s.ourBackends(s.Top) {
+		waiting += t.Waited
+	}
+	return waiting
+}
+
+// ourBackends returns the scheduler's account of a level's backends that work for requests.
+func (s *Study) ourBackends(l *Level) []facts.Thread {
+	if l.CPU == nil || l.CPU.Database == nil {
+		return nil
+	}
+	ours := map[int]bool{}
+	s.eachBackend(l, func(b record.Backend) { ours[b.PID] = s.Ours(b) })
+	return slices.DeleteFunc(slices.Clone(l.CPU.Database.Threads), func(t facts.Thread) bool { return !ours[t.PID] })
 }

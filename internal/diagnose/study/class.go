@@ -26,6 +26,8 @@ type Class struct {
 	DB      Occupancy
 	// LoneCPU is its CPU time with one user, in milliseconds.
 	LoneCPU Programs
+	// Trips is its round trips to the database: counted by the tap, or else a lower bound.
+	Trips float64
 	// Runs counts the samples in which each statement was its latest.
 	Runs facts.Tally[record.StatementID]
 

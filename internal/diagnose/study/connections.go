@@ -97,7 +97,7 @@ func (s *Study) Churn(l *Level) float64 {
 // ConnectMS is the time to open one connection: the service's own if the tap
 // saw it, else a bare one of the sampler's.
 func (s *Study) ConnectMS() float64 {
-	for _, l := range s.Bare {
+	for _, l := range append(slices.Clone(s.Bare), s.Top) {
 		if l.Tap.Connects >= marks.FewRequests {
 			return facts.MS(l.Tap.ConnectTime) / float64(l.Tap.Connects)
 		}
@@ -137,8 +137,13 @@ func (s *Study) Reconnects() Reconnects {
 			r.DatabaseCPUMS = max(databaseMS-workMS, 0) + min(workMS, marks.ColdCaches*wallMS)
 			r.ServiceCPUMS = marks.ClientSide * min(serviceMS, wallMS)
 		} else {
-			r.DatabaseCPUMS = max(databaseMS-s.Mean(func(c *Class) float64 { return c.LoneCPU.Database }), 0)
-			r.ServiceCPUMS = max(serviceMS-s.Mean(func(c *Class) float64 { return c.LoneCPU.Service }), 0)
+			// The cheapest load that did not reconnect shows what a request costs by itself.
+			for _, l := range slices.Concat(s.Bare, s.Levels) {
+				if l.CPU != nil && l.Rate > 0 && s.Churn(l) < churn/marks.CounterLag {
+					r.DatabaseCPUMS = max(r.DatabaseCPUMS, databaseMS-l.PerRequestMS(l.CPU.Requests.Database))
+					r.ServiceCPUMS = max(r.ServiceCPUMS, serviceMS-l.PerRequestMS(l.CPU.Requests.Service))
+				}
+			}
 		}
 		r.DatabaseCPUMS = min(r.DatabaseCPUMS, databaseMS, marks.CostliestConnect*wallMS)
 		r.ServiceCPUMS = min(r.ServiceCPUMS, marks.CostliestConnect*wallMS)
@@ -187,4 +192,17 @@ func (s *Study) MostConnections(counts func(record.Client) bool) int {
 		most = max(most, n)
 	}
 	return most
+}
+
+// ChurnByClass is the connections that a request of each class opens in its probe.
+func (s *Study) ChurnByClass() facts.Tally[string] {
+	return s.ByClass(func(c *Class) float64 {
+		if !s.Mixed() {
+			return s.Churn(s.Top)
+		}
+		if c.Probed() {
+			return s.Churn(c.levels[0])
+		}
+		return 0
+	})
 }

@@ -186,3 +186,26 @@ func (s *Study) Disturbed() bool {
 	stalled := slices.ContainsFunc(s.Stalls, func(stall Stall) bool { return !stall.Usual })
 	return stalled || len(s.Starved()) > 0 || s.Unbalanced() || s.BareMS == 0 || !s.SeesDatabase()
 }
+
+// TimingGrowth returns the Server-Timing metric that grew most from the bare
+// level to the top, and its share of the growth in response time.
+func (s *Study) TimingGrowth() (name string, fromMS, toMS, share float64) {
+	if len(s.Bare) == 0 {
+		return "", 0, 0, 0
+	}
+	means := func(l *Level) facts.Tally[string] {
+		t := facts.Tally[string]{}
+		for _, timing := range l.Total.Timings {
+			t[timing.Name] = facts.Ratio(facts.MS(timing.Total), float64(l.Total.OK.Count()))
+		}
+		return t
+	}
+	before, after, growth := means(s.Bare[0]), means(s.Top), facts.Tally[string]{}
+	for name, mean := range after {
+		if name != "total" {
+			growth[name] = mean - before[name]
+		}
+	}
+	name = growth.Top()
+	return name, before[name], after[name], facts.Ratio(growth[name], s.Top.MeanMS-s.BareMS)
+}

@@ -71,6 +71,9 @@ func New(run *facts.Run) *Study {
 	s.findSources()
 	s.measureClasses()
 	s.findTransactions()
+	for _, c := range s.Classes {
+		c.Trips = s.roundTrips(c)
+	}
 	s.Best = s.Top
 	for _, l := range s.Levels {
 		if l.Peak() > s.Best.Peak() && !l.Unsteady && !l.CutShort() {

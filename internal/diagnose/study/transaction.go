@@ -37,6 +37,8 @@ type Stage struct {
 	StartMS, GapMS, ServerMS, DelayMS float64
 	// SameKey is the share of the transactions that used its commonest key.
 	SameKey float64
+	// Key is that key's hash, which is the same in any statement.
+	Key uint32
 }
 
 // TotalMS is the stage's time, with the gap before it.
@@ -55,7 +57,7 @@ func meanAnatomy(kind *record.TransactionKind) Anatomy {
 			StartMS: mean(step.Start), GapMS: mean(step.Gap), ServerMS: mean(step.Server), DelayMS: mean(step.Delay),
 		}
 		if len(step.Keys) > 0 && kind.Count >= marks.FewRequests {
-			g.SameKey = min(float64(step.Keys[0].Count)/n, 1)
+			g.SameKey, g.Key = min(float64(step.Keys[0].Count)/n, 1), step.Keys[0].Hash
 		}
 		a.Stages = append(a.Stages, g)
 	}
@@ -147,7 +149,7 @@ func (s *Study) unhindered(id uint32, loaded Anatomy) Anatomy {
 		}
 	}
 	for i := range best.Stages {
-		best.Stages[i].SameKey = loaded.Stages[i].SameKey
+		best.Stages[i].SameKey, best.Stages[i].Key = loaded.Stages[i].SameKey, loaded.Stages[i].Key
 	}
 	return *best
 }
