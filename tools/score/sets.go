@@ -20,6 +20,7 @@ var sets = []set{
 	stagedSet(faults.NewShapes),
 	stagedSet(faults.Mixes),
 	stagedSet(faults.Stalls),
+	stagedSet(faults.Reports),
 	{name: "apps", subjects: applications},
 }
 

@@ -13,12 +13,13 @@ const (
 	NewShapes = "new-shapes"
 	Mixes     = "mixes"
 	Stalls    = "stalls"
+	Reports   = "reports"
 )
 
 // shape builds a case from drawn parameters.
 type shape func(*draw) Case
 
-var sets = map[string][]shape{Catalogue: catalogue, NewShapes: newShapes, Mixes: mixes, Stalls: stalls}
+var sets = map[string][]shape{Catalogue: catalogue, NewShapes: newShapes, Mixes: mixes, Stalls: stalls, Reports: reports}
 
 // A shape's place in its list picks its random stream: add at the end, and the
 // parameters of the others stay as they were.

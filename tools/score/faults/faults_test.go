@@ -18,7 +18,7 @@ func TestMain(m *testing.M) { pgtest.Main(m) }
 func everyCase(t *testing.T) []faults.Case {
 	t.Helper()
 	var all []faults.Case
-	for _, name := range []string{faults.Catalogue, faults.NewShapes, faults.Mixes, faults.Stalls} {
+	for _, name := range []string{faults.Catalogue, faults.NewShapes, faults.Mixes, faults.Stalls, faults.Reports} {
 		cases, err := faults.Set(name, 1)
 		if err != nil {
 			t.Fatal(err)
