@@ -60,7 +60,7 @@ var mayImport = map[string]string{
 	"bench":   "proc record result testkit units",
 	"remake":  "investigate lab pglocal proc record report result scenario testkit web",
 	"score":   "diagnose investigate pglocal proc record result stats testkit units",
-	"testkit": "lab pglocal proc",
+	"testkit": "lab pglocal proc result",
 }
 
 // imports returns the direct imports of every package that a pattern needs,

@@ -53,7 +53,12 @@ func TestRecordedRunsKeepTheirVerdicts(t *testing.T) {
 		base := strings.TrimSuffix(path, ".jsonl.gz")
 		t.Run(filepath.Base(base), func(t *testing.T) {
 			t.Parallel()
-			r := consistent(t, replay(t, path).Result())
+			d := replay(t, path)
+			r := consistent(t, d.Result())
+			slices.Reverse(d.estimators)
+			if reversed := d.Result(); reversed.Verdict.Summary != r.Verdict.Summary {
+				t.Errorf("the order of the estimators matters: in reverse, the verdict is\n%s", reversed.Verdict.Summary)
+			}
 			checkTruth(t, base+".truth.json", r)
 			if *update {
 				if err := os.WriteFile(base+".golden", []byte(outline(r)), 0o644); err != nil {

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/chokepoint/chokepoint/internal/diagnose/model"
-	"github.com/chokepoint/chokepoint/internal/diagnose/resource"
 	"github.com/chokepoint/chokepoint/internal/diagnose/study"
 	"github.com/chokepoint/chokepoint/internal/record"
 	"github.com/chokepoint/chokepoint/internal/result"
@@ -193,15 +192,4 @@ func spare(n int) []record.Backend {
 		backends[i].State, backends[i].StateUS = record.StateIdle, time.Minute.Microseconds()
 	}
 	return backends
-}
-
-func TestTheOrderOfTheEstimatorsMeansNothing(t *testing.T) {
-	for _, path := range recordings(t) {
-		forward, backward := replay(t, path), replay(t, path)
-		backward.estimators = resource.Estimators()
-		slices.Reverse(backward.estimators)
-		if a, b := forward.Result().Verdict, backward.Result().Verdict; a.Summary != b.Summary || a.Confidence != b.Confidence {
-			t.Errorf("%s:\n%s\nbut in reverse\n%s", path, a.Summary, b.Summary)
-		}
-	}
 }

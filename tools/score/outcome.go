@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/chokepoint/chokepoint/internal/result"
+	"github.com/chokepoint/chokepoint/internal/testkit/invariants"
 	"github.com/chokepoint/chokepoint/tools/score/subject"
 )
 
@@ -56,10 +57,21 @@ func (o outcome) String() string {
 	if doubt := o.doubt(); doubt != "" {
 		line += "\n        TRUTH NOT SHOWN: " + doubt
 	}
+	for _, invariant := range o.contradictions() {
+		line += "\n        IT SHOULD HOLD THAT " + invariant
+	}
 	if o.err != nil {
 		line += "\n        " + o.err.Error()
 	}
 	return line
+}
+
+// contradictions lists the invariants that a diagnosed run breaks.
+func (o outcome) contradictions() []string {
+	if o.result == nil || o.result.Format == 0 {
+		return nil
+	}
+	return invariants.Broken(o.result)
 }
 
 func (o outcome) details() []string {

@@ -79,6 +79,7 @@ func (s *scorecard) String() string {
 		row("wrong verdicts proved", func(t *tally) any { return t.falseProofs.some })
 	}
 	row("truths not shown", func(t *tally) any { return t.truthsUnsure })
+	row("results that contradict themselves", func(t *tally) any { return t.contradictory })
 	row("runs that failed", func(t *tally) any { return t.failedRuns })
 	row("time to record", func(t *tally) any { return time.Duration(t.seconds) * time.Second })
 	_ = table.Flush() // a Builder takes all that it is given
@@ -103,7 +104,7 @@ func ratio(r float64) string {
 func (s *scorecard) checkTargets() error {
 	t := s.all
 	if t.cases() == 0 {
-		return errors.New("nothing was scored: no kept recording matches; make some with -keep")
+		return errors.New("nothing was scored: every case was skipped, or no kept recording matches; make some with -keep")
 	}
 	var missed []string
 	require := func(met bool, format string, args ...any) {
@@ -112,6 +113,7 @@ func (s *scorecard) checkTargets() error {
 		}
 	}
 	require(t.failedRuns == 0, "every case runs")
+	require(t.contradictory == 0, "every result agrees with itself")
 	require(t.truthsUnsure == 0, "every truth shown")
 	require(s.ofOne.atLeast(leastRightPercentOfOne), "at least %d%% right with one endpoint", leastRightPercentOfOne)
 	for _, set := range s.sets {

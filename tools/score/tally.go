@@ -35,6 +35,8 @@ type tally struct {
 	name                                     string
 	right                                    fraction
 	wrong, unknown, failedRuns, truthsUnsure int
+	// contradictory counts the results that break an invariant.
+	contradictory int
 	// highWrong is of the verdicts whose confidence is high.
 	highWrong   fraction
 	falseAlarms fraction
@@ -68,6 +70,9 @@ func (t *tally) add(o outcome) {
 	}
 	if o.err != nil {
 		t.failedRuns++
+	}
+	if len(o.contradictions()) > 0 {
+		t.contradictory++
 	}
 	if o.doubt() != "" {
 		t.truthsUnsure++

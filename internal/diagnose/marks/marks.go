@@ -253,10 +253,16 @@ const (
 	WidestRange = 3
 )
 
+// ChattyHold is the range of a hold of many round trips, each of which load slows a little.
+var ChattyHold = Range{0.85, 1, 1.25}
+
 // The ranges of CPU time, as factors, when it was measured on busy and on idle cores.
 var (
 	BusyCPU = Range{0.75, 1, 1.25}
 	IdleCPU = Range{0.55, 1, 1.6}
+	// Economy is the power of the gain in throughput by which a request's CPU time
+	// falls: by a tenth at twice the rate, and by a third at twenty times.
+	Economy = Range{0, 0.15, 0.25}
 )
 
 // The part of a cost that each kind of fix removes. These are judgements, not

@@ -61,10 +61,9 @@ func (j *Judgement) Predict(changes ...Change) *Forecast {
 		f.Low = max(f.Low, reached*(1-marks.Noise))
 	}
 	f.Low, f.High = min(f.Low, f.Value), max(f.High, f.Value)
-	if width := facts.Ratio(f.High, f.Low); width > marks.WidestRange {
-		// A wider one says nothing. The ends are the less likely the further out they lie.
-		kept := math.Log(marks.WidestRange) / math.Log(width)
-		f.Low = f.Value * math.Pow(f.Low/f.Value, kept)
+	if f.High > marks.WidestRange*f.Low {
+		// A wider one says nothing, so keep the part of it that is nearest the likeliest value.
+		f.Low = min(max(f.Low, f.Value/math.Sqrt(marks.WidestRange)), f.High/marks.WidestRange)
 		f.High = max(math.Nextafter(f.Low*marks.WidestRange, 0), f.Value)
 	}
 	return f
@@ -126,6 +125,11 @@ func (j *Judgement) remaining(changes []Change, o outlook) []Rung {
 		after := changed(r, changes, o)
 		if after.Ceiling(r.Mix) != r.PerSecond() {
 			rungs[i].Mix = j.Weights
+		}
+		// What is left of a request gets cheaper still when many more pass: they find
+		// warm caches, and share wake-ups.
+		if gain := facts.Ratio(after.Ceiling(r.Mix), r.PerSecond()); r.Is(Cores) && r.Sure > 0 && gain > 1 && after.Capacity == r.Capacity {
+			after.DemandMS = after.DemandMS.Times(math.Pow(gain, -o.gain(Estimate(marks.Economy))))
 		}
 		if rungs[i].Resource = after; r.Error == (Estimate{}) {
 			rungs[i].Error = j.drawError()

@@ -94,6 +94,9 @@ func connections(s *study.Study, id model.ID, limit result.Limit, size float64) 
 		r.Owes[lockID(q.Limit, q.Object).Place()] += each * q.Waiters
 	}
 	if c := s.Heaviest(r.DemandMS); c != nil {
+		if c.Trips >= marks.ManyTrips {
+			r.Error = model.Estimate(marks.ChattyHold)
+		}
 		if r.Statement = c.DB.Running.Top(); c.DB.IdleAfter.Sum() > c.DB.Running.Sum() {
 			r.Statement = c.DB.IdleAfter.Top()
 		}

@@ -47,7 +47,7 @@ func redmineCases() []Case {
 		broken: deployment{sql: `
 			DROP INDEX journals_journalized_id, index_journals_on_journalized_id, index_journals_on_user_id, index_journals_on_created_on;
 			INSERT INTO journals (journalized_id, journalized_type, user_id, notes, created_on)
-				SELECT 2001 + n / 3, 'Issue', 1, 'Note', now() FROM generate_series(1, 1000000) n;
+				SELECT 2001 + n / 3, 'Issue', 1, 'Note', now() FROM generate_series(1, 2500000) n;
 			ANALYZE journals`},
 		fixed: deployment{sql: "CREATE INDEX ON journals (journalized_id, journalized_type)"},
 	}}
