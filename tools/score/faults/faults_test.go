@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -31,7 +32,10 @@ func everyCase(t *testing.T) []faults.Case {
 func TestEveryCaseAnswersBrokenAndFixed(t *testing.T) {
 	for _, c := range everyCase(t) {
 		t.Run(c.Name, func(t *testing.T) {
-			t.Parallel()
+			// Many loops at once, beside other cases, could use up the server's connections.
+			if !slices.ContainsFunc(c.Broken.Background, func(b faults.Background) bool { return b.Loops > 15 }) {
+				t.Parallel()
+			}
 			admin := pgtest.Database(t)
 			logins, err := c.Install(t.Context(), admin)
 			if err != nil {

@@ -124,6 +124,8 @@ func reportLazyLoading(d *draw) Case {
 	several := execOwn(t.in(`SELECT n FROM @ WHERE id >= $1 ORDER BY id LIMIT $2`), rowsEach)
 	m.fault(d.between(5, 8), "GET matrix",
 		repeat(eagerQueries*rowsEach, mapped(t.readOwn(), 1)), repeat(eagerQueries, mapped(several, rowsEach)))
-	return m.report(roomy, Truth{Limit: result.Service, TapFindings: kinds(result.RoundTrips)}).
-		named("report-lazy-loading", "a page loads its relations one at a time, in 400 queries, and the mapper fills the cores")
+	c := m.report(roomy, Truth{Limit: result.Service, TapFindings: kinds(result.RoundTrips)})
+	// With more users sharing the cores, one page would take most of a step.
+	c.Load.Users = []int{2, 8}
+	return c.named("report-lazy-loading", "a page loads its relations one at a time, in 400 queries, and the mapper fills the cores")
 }
