@@ -35,11 +35,13 @@ func prefectCases() []Case {
 		truth:  subject.Truth{Limit: result.Service, Decoy: result.RowLock},
 		broken: deployment{processes: 1}, fixed: deployment{processes: 2},
 	}, {
-		name: "prefect-overflow", app: prefect, load: usualLoad, distance: time.Millisecond, tapped: true, requests: increment("{{int 1 100}}"),
+		// With the default pool a fast host reopens too few connections for the fix to show.
+		name: "prefect-overflow", app: prefect, load: subject.Load{Users: []int{1, 4, 8}, Duration: 3 * time.Second, Warmup: time.Second},
+		distance: time.Millisecond, tapped: true, requests: increment("{{int 1 100}}"),
 		truth: subject.Truth{
 			Limit: result.Connecting, Also: result.Pool, Findings: []result.FindingKind{result.ConnectionChurn},
 		},
-		broken: deployment{processes: 1}, fixed: deployment{processes: 1, pool: 20},
+		broken: deployment{processes: 1, pool: 1}, fixed: deployment{processes: 1, pool: 20},
 	}}
 }
 
