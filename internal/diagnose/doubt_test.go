@@ -22,7 +22,7 @@ func TestWhatCannotBeSeenIsUnknownAndNeverRuledOut(t *testing.T) {
 	for next, s := range map[string]*script{
 		"Give --db":                     newScript(record.Header{}, nil).play(flat(nil)...),
 		`GRANT pg_monitor TO "watcher"`: newScript(record.Header{}, blind).play(flat([]record.Backend{{PID: 1, Client: 1, State: record.StateHidden}})...),
-		"the one that the service uses": newScript(record.Header{}, monitored()).play(flat(nil)...),
+		"the one that the service uses": watched().play(flat(nil)...),
 	} {
 		r := s.end(t)
 		wantLimit(t, r, result.Unknown)
@@ -34,7 +34,7 @@ func TestWhatCannotBeSeenIsUnknownAndNeverRuledOut(t *testing.T) {
 }
 
 func TestAServiceThatNeverRepliesIsSaidToHang(t *testing.T) {
-	r := newScript(record.Header{}, monitored()).play(scene{Step: users(1)}, scene{Step: users(4)}).end(t)
+	r := watched().play(scene{Step: users(1)}, scene{Step: users(4)}).end(t)
 	wantLimit(t, r, result.Unknown)
 	wantText(t, []string{r.Verdict.Summary}, "The service hangs: 4 requests had no reply")
 }
@@ -45,7 +45,7 @@ func TestAGapInTheSamplesWithholdsTheVerdict(t *testing.T) {
 		kind := map[bool]record.NoticeKind{true: record.NoticeLost, false: record.NoticeBack}[half == 1]
 		return record.Record{Notice: &record.Notice{Source: record.SourceDatabase, Kind: kind, Text: "the database " + string(kind)}}
 	}
-	r := newScript(record.Header{}, monitored()).play(hotRow(1, 50), top).end(t)
+	r := watched().play(hotRow(1, 50), top).end(t)
 	wantLimit(t, r, result.Unknown)
 	wantText(t, r.Steps[1].Events, "gap")
 	wantText(t, r.Warnings, "the database lost")
@@ -53,7 +53,7 @@ func TestAGapInTheSamplesWithholdsTheVerdict(t *testing.T) {
 
 func TestRequestsThatAlwaysFailGetAWarningAndNoVerdict(t *testing.T) {
 	failing := map[string]int64{"404": 1000}
-	r := newScript(record.Header{}, monitored()).play(scene{Step: users(1), failing: failing}, scene{Step: users(16), failing: failing}).end(t)
+	r := watched().play(scene{Step: users(1), failing: failing}, scene{Step: users(16), failing: failing}).end(t)
 	wantLimit(t, r, result.Unknown)
 	wantText(t, r.Warnings, "MOST REQUESTS FAILED at 1 user (100% 404)")
 }
@@ -79,7 +79,7 @@ func TestAGaugeThatClimbsIsABacklogAndOneThatDoesNotIsRuledOut(t *testing.T) {
 		top.each = func(half int) record.Record {
 			return record.Record{Gauge: &record.Gauge{Name: "jobs", Value: float64(half%2) + perHalf*float64(half)}}
 		}
-		r := newScript(record.Header{}, monitored()).play(hotRow(1, 50), top).end(t)
+		r := watched().play(hotRow(1, 50), top).end(t)
 		if found(r, result.Backlog) != (perHalf > 0) {
 			t.Errorf("growing by %v, the findings are %+v", perHalf, r.Findings)
 		}
@@ -116,7 +116,7 @@ func TestAProofConfirmsOrWithdrawsTheVerdict(t *testing.T) {
 		{34, 34, proof.Refuted, result.Unknown},
 		{42, 50, proof.Inconclusive, result.RowLock},
 	} {
-		s := newScript(record.Header{}, monitored()).play(tapped(hotRow(1, 50), 0), tapped(hotRow(16, 50), 0))
+		s := watched().play(tapped(hotRow(1, 50), 0), tapped(hotRow(16, 50), 0))
 		s.emit(record.Record{Notice: &record.Notice{Source: record.SourceProof, Kind: record.NoticeRequested}})
 		plan := s.ProofPlan()
 		if plan == nil || plan.Statement != updateID || plan.Delay != 10*time.Millisecond {
@@ -138,7 +138,7 @@ func TestAProofConfirmsOrWithdrawsTheVerdict(t *testing.T) {
 }
 
 func TestAProofWithoutATapSaysWhyItDoesNotApply(t *testing.T) {
-	s := newScript(record.Header{}, monitored()).play(hotRow(1, 50), hotRow(16, 50))
+	s := watched().play(hotRow(1, 50), hotRow(16, 50))
 	s.emit(record.Record{Notice: &record.Notice{Source: record.SourceProof, Kind: record.NoticeRequested}})
 	r := s.end(t)
 	if s.ProofPlan() != nil || r.Verdict.Proved != nil || r.Proof.Outcome != proof.NotApplicable {

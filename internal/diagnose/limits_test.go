@@ -21,7 +21,7 @@ func TestWaitsThatGrowInTheDatabaseAreNamed(t *testing.T) {
 		"IO:walsync":         {result.WALFlush, "a crash can then lose the last 600 ms"},
 	} {
 		t.Run(wait, func(t *testing.T) {
-			r := newScript(record.Header{}, monitored()).play(
+			r := watched().play(
 				scene{Step: users(1), perSecond: 100, latencyMS: 10, backends: active(1, wait)},
 				scene{Step: users(16), perSecond: 300, latencyMS: 53, backends: active(16, wait)},
 			).end(t)
@@ -35,7 +35,7 @@ func TestWaitsThatGrowInTheDatabaseAreNamed(t *testing.T) {
 }
 
 func TestARemoteDatabasesCPUIsInferredAndSaidToBe(t *testing.T) {
-	r := newScript(record.Header{}, monitored()).play(
+	r := watched().play(
 		scene{Step: users(1), perSecond: 100, latencyMS: 10, backends: active(1, "")},
 		scene{Step: users(64), perSecond: 800, latencyMS: 80, backends: active(64, "")},
 	).end(t)
@@ -57,7 +57,7 @@ func TestTheCoresOfARemoteDatabaseBoundAPoolsPrediction(t *testing.T) {
 }
 
 func TestManyBackendsOnFewCoresAreAPoolTooLarge(t *testing.T) {
-	r := newScript(record.Header{}, monitored()).play(
+	r := watched().play(
 		scene{Step: users(1), perSecond: 100, latencyMS: 10, backends: active(1, ""), databaseCores: 1},
 		scene{Step: users(64), perSecond: 380, latencyMS: 168, backends: active(64, ""), databaseCores: 3.8, serviceCores: 0.1},
 	).end(t)
@@ -71,7 +71,7 @@ func TestFullCoresAreBlamedOnTheirMainUser(t *testing.T) {
 	for want, cores := range map[result.Limit][3]float64{
 		result.DBCPU: {2.8, 0.8, 0.3}, result.Service: {0.6, 2.9, 0.4}, result.LoadGenerator: {0.2, 0.7, 3}, result.HostCPU: {1.5, 1.6, 0.8},
 	} {
-		r := newScript(record.Header{}, monitored()).play(
+		r := watched().play(
 			scene{Step: users(1), perSecond: 1000, latencyMS: 1, backends: active(1, ""), databaseCores: 0.4, serviceCores: 0.4},
 			scene{Step: users(32), perSecond: 4000, latencyMS: 8, backends: active(6, ""),
 				databaseCores: cores[0], serviceCores: cores[1], generatorCores: cores[2]},
@@ -81,25 +81,25 @@ func TestFullCoresAreBlamedOnTheirMainUser(t *testing.T) {
 }
 
 func TestTheGeneratorsOwnLimitsAreNotBlamedOnTheService(t *testing.T) {
-	one := scene{Step: users(1), perSecond: 100, latencyMS: 10, backends: active(1, "Timeout:pgsleep")}
+	one := scene{Step: users(1), perSecond: 100, latencyMS: 10, backends: active(1, sleeping)}
 	for name, top := range map[string]scene{
 		"files": {Step: users(64), perSecond: 2000, latencyMS: 10, failing: map[string]int64{record.ErrorOutOfFiles: 900}},
 		"cap":   {Step: record.Step{Rate: 1000, Connections: 2}, perSecond: 200, latencyMS: 900, backlog: 800},
 	} {
 		t.Run(name, func(t *testing.T) {
-			top.backends = active(2, "Timeout:pgsleep")
-			wantLimit(t, newScript(record.Header{}, monitored()).play(one, top).end(t), result.LoadGenerator)
+			top.backends = active(2, sleeping)
+			wantLimit(t, watched().play(one, top).end(t), result.LoadGenerator)
 		})
 	}
 }
 
 func TestAFixedRateIsSaturatedOnlyWhenItIsNotMet(t *testing.T) {
-	one := scene{Step: record.Step{Users: 1, Purpose: record.PurposeBaseline}, perSecond: 20, latencyMS: 50, backends: active(1, "Timeout:pgsleep")}
-	met := scene{Step: record.Step{Rate: 100}, perSecond: 100, latencyMS: 50, backends: active(5, "Timeout:pgsleep")}
-	wantLimit(t, newScript(record.Header{}, monitored()).play(one, met).end(t), result.None)
+	one := scene{Step: record.Step{Users: 1, Purpose: record.PurposeBaseline}, perSecond: 20, latencyMS: 50, backends: active(1, sleeping)}
+	met := scene{Step: record.Step{Rate: 100}, perSecond: 100, latencyMS: 50, backends: active(5, sleeping)}
+	wantLimit(t, watched().play(one, met).end(t), result.None)
 
-	missed := scene{Step: record.Step{Rate: 500}, perSecond: 200, latencyMS: 900, backlog: 300, backends: active(10, "Timeout:pgsleep")}
-	r := newScript(record.Header{}, monitored()).play(one, met, missed).end(t)
+	missed := scene{Step: record.Step{Rate: 500}, perSecond: 200, latencyMS: 900, backlog: 300, backends: active(10, sleeping)}
+	r := watched().play(one, met, missed).end(t)
 	wantLimit(t, r, result.Pool)
 	if len(r.Steps) != 2 || math.Abs(*r.Verdict.Ceiling-200) > 0.1 || *r.Verdict.IfLifted != 500 {
 		t.Errorf("%d steps, ceiling %v, if_lifted %v", len(r.Steps), *r.Verdict.Ceiling, *r.Verdict.IfLifted)
@@ -110,14 +110,14 @@ func TestAFixedRateIsSaturatedOnlyWhenItIsNotMet(t *testing.T) {
 func TestRollbacksThatOneUserCausesTooAreNoConflict(t *testing.T) {
 	one, top := hotRow(1, 50), hotRow(16, 50)
 	top.rollbacks = 50
-	wantLimit(t, newScript(record.Header{}, monitored()).play(one, top).end(t), result.Conflicts)
+	wantLimit(t, watched().play(one, top).end(t), result.Conflicts)
 	one.rollbacks = 30 // the counters lag
-	wantLimit(t, newScript(record.Header{}, monitored()).play(one, top).end(t), result.RowLock)
+	wantLimit(t, watched().play(one, top).end(t), result.RowLock)
 }
 
 func TestAHoldThatDisagreesWithTheThroughputIsMarkedDerived(t *testing.T) {
 	for perSecond, derived := range map[float64]bool{48: false, 42: true} {
-		r := newScript(record.Header{}, monitored()).play(halfHeld(), hotRow(16, perSecond)).end(t)
+		r := watched().play(halfHeld(), hotRow(16, perSecond)).end(t)
 		wantLimit(t, r, result.RowLock)
 		if c := r.Ceilings[0]; c.Derived != derived || c.Object != "public.stock" || derived && math.Abs(c.PerSecond-perSecond) > 0.1 {
 			t.Errorf("at %v a second the rung is %+v", perSecond, c)
@@ -132,5 +132,5 @@ func TestAChanceQueueForOneRowIsNotTheLimitOfRequestsThatPassIt(t *testing.T) {
 		b.State, b.Statement, b.Wrote = record.StateIdleTx, updateID, true
 		top.backends = append(top.backends, b)
 	}
-	wantLimit(t, newScript(record.Header{}, monitored()).play(hotRow(1, 50), top).end(t), result.Pool)
+	wantLimit(t, watched().play(hotRow(1, 50), top).end(t), result.Pool)
 }

@@ -4,7 +4,6 @@ import (
 	"math"
 	"slices"
 	"testing"
-	"time"
 
 	"github.com/chokepoint/chokepoint/internal/diagnose/model"
 	"github.com/chokepoint/chokepoint/internal/diagnose/study"
@@ -32,7 +31,7 @@ func TestARareRequestIsNamedWithItsOwnHold(t *testing.T) {
 	top.mix = map[string]float64{"browse": 5, "pay": 1950}
 	pay := hotRow(1, 8)
 	pay.Step, pay.name = record.Step{Purpose: record.PurposeProbe, Probe: "pay"}, "pay"
-	browse := scene{Step: record.Step{Purpose: record.PurposeProbe, Probe: "browse"}, name: "browse", perSecond: 200, latencyMS: 5, backends: active(1, "Timeout:pgsleep")}
+	browse := scene{Step: record.Step{Purpose: record.PurposeProbe, Probe: "browse"}, name: "browse", perSecond: 200, latencyMS: 5, backends: active(1, sleeping)}
 
 	r := newScript(header, monitored()).play(one, top, browse, pay).end(t)
 	wantLimit(t, r, result.RowLock)
@@ -57,8 +56,8 @@ func TestAWorkersIdleTransactionsAreNoRequests(t *testing.T) {
 	for i := range worker {
 		worker[i].State, worker[i].Wrote, worker[i].StateUS = record.StateIdleTx, true, 40_000
 	}
-	sleeping := func(n int) []record.Backend { return append(active(n, "Timeout:pgsleep"), worker...) }
-	r := newScript(record.Header{}, monitored()).play(rest(worker),
+	sleeping := func(n int) []record.Backend { return append(active(n, sleeping), worker...) }
+	r := watched().play(rest(worker),
 		scene{Step: users(1), perSecond: 100, latencyMS: 10, backends: sleeping(1)},
 		scene{Step: users(16), perSecond: 1600, latencyMS: 10, backends: sleeping(16)},
 	).end(t)
@@ -88,7 +87,7 @@ func TestAPlainReadInATransactionIsNoFinding(t *testing.T) {
 		}
 		return backends
 	}
-	r := newScript(record.Header{}, monitored()).play(
+	r := watched().play(
 		scene{Step: users(1), perSecond: 100, latencyMS: 10, backends: reading(1), locks: &record.Locks{AllHeld: true}},
 		scene{Step: users(16), perSecond: 1600, latencyMS: 10, backends: reading(16)},
 	).end(t)
@@ -100,7 +99,7 @@ func TestAPlainReadInATransactionIsNoFinding(t *testing.T) {
 func TestReplicasAreNotPromisedToHelpAPoolOfOneBeforeARow(t *testing.T) {
 	top := hotRow(1, 50)
 	top.Step, top.latencyMS = users(16), 320
-	r := newScript(record.Header{}, monitored()).play(hotRow(1, 50), top).end(t)
+	r := watched().play(hotRow(1, 50), top).end(t)
 	wantLimit(t, r, result.ServiceSerial)
 	if help := r.Verdict.MoreReplicasHelp; help != nil {
 		t.Errorf("more_replicas_help is %v, though the row may be one", *help)
@@ -109,9 +108,9 @@ func TestReplicasAreNotPromisedToHelpAPoolOfOneBeforeARow(t *testing.T) {
 }
 
 func TestAPoolIsNotSizedPastTheServer(t *testing.T) {
-	r := newScript(record.Header{}, monitored()).play(
-		scene{Step: users(1), perSecond: 20, latencyMS: 50, backends: active(1, "Timeout:pgsleep")},
-		scene{Step: users(200), perSecond: 200, latencyMS: 1000, backends: active(10, "Timeout:pgsleep")},
+	r := watched().play(
+		scene{Step: users(1), perSecond: 20, latencyMS: 50, backends: active(1, sleeping)},
+		scene{Step: users(200), perSecond: 200, latencyMS: 1000, backends: active(10, sleeping)},
 	).end(t)
 	wantText(t, advice(r), "to 97 connections in all, which is all that the server has room for")
 	if got := *r.Verdict.IfLifted; math.Abs(got-1940) > 1 {
@@ -125,7 +124,7 @@ func TestALockWhoseHoldAFullEventLoopStretchesIsASymptom(t *testing.T) {
 	for serviceCores, want := range map[float64]result.Limit{1: result.Service, 0.3: result.RowLock} {
 		top := hotRow(16, 200)
 		top.databaseCores, top.serviceCores = 0.1, serviceCores
-		r := newScript(record.Header{}, monitored()).play(one, top).end(t)
+		r := watched().play(one, top).end(t)
 		if wantLimit(t, r, want); r.Verdict.Confidence == result.High && want == result.RowLock {
 			t.Error("a hold that is stretched for no reason in sight gets high confidence")
 		}
@@ -133,11 +132,11 @@ func TestALockWhoseHoldAFullEventLoopStretchesIsASymptom(t *testing.T) {
 }
 
 func TestAnExperimentAsksTheSameModel(t *testing.T) {
-	pool := newScript(record.Header{}, monitored()).play(
-		scene{Step: users(1), perSecond: 20, latencyMS: 50, backends: active(1, "Timeout:pgsleep")},
-		scene{Step: users(16), perSecond: 80, latencyMS: 200, backends: active(4, "Timeout:pgsleep")},
+	pool := watched().play(
+		scene{Step: users(1), perSecond: 20, latencyMS: 50, backends: active(1, sleeping)},
+		scene{Step: users(16), perSecond: 80, latencyMS: 200, backends: active(4, sleeping)},
 	).end(t)
-	row := newScript(record.Header{}, monitored()).play(hotRow(1, 50), hotRow(16, 50)).end(t)
+	row := watched().play(hotRow(1, 50), hotRow(16, 50)).end(t)
 	const nothing = 0
 	for _, c := range []struct {
 		of        *result.Result
@@ -166,7 +165,7 @@ func TestAnExperimentAsksTheSameModel(t *testing.T) {
 // An estimator is all that a new resource needs: the ranking, the ladder, the
 // prediction and the words take it as it comes.
 func TestANewResourceTakesOnlyAnEstimator(t *testing.T) {
-	s := newScript(record.Header{}, monitored())
+	s := watched()
 	s.estimators = append(s.estimators, func(s *study.Study) []model.Resource {
 		id := model.ID{Kind: "licences"}
 		return []model.Resource{{
@@ -176,8 +175,8 @@ func TestANewResourceTakesOnlyAnEstimator(t *testing.T) {
 		}}
 	})
 	r := s.play(
-		scene{Step: users(1), perSecond: 20, latencyMS: 50, backends: active(1, "Timeout:pgsleep")},
-		scene{Step: users(16), perSecond: 80, latencyMS: 200, backends: append(active(4, "Timeout:pgsleep"), spare(12)...)},
+		scene{Step: users(1), perSecond: 20, latencyMS: 50, backends: active(1, sleeping)},
+		scene{Step: users(16), perSecond: 80, latencyMS: 200, backends: append(active(4, sleeping), spare(12)...)},
 	).end(t)
 	wantLimit(t, r, "licences")
 	wantText(t, []string{r.Verdict.Summary}, "4 / 50 ms = 80 req/s")
@@ -186,10 +185,4 @@ func TestANewResourceTakesOnlyAnEstimator(t *testing.T) {
 	}
 }
 
-func spare(n int) []record.Backend {
-	backends := busyWith(n, 500, 1, readID, "")
-	for i := range backends {
-		backends[i].State, backends[i].StateUS = record.StateIdle, time.Minute.Microseconds()
-	}
-	return backends
-}
+func spare(n int) []record.Backend { return idle(n, 500, 1) }

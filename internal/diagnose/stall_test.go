@@ -12,7 +12,7 @@ import (
 
 // healthy is a service in which nothing queues, at the paces of its half seconds.
 func healthy(n int, pace ...float64) scene {
-	return scene{Step: users(n), perSecond: 100 * float64(n), latencyMS: 10, pace: pace, backends: append(active(n, "Timeout:pgsleep"), spare(4)...)}
+	return scene{Step: users(n), perSecond: 100 * float64(n), latencyMS: 10, pace: pace, backends: append(active(n, sleeping), spare(4)...)}
 }
 
 func findingOf(t *testing.T, r *result.Result, kind result.FindingKind) result.Finding {
@@ -36,7 +36,7 @@ func TestAStallIsAFindingAndNeverACeiling(t *testing.T) {
 		"for good":           {[]float64{1, 1, 1, 1, 0, 0, 0, 0}, result.Unknown, 4, 2, 1600},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := newScript(record.Header{}, monitored()).play(healthy(1), healthy(16, c.pace...)).end(t)
+			r := watched().play(healthy(1), healthy(16, c.pace...)).end(t)
 			wantLimit(t, r, c.limit)
 			when := findingOf(t, r, result.Stall).When
 			if math.Abs(when.AtSeconds-c.at) > 0.01 || math.Abs(when.Seconds-c.seconds) > 0.01 || r.Steps[1].SteadyThroughput != c.steadyPerSec || r.Verdict.Confidence == result.High {
@@ -49,14 +49,14 @@ func TestAStallIsAFindingAndNeverACeiling(t *testing.T) {
 func TestALimitIsStillFoundBesideAStall(t *testing.T) {
 	top := hotRow(16, 48)
 	top.pace = []float64{1, 1, 1, 1, 0, 0, 0, 0, 1, 1}
-	r := newScript(record.Header{}, monitored()).play(hotRow(1, 48), top).end(t)
+	r := watched().play(hotRow(1, 48), top).end(t)
 	if wantLimit(t, r, result.RowLock); math.Abs(*r.Verdict.Ceiling-48) > 0.1 || !found(r, result.Stall) {
 		t.Errorf("the ceiling is %v, and the findings %+v", *r.Verdict.Ceiling, r.Findings)
 	}
 }
 
 func TestAGapInTheToolsOwnClockIsItsOwnStall(t *testing.T) {
-	s := newScript(record.Header{}, monitored())
+	s := watched()
 	top := healthy(16, 1, 1, 1, 1, 1, 1)
 	top.each = func(half int) record.Record {
 		if half != 3 {
@@ -73,11 +73,11 @@ func TestAGapInTheToolsOwnClockIsItsOwnStall(t *testing.T) {
 
 func TestSlowRequestsAndLowRatesAreNoStalls(t *testing.T) {
 	slow := func(step record.Step, perSecond float64, pace ...float64) scene {
-		return scene{Step: step, perSecond: perSecond, latencyMS: 1500, pace: pace, backends: active(max(step.Users, 1), "Timeout:pgsleep")}
+		return scene{Step: step, perSecond: perSecond, latencyMS: 1500, pace: pace, backends: active(max(step.Users, 1), sleeping)}
 	}
-	r := newScript(record.Header{}, monitored()).play(slow(users(1), 2, 0, 0, 1, 0, 0, 1, 0, 0, 1), slow(users(4), 8, 0, 0, 1, 0, 0, 1, 0, 0, 1)).end(t)
+	r := watched().play(slow(users(1), 2, 0, 0, 1, 0, 0, 1, 0, 0, 1), slow(users(4), 8, 0, 0, 1, 0, 0, 1, 0, 0, 1)).end(t)
 	rare := scene{Step: record.Step{Rate: 0.5}, perSecond: 2, latencyMS: 10, pace: []float64{1, 0, 0, 0, 1, 0, 0, 0}}
-	if other := newScript(record.Header{}, monitored()).play(healthy(1), rare).end(t); found(r, result.Stall) || found(other, result.Stall) {
+	if other := watched().play(healthy(1), rare).end(t); found(r, result.Stall) || found(other, result.Stall) {
 		t.Errorf("the findings are %+v and %+v", r.Findings, other.Findings)
 	}
 }
@@ -91,7 +91,7 @@ func TestARestartGetsNoVerdict(t *testing.T) {
 		refused := record.Requests{Name: "get", Scheduled: 900, Errors: map[string]int64{record.ErrorRefused: 900}, Failed: record.Histogram{{1, 900, 900}}}
 		return record.Record{Load: &record.Load{EndedFailed: 900, Requests: []record.Requests{refused}}}
 	}
-	r := newScript(record.Header{}, monitored()).play(healthy(1), top).end(t)
+	r := watched().play(healthy(1), top).end(t)
 	wantLimit(t, r, result.Unknown)
 	wantText(t, []string{r.Verdict.Summary}, "crashed or restarted")
 }
@@ -106,7 +106,7 @@ func TestUsersWhoWaitWhileOthersAreServedAreStarved(t *testing.T) {
 		}
 		return record.Record{Load: &record.Load{Ages: ages}}
 	}
-	r := newScript(record.Header{}, monitored()).play(healthy(1), top).end(t)
+	r := watched().play(healthy(1), top).end(t)
 	f := findingOf(t, r, result.StarvedUsers)
 	if wantText(t, f.Evidence, "6 requests had waited for up to 3.50 s"); r.Verdict.Confidence == result.High {
 		t.Errorf("the verdict is %+v", r.Verdict)

@@ -60,9 +60,10 @@ func (p *progress) observe(r record.Record, now time.Time) []string {
 		p.tally = tally{phaseFrom: now}
 	case r.Step != nil:
 		p.tally = tally{begun: true, step: *r.Step, number: p.number, phaseFrom: now}
-		if r.Step.Purpose == record.PurposeLoad {
+		switch r.Step.Purpose {
+		case record.PurposeLoad:
 			p.number++
-		} else if r.Step.Purpose == record.PurposeProbe {
+		case record.PurposeProbe:
 			return []string{p.titled(p.stepName())}
 		}
 	case r.Phase != nil:

@@ -31,12 +31,11 @@ func (c Case) evidence(r model.Rung) []string {
 		add("This is inferred, as the server's CPU time cannot be read from here: %s were running or waiting for a core.", count(db.Parts[result.PartCPU], "backend"))
 	case r.Is(model.Cores):
 		lines = c.coreEvidence(r)
+	case r.Sign == resource.HeldIdle:
+		add("At %s the server sees them idle between statements, but each serves one request after another without rest.", top)
 	case r.Kind == resource.Pool && r.Sign != resource.LockedUp:
 		add("At %s, %s were busy on average, and %s queued in the service.", top, count(db.Busy+c.Top.Connections.Chores, "backend"),
 			count(max(c.Top.Present-r.Free(), 0), "request"))
-		if r.Sign == resource.HeldIdle {
-			add("The server sees them idle between statements, but each serves one request after another without rest.")
-		}
 	case r.Kind == resource.ConnectionLimit && c.Top.FailedShare > 0:
 		add("At %s requests failed: %s.", top, commonestError(c.Top))
 	case r.Sign == resource.OneSlot:

@@ -26,7 +26,7 @@ func (c Case) noLimit() (result.Limit, []string) {
 		}
 	case pressure == study.Untold:
 		return c.untold()
-	case pressure == study.Saturated || c.Withdrawn != nil:
+	case pressure == study.Saturated || c.Withdrawn != nil || c.Refusing() && len(c.Bare) > 0:
 		return result.Unknown, c.unexplained()
 	default:
 		return result.None, c.unsaturated(pressure)

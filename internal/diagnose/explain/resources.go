@@ -166,7 +166,7 @@ func (c Case) coreWords(r model.Rung) words {
 			ms = cost.ServiceCPUMS
 		}
 		w.cause, w.uses = "opening connections, which fills "+w.label, "takes %s of CPU"
-		w.notes = []string{fmt.Sprintf("About %s of that goes to connecting.", units.Percent(min(facts.Ratio(ms, r.MeanMS(r.Mix)), 1)))}
+		w.notes = []string{fmt.Sprintf("About %s of that goes to connecting.", units.Percent(min(facts.Ratio(ms, c.Weighted(r.LoneMS).Sum()), 1)))}
 	default:
 		w.cause = "this host's CPU, which service, database and generator share"
 	}

@@ -1,7 +1,6 @@
 package explain
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,7 +9,6 @@ import (
 	"github.com/chokepoint/chokepoint/internal/diagnose/model"
 	"github.com/chokepoint/chokepoint/internal/diagnose/proof"
 	"github.com/chokepoint/chokepoint/internal/diagnose/resource"
-	"github.com/chokepoint/chokepoint/internal/diagnose/study"
 	"github.com/chokepoint/chokepoint/internal/result"
 	"github.com/chokepoint/chokepoint/internal/units"
 )
@@ -56,6 +54,10 @@ func (c Case) name(v *result.Verdict, r model.Rung, plan []model.Step) []string 
 	if class, settled := c.user(r), r.Ceiling(c.Judgement.Weights); c.nameOf(class) != "" && v.Background == "" && marks.AsFast*settled < r.PerSecond() {
 		lines = append(lines, fmt.Sprintf("Its queue was still growing. At its full weight of %s the ceiling is %s; a longer --duration shows that.", units.Percent(class.Weight), c.rate(settled)))
 	}
+	if c.Judgement.Collapsed() && v.Background == "" {
+		lines = append(lines, fmt.Sprintf("That is with %s. With %s throughput fell to %s, and the evidence and predictions are for that load.",
+			load(c.Best), load(c.Top), c.rate(c.Top.Peak())))
+	}
 	if c.Judgement.Short == model.Queueing {
 		lines = append(lines, c.keptUpByQueueing(r))
 	}
@@ -67,6 +69,7 @@ func (c Case) name(v *result.Verdict, r model.Rung, plan []model.Step) []string 
 	alone := c.Judgement.Predict(model.Change{Removed: []model.ID{r.ID}})
 	switch next := alone.Next; {
 	case next == nil || r.Is(model.Cores|model.Unsized|model.Guard) || v.Background != "":
+	case slices.Contains(plan[0].Change.Removed, next.ID) && !resource.IsLock(next.Limit):
 	case alone.Value < marks.Grown*r.PerSecond():
 		lines = append(lines, fmt.Sprintf("Lifting it alone gains little: next comes %s, at %s.", c.words(*next).label, c.rate(next.PerSecond())))
 	case resource.IsLock(next.Limit) && resource.IsLock(r.Limit):
@@ -136,183 +139,4 @@ func (c Case) caveats() []string {
 			units.Number(c.Top.CPU.Strangers[resource.Idle]), count(c.Top.CPU.Busy, "core")))
 	}
 	return lines
-}
-
-func (c Case) confidence(limit result.Limit) result.Confidence {
-	if limit == result.Unknown || c.Withdrawn != nil {
-		return result.Low
-	}
-	confidence := result.High
-	if r := c.limit(); r != nil {
-		if confidence = c.Judgement.Confidence(); c.Proof != nil && c.Proof.Outcome == proof.Confirmed {
-			return result.High
-		}
-		if c.unclearUser(*r) {
-			confidence = lower(confidence)
-		}
-	} else if c.PressureAt(c.Top) != study.Slack || c.ForeignQueue() != nil || c.Top.Users == 1 {
-		confidence = result.Medium
-	}
-	if c.Disturbed() {
-		confidence = lower(confidence)
-	}
-	return confidence
-}
-
-func lower(confidence result.Confidence) result.Confidence {
-	if confidence == result.High {
-		return result.Medium
-	}
-	return confidence
-}
-
-// unclearUser reports whether another class, or the background, uses nearly as
-// much of a rung as the one that is named.
-func (c Case) unclearUser(r model.Rung) bool {
-	if r.Is(model.Guard) {
-		return false
-	}
-	uses := r.Uses().Times(c.Judgement.Top.Rate / 1000)
-	most, background := uses[uses.Top()], r.Background[r.Background.Top()]
-	if c.culprit(r) != "" {
-		return background < marks.Grown*most
-	}
-	delete(uses, uses.Top())
-	return c.user(r) == nil || most < marks.Grown*max(uses[uses.Top()], background)
-}
-
-// alternatives lists the runners-up, and what would look the same as the limit.
-func (c Case) alternatives() []result.Alternative {
-	if c.Judgement == nil || c.Judgement.Short == model.None && c.limit() == nil {
-		return nil
-	}
-	var all []result.Alternative
-	add := func(limit result.Limit, object string) {
-		same := func(a result.Alternative) bool { return a.Limit == limit && a.Object == object }
-		if r := c.limit(); !slices.ContainsFunc(all, same) && (r == nil || r.Limit != limit || r.Object != object) {
-			all = append(all, result.Alternative{Limit: limit, Object: object, Test: testOf(limit)})
-		}
-	}
-	for _, other := range c.Judgement.Others {
-		add(other.Limit, other.Object)
-	}
-	if r := c.limit(); r != nil {
-		for _, limit := range r.Lookalikes {
-			add(limit, "")
-		}
-	}
-	return all
-}
-
-// testOf says how to tell whether a limit is the one.
-func testOf(limit result.Limit) string {
-	switch limit {
-	case result.RowLock, result.AdvisoryLock, result.TableLock:
-		return "spread the requests over many keys, or run with --tap --prove: if this lock is the limit, a delay inside its hold costs throughput"
-	case result.Pool:
-		return "raise only the pool's size: if throughput follows, it is the pool"
-	case result.Service, result.ServiceSerial:
-		return "raise only the workers, or add a replica with the pools halved: if throughput follows, it is the service"
-	case result.Connecting:
-		return "keep connections open, or put PgBouncer beside the service"
-	case result.DBCPU:
-		return "move the service and the generator off the database's cores, and see whether it fills them alone"
-	case result.HostCPU, result.LoadGenerator:
-		return "give the generator, the service and the database cores of their own"
-	case result.WALFlush:
-		return "try synchronous_commit = off in an experiment"
-	}
-	return "apply its fix as a variant of an experiment"
-}
-
-// replicasHelp is nil where that depends on a lock that is only suspected.
-func (c Case) replicasHelp() *bool {
-	likeliest, atWorst := c.Judgement.Gain(model.Change{Grows: model.WithReplicas, Factor: 2})
-	if likeliest >= marks.Helps && atWorst < marks.Helps {
-		return nil
-	}
-	return new(likeliest >= marks.Helps)
-}
-
-// wouldNotHelp asks the predictor about the changes that people make anyway.
-// One that would help a runner-up is left out.
-func (c Case) wouldNotHelp() []string {
-	out := []string{}
-	r := c.limit()
-	if r == nil {
-		return out
-	}
-	if r.Limit == result.LoadGenerator {
-		return append(out, "any change to the service or the database")
-	}
-	usual := resource.UsualChanges(c.Study)
-	usual.LargerPool.Grows, usual.LargerPool.Factor = model.WithPool, 2
-	// Whatever reconnects cost, they may be inside the hold.
-	reconnecting := c.Reconnects().LoadedMS >= marks.Negligible*c.BareMS && c.Churn(c.Top) > 0
-	mayBe := func(limits ...result.Limit) bool {
-		return slices.ContainsFunc(c.alternatives(), func(a result.Alternative) bool { return slices.Contains(limits, a.Limit) })
-	}
-	for _, change := range []struct {
-		name string
-		model.Change
-		doubtful bool
-	}{
-		{"more replicas", model.Change{Grows: model.WithReplicas, Factor: 2}, mayBe(result.Pool, result.Service, result.ServiceSerial) || r.Kind == resource.RateLimit},
-		{"a larger pool", usual.LargerPool, mayBe(result.Pool) || reconnecting},
-		{"PgBouncer", usual.Pooler, mayBe(result.Connecting) || reconnecting},
-		{"a larger database server", model.Change{Grows: model.WithDatabaseServer, Factor: 2},
-			mayBe(result.DBCPU, result.HostCPU) || r.Owes[model.DatabaseCores] >= marks.Much || r.Limit == result.WALFlush},
-	} {
-		if gain, _ := c.Judgement.Gain(change.Change); gain < marks.Helps && !change.doubtful {
-			out = append(out, change.name)
-		}
-	}
-	if r.Sign == resource.Polled || r.Kind == resource.Conflicts {
-		out = append(out, "more retries")
-	}
-	return out
-}
-
-func (c Case) ceilings() []result.Ceiling {
-	ceilings := []result.Ceiling{}
-	if c.Judgement == nil {
-		return ceilings
-	}
-	for _, r := range c.Judgement.Ladder {
-		// Cores that are named after their main user stand for its own too.
-		if slices.ContainsFunc(ceilings, func(have result.Ceiling) bool { return have.Resource == r.Limit && r.Is(model.Cores) }) {
-			continue
-		}
-		ceilings = append(ceilings, result.Ceiling{
-			Node: r.Node, Resource: r.Limit, Object: r.Object, Label: c.words(r).label,
-			Capacity: r.Capacity, Background: r.Capacity - r.Free(), DemandMS: r.MeanMS(r.Mix), PerSecond: r.PerSecond(),
-			Derived: r.Source == model.Derived, Full: r.Full, Shares: c.shares(r),
-		})
-	}
-	return ceilings
-}
-
-// shares splits a rung's use at the top level.
-func (c Case) shares(r model.Rung) []result.Share {
-	uses := r.Uses().Times(c.Judgement.Top.Rate / 1000)
-	var shares []result.Share
-	for _, name := range uses.Ranked() {
-		if uses[name] > 0 && name != "" {
-			shares = append(shares, result.Share{Class: name, Share: uses[name], DemandMS: r.DemandMS[name]})
-		}
-	}
-	for _, name := range r.Background.Ranked() {
-		if name != resource.Idle && r.Background[name] >= marks.Trace*r.Capacity {
-			shares = append(shares, result.Share{Class: name, Background: true, Share: r.Background[name]})
-		}
-	}
-	var sum float64
-	for _, share := range shares {
-		sum += share.Share
-	}
-	for i := range shares {
-		shares[i].Share /= sum
-	}
-	slices.SortStableFunc(shares, func(a, b result.Share) int { return cmp.Compare(b.Share, a.Share) })
-	return shares
 }

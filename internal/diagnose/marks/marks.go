@@ -36,7 +36,8 @@ const (
 	// FewRequests is the least that has a mean.
 	FewRequests = 3
 	// FewSamples is the least that shows anything, and EnoughSamples gives a median.
-	FewSamples, EnoughSamples = 5, 20
+	FewSamples    = 5
+	EnoughSamples = 20
 	// FewRows is the resolved waits from which one row can be told from many.
 	FewRows = 4
 	// EdgeRequests can fall on either side of a step's edges.
@@ -71,7 +72,8 @@ const (
 	AtWork = 0.15
 	// Grown and MoreWork are the factor, and the backends, by which work must rise
 	// with the load to be the load's. Steady work varies by less between short steps.
-	Grown, MoreWork = 1.5, 0.3
+	Grown    = 1.5
+	MoreWork = 0.3
 	// MinorClient is the least part of the load's work that makes a group of backends the service's.
 	MinorClient = 0.15
 	// UsedAtAll is the part of the time at work that tells a used connection from a spare one.
@@ -95,7 +97,8 @@ const (
 	SteadyMS = 900
 	// StarvedMS and StarvedTimes the median are what a starved request has waited.
 	// In a fair queue one in a thousand waits as long.
-	StarvedMS, StarvedTimes = 1500, 10
+	StarvedMS    = 1500
+	StarvedTimes = 10
 )
 
 // Saturation: the shortfall against a service in which nothing queues. From
@@ -120,12 +123,14 @@ var (
 	// MostlyWaiting is the share of the busy backends that wait for one thing.
 	MostlyWaiting = Ramp{0.35, 0.55}
 	// Deadlocks is the share of lock waits in a cycle, and Retries the rollbacks for each request.
-	Deadlocks, Retries = Ramp{0.2, 0.35}, Ramp{0.15, 0.35}
+	Deadlocks = Ramp{0.2, 0.35}
+	Retries   = Ramp{0.15, 0.35}
 	// Refusals is the share of failures from which the cores' use is theirs.
 	Refusals = Ramp{0.3, 0.6}
-	// OurCores and MostlyCPU are the share of the cores, and of a response, that
-	// makes requests suffer from full cores.
-	OurCores, MostlyCPU = Ramp{0.35, 0.6}, Ramp{0.25, 0.5}
+	// OurCores and OfResponse are the share of the cores, and of a response, that
+	// makes requests depend on something.
+	OurCores   = Ramp{0.35, 0.6}
+	OfResponse = Ramp{0.25, 0.5}
 	// MainUser is the share of full cores after whose user they are named, from its middle.
 	MainUser = Ramp{0.47, 0.63}
 	// Connecting is lower, as that work can go altogether.
@@ -158,7 +163,8 @@ const (
 	WaitsToo = 0.25
 	// ShortGap is a part of the mean gap between replies. Of random replies 45% come
 	// sooner; behind a turnstile no more than FewShortGaps do.
-	ShortGap, FewShortGaps = 0.6, 0.15
+	ShortGap     = 0.6
+	FewShortGaps = 0.15
 	// Starving is the part of the requests' time behind background work from which
 	// that is the limit, although more users would still add throughput.
 	Starving = 0.7
@@ -168,18 +174,24 @@ const (
 const (
 	// Inferred is the strength of evidence for what is known by its effects alone,
 	// and ByElimination for what has no sign of its own.
-	Inferred, ByElimination = 0.9, 0.6
+	Inferred      = 0.9
+	ByElimination = 0.6
 	// WithoutQueue is the part of its score that a full resource has when nobody is seen to wait for it.
 	WithoutQueue = 0.5
 	// Explains is the evidence from which a resource takes all that its symptoms owe it.
 	Explains = 0.6
 	// Named is the score that names a limit when something must be full, and
 	// NamedInDoubt when the shortfall may be noise: that takes a queue too.
-	Named, NamedInDoubt = 0.3, 0.6
+	Named        = 0.3
+	NamedInDoubt = 0.6
 	// RunnerUp is the score from which another resource is worth a test.
 	RunnerUp = 0.2
 	// Confident is the score, and Lead the lead over the next, of a verdict of high confidence.
-	Confident, Lead = 0.8, 0.4
+	Confident = 0.8
+	Lead      = 0.4
+	// AsGuilty is the part of the top request's use from which background work is
+	// blamed instead: stopping it then gains more than half.
+	AsGuilty = 0.6
 	// Agreement is how near a ceiling must come to the measured one to stand for it.
 	Agreement = 0.1
 	// Contradicted is the part of the measured throughput under which a ceiling is none.
@@ -222,7 +234,8 @@ const (
 	// ManyTrips are more than a request's distinct needs explain.
 	ManyTrips = 10
 	// TinyTableRows are read whole as fast as through an index, and ScanMS is what reading more takes.
-	TinyTableRows, ScanMS = 5000, 1
+	TinyTableRows = 5000
+	ScanMS        = 1
 	// SlowCallMS is the time from which one call of a statement is worth naming.
 	SlowCallMS = 10
 	// WorthMovingMS is the least time in the service that is more than a driver's own.
@@ -243,10 +256,12 @@ const (
 const (
 	// Noise is the usual error of a demand, and DrawNoise that of a mix's, which a
 	// short step draws lopsided.
-	Noise, DrawNoise = 0.07, 0.15
+	Noise     = 0.07
+	DrawNoise = 0.15
 	// Knee is the sharpness of the bend between the load's bound and a ceiling: where
 	// they meet, 8 loses 8%. BluntKnee loses a fifth, as one server of random holds does.
-	Knee, BluntKnee = 8, 3
+	Knee      = 8
+	BluntKnee = 3
 	// LeastLeft is what remains of any demand: no work becomes free.
 	LeastLeft = 0.002
 	// WidestRange is the most that a range's top may be of its bottom.
@@ -290,10 +305,13 @@ const (
 	// ProofDelay is a part of the hold: plain to see, yet no bottleneck of its own.
 	ProofDelay = 0.5
 	// ProofHolds is how many holds a round lasts, within ProofLeastMS and ProofMostMS.
-	ProofHolds, ProofLeastMS, ProofMostMS = 12, 1000, 10_000
+	ProofHolds   = 12
+	ProofLeastMS = 1000
+	ProofMostMS  = 10_000
 	// Confirmed is the part of the predicted loss that the inside arm must lose, and
 	// Refuted the part under which the verdict is withdrawn.
-	Confirmed, Refuted = 0.6, 0.35
+	Confirmed = 0.6
+	Refuted   = 0.35
 	// AsMuch is the part of the inside arm's loss at which the outside arm lost the same.
 	AsMuch = 0.8
 )

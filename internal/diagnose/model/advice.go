@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/chokepoint/chokepoint/internal/diagnose/facts"
 	"github.com/chokepoint/chokepoint/internal/diagnose/marks"
 	"github.com/chokepoint/chokepoint/internal/result"
 )
@@ -61,7 +62,7 @@ func (j *Judgement) Size(r Rung) []Step {
 		if s.Forecast == nil {
 			return 2
 		}
-		gain := s.Forecast.Value / r.PerSecond()
+		gain := facts.Ratio(s.Forecast.Value, max(j.reached(), marks.Trace))
 		return last(gain < marks.Helps) + last(gain < marks.Grown || s.Guess)
 	}
 	slices.SortStableFunc(steps, func(a, b Step) int {
@@ -114,7 +115,7 @@ func (j *Judgement) Confidence() result.Confidence {
 	switch {
 	case j.Score < marks.Half || lead < marks.Minor:
 		return result.Low
-	case j.Score < marks.Confident || lead < marks.Lead || j.Limit.Is(Hidden) || len(j.Limit.Lookalikes) > 0 || unexplained:
+	case j.Score < marks.Confident || lead < marks.Lead || j.Limit.Is(Hidden|Doubtful) || len(j.Limit.Lookalikes) > 0 || unexplained:
 		return result.Medium
 	}
 	return result.High

@@ -88,7 +88,7 @@ func (m *Model) Judge(cleared ...ID) *Judgement {
 func (r Resource) Culprit(at Measured) string {
 	uses := weighted(r.DemandMS, at.Mix).Times(at.Rate / 1000)
 	source := r.Background.Top()
-	if used := r.Background[source]; used >= marks.Much*r.Capacity && used >= marks.Half*uses[uses.Top()] {
+	if used := r.Background[source]; used >= marks.Much*r.Capacity && used >= marks.AsGuilty*uses[uses.Top()] {
 		return source
 	}
 	return ""

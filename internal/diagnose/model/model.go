@@ -159,6 +159,8 @@ const (
 	Suspected
 	// Unsized: only the throughput tells its size, so it has a rung only as the limit.
 	Unsized
+	// Doubtful: a part of the evidence that it usually has is missing.
+	Doubtful
 	// Starves: background work keeps it so full that even one user waits most of the time.
 	Starves
 	// Cores: it is never quite full, since work that passes between processes leaves gaps.

@@ -53,10 +53,7 @@ func (j *Judgement) Predict(changes ...Change) *Forecast {
 	f.High, _ = j.bound(changes, best)
 	if !slices.ContainsFunc(changes, func(c Change) bool { return c.Load != nil || c.Grows != 0 && c.Factor < 1 }) {
 		// Nothing was taken away, so what was measured is still possible.
-		reached := j.Top.Rate
-		if j.Limit != nil && j.Load.Arrivals == 0 {
-			reached = j.Limit.PerSecond()
-		}
+		reached := j.reached()
 		f.Value = max(f.Value, reached)
 		f.Low = max(f.Low, reached*(1-marks.Noise))
 	}
@@ -67,6 +64,17 @@ func (j *Judgement) Predict(changes ...Change) *Forecast {
 		f.High = max(math.Nextafter(f.Low*marks.WidestRange, 0), f.Value)
 	}
 	return f
+}
+
+// Collapsed reports whether the top load got clearly less done than a lighter one.
+func (m *Model) Collapsed() bool { return marks.AsFast*m.Top.Rate < m.Best.Rate }
+
+// reached is what the top load gets without any change.
+func (j *Judgement) reached() float64 {
+	if j.Limit == nil || j.Load.Arrivals > 0 || j.Collapsed() && j.Limit.Is(Cores) {
+		return j.Top.Rate
+	}
+	return j.Limit.PerSecond()
 }
 
 func (j *Judgement) bound(changes []Change, o outlook) (perSecond float64, next *Rung) {

@@ -2,6 +2,7 @@ package resource
 
 import (
 	"math"
+	"slices"
 
 	"github.com/chokepoint/chokepoint/internal/diagnose/marks"
 	"github.com/chokepoint/chokepoint/internal/diagnose/model"
@@ -36,10 +37,13 @@ func connectionLimit(s *study.Study) []model.Resource {
 		return nil
 	}
 	refused, churn := s.Refusing() || s.FailingAnyway() || s.Top.Tap.Errors[study.TooManyConnections] > 0, s.Churn(s.Top)
+	clients := s.Clients()
+	ours := s.MostConnections(func(c record.Client) bool { return slices.Contains(clients, c) })
 	for _, q := range quotas(s) {
 		// Short-lived connections are rarely all in one sample. A count well over
 		// the limit belongs to a superuser, whom it does not bind.
-		full := q.most >= q.limit && (refused || allBusy(s) >= marks.Half) || refused && float64(q.most) >= marks.OneKey*float64(q.limit) && churn > 0
+		room := q.limit - max(q.most-ours, 0)
+		full := q.most >= q.limit && (refused || allBusy(s) >= marks.Half) || refused && float64(ours) >= marks.OneKey*float64(room) && churn >= marks.SomeChurn
 		if q.limit <= 0 || !full || q.most > q.limit+marks.EdgeRequests {
 			continue
 		}

@@ -53,9 +53,10 @@ func remoteCores(s *study.Study) model.Resource {
 	bareMS, given := s.Weighted(demandMS).Sum(), s.Run.Header.DBCores
 	r := cores(s, DatabaseCores, given, all)
 	r.DemandMS, r.Source, r.Sign, r.Error = demandMS, model.Sampled, Slowing, model.Estimate(marks.BusyCPU)
-	slowing := sureIf(bareMS > 0 && running >= 2, marks.Slowed.At(facts.Ratio(s.Top.PerRequestMS(running), bareMS)))
+	slowing := sureIf(bareMS > 0 && running >= 2 && all >= marks.Half*given, marks.Slowed.At(facts.Ratio(s.Top.PerRequestMS(running), bareMS)))
 	r.Sure = marks.Inferred * max(r.Sure, slowing) * marks.MostlyWaiting.At(facts.Ratio(running, s.Top.DB.Busy))
 	if given == 0 && r.Sure > 0 {
+		r.Traits |= model.Doubtful
 		// All who run get alike, so the requests' cores tell how many there are.
 		r.Capacity, r.Source, r.Full = max(math.Round(s.Top.Rate*bareMS/1000*all/running), 1), model.Derived, 1
 	}

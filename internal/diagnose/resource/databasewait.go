@@ -51,11 +51,18 @@ func databaseWaits(s *study.Study) []model.Resource {
 			// With the cores full, whoever is waited for is itself waiting for a core.
 			Owes: wasted(facts.Tally[model.Place]{model.DatabaseCores: 1}),
 		}
-		if r.Sure == 0 {
-			continue
-		}
 		if bareMS := s.Weighted(r.DemandMS).Sum(); bareMS > 0 {
 			r.Capacity = max(math.Round(s.Top.Rate*bareMS/1000), 1)
+			// A wait that load does not lengthen has room for more. But a flush that is most
+			// of a request is the thing to mend, whatever else would help too.
+			slowed := marks.Slowed.At(s.Top.PerRequestMS(db.Parts[w.part]) / bareMS)
+			r.Sure *= max(slowed, sureIf(w.limit == result.WALFlush, marks.OfResponse.At(bareMS/s.BareMS)))
+			if slowed < marks.Half && allBusy(s) >= marks.Half {
+				r.Lookalikes = []result.Limit{result.Pool}
+			}
+		}
+		if r.Sure == 0 {
+			continue
 		}
 		r.Statement = db.Running.Top()
 		lifted := removal(r.ID)

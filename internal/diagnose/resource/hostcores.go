@@ -71,6 +71,9 @@ func nameAfterMainUser(s *study.Study, r *model.Resource) {
 	if stranger := books.Strangers.Top(); stranger != Idle && books.Strangers[stranger] >= marks.Much*books.Cores {
 		users[result.HostCPU] = books.Strangers[stranger]
 	}
+	if books.Service == nil { // it may be among the other programs
+		users[result.HostCPU] = books.Requests.Others + books.Strangers.Sum()
+	}
 	main, share := users.Most()
 	if share < marks.MainUser.To {
 		r.Lookalikes = []result.Limit{result.HostCPU}

@@ -39,6 +39,9 @@ func hotKeys(s *study.Study) []model.Resource {
 		}
 	}
 	for _, c := range s.Classes {
+		if !c.Apart {
+			continue
+		}
 		for _, held := range s.HeldBy(c) {
 			row := held.Limit == result.RowLock
 			if !held.Steady || s.HeldAtOnce(held) || row && (s.Tapped() || !mayUpdate(s, c, held.Object)) {

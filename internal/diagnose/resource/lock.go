@@ -57,6 +57,7 @@ func queuedLock(s *study.Study, q *study.LockQueue) model.Resource {
 	inUse := s.Top.Rate * s.Weighted(r.DemandMS).Sum() / 1000
 	if inUse == 0 && q.Foreign < marks.Half {
 		r.DemandMS, r.Source = holdsUnderLoad(s, q), model.Derived
+		r.Traits |= model.Doubtful // no request was seen to hold it alone
 	}
 
 	// A lock with a waiter is in use. That does not hold for a table's rows taken

@@ -22,6 +22,9 @@ func rateLimit(s *study.Study) []model.Resource {
 	if s.Top.ErrorShare("429") < marks.Negligible || capped(s) && s.Top.DB.Busy >= (1-marks.Negligible)*math.Round(s.Top.Connections.InUse) {
 		return nil
 	}
+	if s.BareMS > 0 && s.Top.ErrorShare("429") < marks.Half && s.Top.MeanMS > marks.Stretched.To*s.BareMS {
+		return nil // those that it admits queue for something else
+	}
 	r := guard(RateLimit, result.Service, model.Service)
 	refused := model.ByClass{}
 	for _, requests := range s.Top.Requests {

@@ -66,7 +66,7 @@ func measured(s *study.Study, l *study.Level) model.Measured {
 
 func shortfall(s *study.Study) model.Shortfall {
 	switch pressure := s.PressureAt(s.Top); {
-	case pressure == study.Slack:
+	case pressure == study.Slack && (!s.Refusing() || len(s.Bare) == 0):
 		return model.None
 	case pressure == study.Saturated:
 		return model.Certain

@@ -29,7 +29,8 @@ const (
 // serial describes a service that behaves like one request at a time, for all
 // of a request or a part of it. A mutex cannot be seen, only its effects.
 func serial(s *study.Study) []model.Resource {
-	if !s.QueuesOutside() {
+	// A rate that is met says nothing of how many could pass at once.
+	if !s.QueuesOutside() || s.KeptUp() {
 		return nil
 	}
 	r := hidden(s, Serial, result.ServiceSerial)

@@ -74,7 +74,7 @@ func eventLoops(s *study.Study) []model.Resource {
 	case used >= marks.Full.From:
 		// On full cores, one each is also just what a fair scheduler gives two busy programs.
 		r = cores(s, EventLoops, n, n*used)
-		r.Sure, r.Traits = r.Sure*marks.Inferred, r.Traits|model.Unsized
+		r.Sure, r.Traits = r.Sure*marks.Inferred, r.Traits|model.Hidden
 		r.Owes[model.DatabaseCores] = marks.Half * facts.Ratio(books.Database.InUse(), n*used)
 	default:
 		// Its threads may share an interpreter's lock; it was never seen to use more than a core.

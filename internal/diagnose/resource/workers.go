@@ -2,6 +2,7 @@ package resource
 
 import (
 	"math"
+	"slices"
 
 	"github.com/chokepoint/chokepoint/internal/diagnose/facts"
 	"github.com/chokepoint/chokepoint/internal/diagnose/marks"
@@ -30,8 +31,14 @@ func workers(s *study.Study) []model.Resource {
 	}
 	r.Capacity, r.Source, r.Sure = math.Round(slots), model.Derived, marks.ByElimination
 	r.Fixes = []model.Fix{{Remedy: MoreWorkers, Change: removal(r.ID)}}
-	if c := s.Top.Connections; capped(s) && c.Live >= marks.MostRequests*math.Round(c.InUse) {
-		r.Lookalikes = []result.Limit{result.Pool} // held while idle, for a part of each request
+	// A pool may be held while idle, stand beside another process's few idle connections, or be one of several.
+	c, full := s.Top.Connections, marks.PoolFull.To
+	if capped(s) && c.Live >= marks.MostRequests*math.Round(c.InUse) || s.Top.DB.Busy >= full*c.InUse && c.Spare < c.InUse || c.Busiest >= full {
+		r.Lookalikes = []result.Limit{result.Pool}
+	}
+	// Cores that cannot be seen may be full of background work, which slows one user as much as many.
+	if (s.Top.CPU == nil || s.Top.CPU.Database == nil) && slices.ContainsFunc(s.Sources, func(source *study.Source) bool { return source.Parts[result.PartCPU] >= 1 }) {
+		r.Lookalikes = append(r.Lookalikes, result.DBCPU)
 	}
 	if facts.Ratio(s.Reconnects().ResponseMS, s.BareMS) >= marks.Connecting.To {
 		r.Limit, r.Lookalikes, r.Fixes = result.Connecting, []result.Limit{result.Service}, append(poolingFixes(s), r.Fixes...)

@@ -113,6 +113,18 @@ func (s *Study) findClients() {
 		}
 	}
 	prefer(func(id int) bool { return s.InWatchedDatabase(s.Run.Clients[id]) })
+	// One user sets the service to work too. Who was idle then, and is unlike it, merely ran at the time.
+	lone := s.workingAlone(facts.Keys(growth), byClient)
+	runs := s.statementsByClient(s.Top)
+	prefer(func(id int) bool {
+		return slices.ContainsFunc(lone, func(other int) bool {
+			a, b := s.Run.Clients[id], s.Run.Clients[other]
+			return a.Role == b.Role && a.Application == b.Application || slices.ContainsFunc(facts.Keys(runs[id]), func(statement record.StatementID) bool {
+				_, both := runs[other][statement]
+				return both && s.Statement(statement).Table != ""
+			})
+		})
+	})
 	after := effort(s.Settle, byClient)
 	prefer(func(id int) bool { return loaded[id] > marks.Grown*max(alone[id], after[id]) })
 	for id, grew := range growth {
@@ -122,111 +134,22 @@ func (s *Study) findClients() {
 	}
 }
 
-// findChores finds background work inside the service's own pool: statements
-// that run at rest and no more under load, on connections that requests use too.
-func (s *Study) findChores() {
-	if s.Rest == nil {
-		return
-	}
-	atRest := s.statementsByClient(s.Rest)
-	loaded, runs := s.statementsByClient(s.Top), map[int]map[record.StatementID]bool{}
-	for _, l := range slices.Concat([]*Level{s.Rest}, s.Levels, s.Lone()) {
-		s.eachBackend(l, func(b record.Backend) {
-			if atWork(b) && !s.isControl(b.Statement) {
-				if runs[b.PID] == nil {
-					runs[b.PID] = map[record.StatementID]bool{}
-				}
-				runs[b.PID][b.Statement] = true
-			}
-		})
-	}
-	for _, client := range facts.Keys(atRest) {
-		chores := map[record.StatementID]bool{}
-		for id, busy := range atRest[client] {
-			if loaded[client][id] <= marks.Grown*busy+marks.MoreWork && (busy >= marks.AtWork/2 || loaded[client][id] < marks.AtWork/2) {
-				chores[id] = true
-			}
-		}
-		if pids := s.workers(client, chores); s.sharesPool(client, pids, runs, atRest[client]) {
-			s.cast.clients[client] = true
-			for id := range chores {
-				s.cast.chores[id] = atRest[client][id] >= marks.AtWork/2
-			}
-			for pid := range pids {
-				delete(s.cast.strangers, pid)
+// workingAlone returns the groups that work beyond their rest in every step with
+// one user, or in any probe.
+func (s *Study) workingAlone(ids []int, byClient func(record.Backend) int) []int {
+	atRest, ones, probes := effort(s.Rest, byClient), facts.Tally[int]{}, facts.Tally[int]{}
+	for _, l := range s.Lone() {
+		for id, work := range effort(l, byClient) {
+			switch {
+			case work < atRest[id]+marks.Trace:
+			case l.Probe != "":
+				probes[id]++
+			default:
+				ones[id]++
 			}
 		}
 	}
-}
-
-// statementsByClient is the mean number of backends busy with each statement,
-// lock waits aside. One that ran but was never caught at it is there with 0.
-func (s *Study) statementsByClient(l *Level) map[int]facts.Tally[record.StatementID] {
-	busy := map[int]facts.Tally[record.StatementID]{}
-	s.eachBackend(l, func(b record.Backend) {
-		if !atWork(b) || s.Run.Clients[b.Client].Type != "" {
-			return
-		}
-		if busy[b.Client] == nil {
-			busy[b.Client] = facts.Tally[record.StatementID]{}
-		}
-		var weight float64
-		if facts.Busy(b) && !facts.IsLockPart(facts.Part(b)) {
-			weight = 1 / float64(len(l.Samples.List))
-		}
-		busy[b.Client][b.Statement] += weight
-	})
-	return busy
-}
-
-// workers returns the backends of a group that run any of the statements.
-func (s *Study) workers(client int, statements map[record.StatementID]bool) map[int]bool {
-	pids := map[int]bool{}
-	for _, l := range []*Level{s.Rest, s.Top} {
-		s.eachBackend(l, func(b record.Backend) {
-			if b.Client == client && facts.Busy(b) && statements[b.Statement] && !s.isControl(b.Statement) {
-				pids[b.PID] = true
-			}
-		})
-	}
-	return pids
-}
-
-// sharesPool reports whether requests run on the backends that do a group's
-// background work. In a pool that the background fills, a quick request is
-// hardly ever caught. It then shows in the server's count of transactions.
-func (s *Study) sharesPool(client int, pids map[int]bool, runs map[int]map[record.StatementID]bool, atRest facts.Tally[record.StatementID]) bool {
-	var mixed bool
-	for pid := range pids {
-		for id := range runs[pid] {
-			_, restless := atRest[id]
-			mixed = mixed || !restless && s.runsElsewhere(id, pid, runs)
-		}
-	}
-	if s.cast.clients[client] || len(s.cast.clients) > 0 {
-		return mixed && s.cast.clients[client]
-	}
-	if len(pids) < 2 || !s.InWatchedDatabase(s.Run.Clients[client]) {
-		return false
-	}
-	perSecond := func(l *Level) float64 {
-		return facts.Ratio(float64(l.Counters.Transactions), l.Counters.Span.Seconds())
-	}
-	calm := s.Rest
-	if len(s.Ones) > 0 {
-		calm = s.Ones[0]
-	}
-	return mixed || s.Top.Rate > calm.Rate && perSecond(s.Top)-perSecond(calm) >= (s.Top.Rate-calm.Rate)/marks.CounterLag
-}
-
-// runsElsewhere reports whether another backend runs a statement too.
-func (s *Study) runsElsewhere(id record.StatementID, pid int, runs map[int]map[record.StatementID]bool) bool {
-	for other, statements := range runs {
-		if other != pid && statements[id] {
-			return true
-		}
-	}
-	return false
+	return slices.DeleteFunc(ids, func(id int) bool { return probes[id] == 0 && ones[id] < float64(max(len(s.Ones), 1)) })
 }
 
 func (s *Study) eachBackend(l *Level, visit func(record.Backend)) {

@@ -149,25 +149,27 @@ func (s *Study) measureClasses() {
 		s.Classes = nil
 		s.findClasses() // in the steady part's mix
 	}
+	mixSamples, mixSpanMS, _ := s.pool(s.Bare)
+	mixDB, during := s.occupy(mixSamples), s.samplesByRequest()
 	for _, c := range s.Classes {
 		if c.levels = s.Bare; s.Mixed() {
 			c.levels = slices.DeleteFunc(slices.Clone(s.Probes), func(l *Level) bool {
 				return l.Probe != c.Name || l.MeanMS == 0 || l.Gap || l.Unsteady
 			})
 		}
-		switch during := s.samplesDuring(c.Name); {
+		switch {
 		case len(c.levels) > 0:
 			c.Apart = true
 			c.Samples, c.SpanMS, c.LoneCPU = s.pool(c.levels)
 			if s.Mixed() {
 				c.SpanMS *= c.BareMS / c.levels[0].MeanMS // a disturbed probe stretches every part alike
 			}
-		case len(during) >= marks.FewSamples:
-			c.Apart, c.Samples, c.SpanMS = true, during, c.BareMS
+		case len(during[c.Name]) >= marks.FewSamples:
+			c.Apart, c.Samples, c.SpanMS = true, during[c.Name], c.BareMS
 		default:
-			c.Samples, c.SpanMS, _ = s.pool(s.Bare)
-			c.SpanMS *= facts.Ratio(c.BareMS, s.BareMS)
-			c.Apart = !s.Mixed()
+			c.Apart, c.Samples, c.SpanMS = !s.Mixed(), mixSamples, mixSpanMS*facts.Ratio(c.BareMS, s.BareMS)
+			c.DB = mixDB.Over(c.SpanMS)
+			continue
 		}
 		c.DB, c.Runs = s.occupy(c.Samples).Over(c.SpanMS), s.statementsRun(c)
 	}
@@ -190,12 +192,13 @@ func (s *Study) pool(levels []*Level) (samples []facts.Sample, spanMS float64, c
 	return samples, 1000 * facts.Ratio(seconds, requests), cpu.Times(facts.Ratio(1, timed))
 }
 
-func (s *Study) samplesDuring(name string) []facts.Sample {
-	var samples []facts.Sample
+// samplesByRequest splits a lone user's samples by the request that was under way.
+func (s *Study) samplesByRequest() map[string][]facts.Sample {
+	samples := map[string][]facts.Sample{}
 	for _, l := range s.Ones {
 		for _, sample := range l.Samples.List {
-			if sample.During == name && name != "" {
-				samples = append(samples, sample)
+			if sample.During != "" {
+				samples[sample.During] = append(samples[sample.During], sample)
 			}
 		}
 	}

@@ -20,6 +20,8 @@ type Connections struct {
 	InUse, Spare float64
 	// Chores are those busy with background work.
 	Chores float64
+	// Busiest is the part of its connections that the busiest group of clients keeps busy.
+	Busiest float64
 }
 
 // Open is all of them.
@@ -36,6 +38,7 @@ func (s *Study) countConnections(l *Level) Connections {
 	}
 	var c Connections
 	uses, work := map[int]*use{}, map[record.StatementID]bool{}
+	open, busy := facts.Tally[int]{}, facts.Tally[int]{}
 	each := facts.Ratio(1, float64(len(l.Samples.List)))
 	s.eachBackend(l, func(b record.Backend) {
 		if !s.cast.pooled(b) {
@@ -43,6 +46,9 @@ func (s *Study) countConnections(l *Level) Connections {
 		}
 		if uses[b.PID] == nil {
 			uses[b.PID] = &use{}
+		}
+		if open[b.Client] += each; facts.Busy(b) {
+			busy[b.Client] += each
 		}
 		u := uses[b.PID]
 		u.present, u.last = u.present+each, b.Statement
@@ -57,6 +63,11 @@ func (s *Study) countConnections(l *Level) Connections {
 			c.Chores += each
 		}
 	})
+	for client, n := range open {
+		if n >= marks.OneHolder {
+			c.Busiest = max(c.Busiest, busy[client]/n)
+		}
+	}
 	for _, pid := range facts.Keys(uses) {
 		// An idle connection whose last statement is not the load's, nor a
 		// driver's greeting, belongs to another pool or a listener.

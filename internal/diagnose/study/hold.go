@@ -36,17 +36,12 @@ func (s *Study) SampledHold(c *Class, limit result.Limit, object string) Hold {
 			continue
 		}
 		samples++
-		backends := sample.ByPID()
-		i := slices.IndexFunc(sample.Locks.Held, func(lock record.HeldLock) bool {
-			holder := backends[lock.PID]
-			return s.Ours(holder) && holds(lock, holder, limit, object)
-		})
-		if i < 0 {
-			continue
-		}
-		if holder := backends[sample.Locks.Held[i].PID]; facts.Part(holder) == result.PartIdleTx {
+		holder, held := s.holder(sample, limit, object)
+		switch {
+		case !held:
+		case facts.Part(holder) == result.PartIdleTx:
 			h.IdleAfter[holder.Statement]++
-		} else {
+		default:
 			h.Running[holder.Statement]++
 		}
 	}
@@ -55,6 +50,21 @@ func (s *Study) SampledHold(c *Class, limit result.Limit, object string) Hold {
 	h.IdleMS = h.IdleAfter.Sum()
 	h.MS = h.IdleMS + h.Running.Sum()
 	return h
+}
+
+// holder returns a request's backend that holds a lock in a sample.
+func (s *Study) holder(sample facts.Sample, limit result.Limit, object string) (record.Backend, bool) {
+	for _, lock := range sample.Locks.Held {
+		if lock.Table != object && lock.Key != object {
+			continue
+		}
+		for _, b := range sample.Backends {
+			if b.PID == lock.PID && s.Ours(b) && holds(lock, b, limit, object) {
+				return b, true
+			}
+		}
+	}
+	return record.Backend{}, false
 }
 
 func holds(lock record.HeldLock, holder record.Backend, limit result.Limit, object string) bool {
@@ -149,8 +159,9 @@ func (s *Study) Contenders(q *LockQueue) []*Class {
 			}
 		}
 	}
+	ids := facts.Keys(seen)
 	contenders := slices.DeleteFunc(slices.Clone(s.Classes), func(c *Class) bool {
-		return !slices.ContainsFunc(facts.Keys(seen), func(id record.StatementID) bool { return seen[id] >= marks.Negligible && c.Runs[id] > 0 })
+		return !slices.ContainsFunc(ids, func(id record.StatementID) bool { return seen[id] >= marks.Negligible && c.Runs[id] > 0 })
 	})
 	if len(contenders) == 0 {
 		return s.Classes

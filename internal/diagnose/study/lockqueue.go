@@ -103,7 +103,7 @@ func (s *Study) gather(samples []facts.Sample, tables map[record.StatementID]fac
 	var queues []*LockQueue
 	for _, sample := range samples {
 		backends := sample.ByPID()
-		waits := map[int]record.LockWait{}
+		waits, heads := map[int]record.LockWait{}, map[int]record.LockWait{}
 		for _, wait := range sample.Locks.Waits {
 			waits[wait.PID] = wait
 		}
@@ -112,7 +112,7 @@ func (s *Study) gather(samples []facts.Sample, tables map[record.StatementID]fac
 			if waiter, seen := backends[wait.PID]; !seen || s.Ours(waiter) != ours {
 				continue
 			}
-			head := headOfLine(wait, waits)
+			head := headOfLine(wait, waits, heads)
 			limit, object, statement := lockLimit(head), head.Table, backends[head.PID].Statement
 			if limit == result.RowLock && object == "" {
 				if object = tables[statement].Top(); object == "" {
@@ -151,19 +151,17 @@ func (s *Study) gather(samples []facts.Sample, tables map[record.StatementID]fac
 }
 
 // headOfLine follows a chain to the wait next to its root. Whoever queues
-// behind a waiter is held up by what that waiter waits for.
-func headOfLine(wait record.LockWait, waits map[int]record.LockWait) record.LockWait {
-	if wait.Cycle {
-		return wait
+// behind a waiter is held up by what that waiter waits for. heads keeps the
+// answers of one sample, since a long chain would be walked from every link.
+func headOfLine(wait record.LockWait, waits, heads map[int]record.LockWait) record.LockWait {
+	if head, known := heads[wait.PID]; known {
+		return head
 	}
-	for range waits {
-		ahead, waiting := waits[wait.Blocker]
-		if !waiting {
-			break
-		}
-		wait = ahead
+	heads[wait.PID] = wait // which also ends a cycle
+	if ahead, waiting := waits[wait.Blocker]; waiting && !wait.Cycle {
+		heads[wait.PID] = headOfLine(ahead, waits, heads)
 	}
-	return wait
+	return heads[wait.PID]
 }
 
 func lockLimit(wait record.LockWait) result.Limit {

@@ -170,7 +170,8 @@ func (s *Study) Damage() Damage {
 	}
 	cutOff := s.Top.ErrorShare(record.ErrorRefused, record.ErrorReset, record.ErrorProtocol, record.ErrorNetwork, record.ErrorTLS, record.ErrorDNS)
 	// A service that is merely overloaded fails all the time; one that restarts, for a while.
-	burst := slices.ContainsFunc(s.Top.Whole.Intervals, func(v facts.Interval) bool { return v.Failed == 0 && v.OK > 0 })
+	burst := slices.ContainsFunc(s.Top.Whole.Intervals, func(v facts.Interval) bool { return v.Failed == 0 && v.OK > 0 }) &&
+		slices.ContainsFunc(s.Top.Whole.Intervals, func(v facts.Interval) bool { return v.Failed > 0 && v.OK == 0 })
 	if cutOff > marks.Broken || burst && cutOff+s.Top.ErrorShare("502") > marks.Negligible || s.Top.ErrorShare(record.ErrorRefused) > marks.Trace {
 		return Restarted
 	}
@@ -183,7 +184,7 @@ func (s *Study) Damage() Damage {
 // Disturbed reports whether anything but the load shaped the top level, or it
 // has too little in it to be sure of.
 func (s *Study) Disturbed() bool {
-	stalled := slices.ContainsFunc(s.Stalls, func(stall Stall) bool { return !stall.Usual })
+	stalled := slices.ContainsFunc(s.Stalls, func(stall Stall) bool { return !stall.Usual && stall.Level == s.Top })
 	return stalled || len(s.Starved()) > 0 || s.Unbalanced() || s.BareMS == 0 || !s.SeesDatabase()
 }
 

@@ -20,7 +20,7 @@ type Stall struct {
 	// Behind is the lock that requests waited for meanwhile, if that explains it.
 	Behind *LockQueue
 	// Usual is set when that lock holds requests up again and again, or for the
-	// whole step. It is then a part of the steady state, and stays in the figures.
+	// whole step, or when replies just come in convoys. It is then a part of the steady state, and stays in the figures.
 	Usual bool
 }
 
@@ -75,7 +75,7 @@ func (s *Study) leastStallMS(l *Level) float64 {
 		// Alone, every request is a gap, and a service's requests vary.
 		usualMS = max(usualMS, facts.MS(l.Total.OK.Quantile(marks.MostRequests)))
 	}
-	var thinkMS float64
+	thinkMS := max(l.ThinkMS, facts.Ratio(facts.MS(l.Ended.Paused), float64(l.Ended.Pauses)))
 	for _, r := range s.Run.Header.Requests {
 		thinkMS = max(thinkMS, facts.MS(r.Think))
 	}
@@ -107,7 +107,11 @@ func (s *Study) waitedFor(l *Level, gap facts.Period) *LockQueue {
 func (s *Study) usual(stall Stall) bool {
 	q := stall.Behind
 	if q == nil {
-		return false
+		// Users who share something and start together finish together, once in each response time.
+		l := stall.Level
+		again := slices.ContainsFunc(s.Stalls, func(other Stall) bool { return other.Level == l && other.From != stall.From })
+		return !stall.Own && l.Users > 1 && (again || l.Seconds() < marks.StallTimes*stall.Length().Seconds()) &&
+			facts.MS(stall.Length()) <= marks.AsFast*facts.MS(l.Total.OK.Quantile(0.5)) && l.Ended.EndedOK > 0
 	}
 	same := func(other *LockQueue) bool { return other != nil && other.Limit == q.Limit && other.Object == q.Object }
 	again := slices.ContainsFunc(s.Stalls, func(other Stall) bool { return same(other.Behind) && !other.Overlaps(stall.Period) })
@@ -172,13 +176,14 @@ func (s *Study) Starved() []Starved {
 		for _, r := range l.Requests {
 			worst.UsualMS = max(worst.UsualMS, facts.MS(r.OK.Quantile(0.5)))
 		}
-		// Waits that fall off as evenly as a queue's do are no starving.
-		leastMS := max(marks.StarvedMS, marks.StarvedTimes*worst.UsualMS)
+		// A long tail that many requests have is no starving.
+		leastMS := max(marks.StarvedMS, marks.StarvedTimes*worst.UsualMS, marks.Grown*facts.MS(l.Total.OK.Quantile(1-marks.Trace*marks.Grown)))
 		for _, v := range l.Whole.Intervals {
 			n := v.Ages.Count() - v.Ages.CountBelow(time.Duration(leastMS*float64(time.Millisecond)))
 			waited := facts.Period{From: v.To - v.Ages.Quantile(1), To: v.To}
 			stalled := slices.ContainsFunc(s.Stalls, func(stall Stall) bool { return stall.Overlaps(waited) })
-			if n > 0 && v.OK > 0 && !stalled && time.Duration(n)*waited.Length() > time.Duration(worst.Count)*worst.Length() {
+			several := n > 1 || n == 1 && facts.MS(waited.Length()) >= 2*leastMS
+			if several && v.OK > 0 && !stalled && time.Duration(n)*waited.Length() > time.Duration(worst.Count)*worst.Length() {
 				worst.Period, worst.Count = waited, n
 			}
 		}

@@ -51,7 +51,14 @@ func (s *Study) Retries() float64 {
 	if len(s.Ones) == 0 || s.Ones[0] == s.Top {
 		return 0
 	}
-	return max(s.rollbacks(s.Top)-marks.CounterLag*max(s.rollbacks(s.Ones[0]), 0), 0)
+	first, loaded := s.Ones[0].Counters, s.Top.Counters
+	retries := s.rollbacks(s.Top) - marks.CounterLag*max(s.rollbacks(s.Ones[0]), 0)
+	// As a part of the transactions, the counters' lag cancels out.
+	if first.Transactions >= marks.FewRequests {
+		usual := float64(first.Rollbacks) / float64(first.Transactions) * float64(loaded.Transactions)
+		retries = min(retries, facts.Ratio(float64(loaded.Rollbacks)-marks.AsFast*usual, float64(s.Top.EndedEver)))
+	}
+	return max(retries, 0)
 }
 
 // rollbacks is those of a level that nothing else explains, for each request.
