@@ -184,3 +184,29 @@ func TestThinkTimeAndOneSlowRequestAreNoDisturbance(t *testing.T) {
 		}
 	}
 }
+
+func TestConnectionsThatOnlyPollAreNotSpare(t *testing.T) {
+	listeners := busyWith(16, 700, 1, reportID, "")
+	for i := range listeners {
+		listeners[i].State, listeners[i].StateUS, listeners[i].StatementUS = record.StateIdle, 200_000, 200_000
+	}
+	one, top := poolOfFour(sleeping)
+	one.backends, top.backends = append(one.backends, listeners...), append(top.backends, listeners...)
+	r := watched().play(rest(listeners), one, top).end(t)
+	wantLimit(t, r, result.Pool)
+	wantText(t, []string{r.Verdict.Summary}, "16 more that only repeat `SELECT sum(total) FROM orders`")
+}
+
+func TestOneFullCoreThatOtherRequestsPassIsNoEventLoop(t *testing.T) {
+	header := record.Header{Requests: []record.RequestInfo{{Name: "browse", Weight: 9}, {Name: "pay", Weight: 1}}}
+	probe := func(name string, perSecond, cores float64) scene {
+		return scene{Step: record.Step{Purpose: record.PurposeProbe, Probe: name}, name: name, perSecond: perSecond, latencyMS: 1000 / perSecond,
+			backends: active(1, ""), resting: true, databaseCores: 0.01, serviceCores: cores}
+	}
+	for browseMS, want := range map[float64]result.Limit{5: result.ServiceSerial, 70: result.Service} {
+		top := scene{Step: users(16), perSecond: 200, mix: map[string]float64{"browse": browseMS, "pay": 800 - 9*browseMS},
+			backends: append(active(1, ""), spare(9)...), resting: true, databaseCores: 0.1, serviceCores: 1}
+		one := scene{Step: users(1), perSecond: 100, mix: map[string]float64{"browse": 5, "pay": 50}, backends: active(1, ""), resting: true}
+		wantLimit(t, newScript(header, monitored()).play(one, top, probe("browse", 200, 0.02), probe("pay", 20, 0.98)).end(t), want)
+	}
+}

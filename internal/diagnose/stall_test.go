@@ -97,18 +97,19 @@ func TestARestartGetsNoVerdict(t *testing.T) {
 }
 
 func TestUsersWhoWaitWhileOthersAreServedAreStarved(t *testing.T) {
-	top := healthy(10)
+	top := healthy(9)
 	top.Step = users(16)
 	top.each = func(half int) record.Record {
 		var ages record.Histogram
-		for range 6 {
+		for range 7 {
 			ages.Add(time.Duration(half)*time.Second/2 + 2*time.Second)
 		}
 		return record.Record{Load: &record.Load{Ages: ages}}
 	}
 	r := watched().play(healthy(1), top).end(t)
+	wantLimit(t, r, result.None)
 	f := findingOf(t, r, result.StarvedUsers)
-	if wantText(t, f.Evidence, "6 requests had waited for up to 3.50 s"); r.Verdict.Confidence == result.High {
+	if wantText(t, f.Evidence, "7 requests had waited for up to 3.50 s"); r.Verdict.Confidence == result.High {
 		t.Errorf("the verdict is %+v", r.Verdict)
 	}
 }

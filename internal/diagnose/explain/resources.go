@@ -137,6 +137,10 @@ func (c Case) poolWords(r model.Rung) words {
 	case len(r.Lookalikes) > 0:
 		w.notes = []string{whole(r.Capacity, "worker") + " with a connection each would look the same."}
 	}
+	if n, id := c.Pollers(); float64(n) >= marks.Much*r.Capacity {
+		w.notes = append(w.notes, fmt.Sprintf("The service has %s more that only repeat %s. If they come from the same pool, they are what leaves it so small.",
+			units.Integer(int64(n)), c.quote(id)))
+	}
 	return w
 }
 

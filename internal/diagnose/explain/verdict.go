@@ -58,6 +58,9 @@ func (c Case) name(v *result.Verdict, r model.Rung, plan []model.Step) []string 
 		lines = append(lines, fmt.Sprintf("That is with %s. With %s throughput fell to %s, and the evidence and predictions are for that load.",
 			load(c.Best), load(c.Top), c.rate(c.Top.Peak())))
 	}
+	if c.Judgement.Short == model.None {
+		lines = append(lines, "That is at this load. More users would still add throughput, but each spends most of its time waiting.")
+	}
 	if c.Judgement.Short == model.Queueing {
 		lines = append(lines, c.keptUpByQueueing(r))
 	}

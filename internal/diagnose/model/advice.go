@@ -115,7 +115,7 @@ func (j *Judgement) Confidence() result.Confidence {
 	switch {
 	case j.Score < marks.Half || lead < marks.Minor:
 		return result.Low
-	case j.Score < marks.Confident || lead < marks.Lead || j.Limit.Is(Hidden|Doubtful) || len(j.Limit.Lookalikes) > 0 || unexplained:
+	case j.Score < marks.Confident || lead < marks.Lead || j.Limit.Is(Hidden|Doubtful) || len(j.Limit.Lookalikes) > 0 || unexplained || j.Short == None && j.Limit.Costs == Hold:
 		return result.Medium
 	}
 	return result.High

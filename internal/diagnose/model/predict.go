@@ -135,9 +135,10 @@ func (j *Judgement) remaining(changes []Change, o outlook) []Rung {
 			rungs[i].Mix = j.Weights
 		}
 		// What is left of a request gets cheaper still when many more pass: they find
-		// warm caches, and share wake-ups.
+		// warm caches, and share wake-ups. A long computation gains nothing by that.
 		if gain := facts.Ratio(after.Ceiling(r.Mix), r.PerSecond()); r.Is(Cores) && r.Sure > 0 && gain > 1 && after.Capacity == r.Capacity {
-			after.DemandMS = after.DemandMS.Times(math.Pow(gain, -o.gain(Estimate(marks.Economy))))
+			short := min(facts.Ratio(marks.WakeMS, after.MeanMS(r.Mix)), 1)
+			after.DemandMS = after.DemandMS.Times(math.Pow(gain, -short*o.gain(Estimate(marks.Economy))))
 		}
 		if rungs[i].Resource = after; r.Error == (Estimate{}) {
 			rungs[i].Error = j.drawError()

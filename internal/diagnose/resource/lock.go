@@ -123,7 +123,8 @@ func heldByOthers(s *study.Study, q *study.LockQueue, r *model.Resource) {
 	r.Background = q.HolderSources.Times(r.Capacity * r.Full * q.Foreign / q.HolderSources.Sum())
 	r.Statement = q.HolderStatements.Top()
 	waitMS := s.ByClass(func(c *study.Class) float64 { return c.DB.LockWaits() })
-	if q.Waiters >= marks.Starving*s.Top.Present {
+	// Those who wait for a table all pass together when it is let go, however many they are.
+	if q.Limit != result.TableLock && q.Waiters >= marks.Starving*s.Top.Present {
 		r.Traits |= model.Starves
 	}
 	change := removal(r.ID)

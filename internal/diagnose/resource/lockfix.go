@@ -40,7 +40,7 @@ func lockFixes(s *study.Study, q *study.LockQueue, r model.Resource, holds map[s
 		fix.Remedy = MoveNotify
 	case s.JobQueue(q):
 		fix.Remedy = SkipLocked
-	case mode == "AccessShareLock", mode == "AccessExclusiveLock" && !waiting.ForUpdate:
+	case mode == "AccessShareLock", mode == "AccessExclusiveLock" && !waiting.ForUpdate && q.TupleModes["AccessShareLock"] > 0:
 		fix.Remedy = NoKeyUpdate
 	case len(sites) > 0 && r.Source == model.Tapped:
 		first = tappedLockLast(s, r, class, sites)

@@ -1,6 +1,8 @@
 package resource
 
 import (
+	"slices"
+
 	"github.com/chokepoint/chokepoint/internal/diagnose/facts"
 	"github.com/chokepoint/chokepoint/internal/diagnose/marks"
 	"github.com/chokepoint/chokepoint/internal/diagnose/model"
@@ -81,8 +83,25 @@ func eventLoops(s *study.Study) []model.Resource {
 		r = cores(s, EventLoops, n, n*used)
 		r.Traits |= model.Suspected
 	}
+	if !slowsAll(s) {
+		return nil
+	}
 	r.Grows = model.WithReplicas
 	return ofService(s, r)
+}
+
+// slowsAll reports whether every request waits once the service uses a whole
+// core. Behind a full loop all do. If some pass at once, what is full is a lock
+// around the work of the others.
+func slowsAll(s *study.Study) bool {
+	waitMS := s.ByClass(s.WaitMS)
+	longest := s.Class(waitMS.Top())
+	if waitMS[longest.Name] < longest.BareMS {
+		return true // nothing waits for long, which says nothing
+	}
+	return !slices.ContainsFunc(s.Classes, func(c *study.Class) bool {
+		return c.Share >= marks.Minor && waitMS[c.Name] < marks.Minor*min(longest.LoneCPU.Service, waitMS[longest.Name])
+	})
 }
 
 // workingProcesses returns those that do a fair part of the service's work. With

@@ -15,6 +15,8 @@ import (
 type cast struct {
 	clients   map[int]bool // the groups of backends that requests use
 	strangers map[int]bool // by pid: backends of those groups that only do other work
+	// pollers are those of the strangers that are idle but for a statement now and then.
+	pollers map[int]record.StatementID
 	// chores are the statements that run in the service's pool without any load.
 	chores map[record.StatementID]bool
 }
@@ -51,6 +53,7 @@ func (s *Study) findCast(all []*Level) {
 	}
 	s.findClients()
 	s.findChores()
+	s.findPollers()
 	for _, l := range s.Lone() {
 		s.findLongHolders(l)
 	}

@@ -1,6 +1,7 @@
 package study
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/chokepoint/chokepoint/internal/diagnose/facts"
@@ -113,4 +114,60 @@ func (s *Study) runsElsewhere(id record.StatementID, pid int, runs map[int]map[r
 		}
 	}
 	return false
+}
+
+// findPollers finds backends that repeat a statement with and without load, and
+// never run another. They are nearly always idle, but no request can have them.
+func (s *Study) findPollers() {
+	if s.Rest == nil {
+		return
+	}
+	ran := func(l *Level) map[int]record.StatementID {
+		latest := map[int]record.StatementID{}
+		for _, sample := range l.Samples.List {
+			for _, b := range sample.Backends {
+				if s.cast.pooled(b) && b.Statement != 0 && b.StatementUS < (sample.At-l.Measured.From).Microseconds() {
+					latest[b.PID] = b.Statement
+				}
+			}
+		}
+		return latest
+	}
+	atRest, pollers := ran(s.Rest), ran(s.Top)
+	maps.DeleteFunc(pollers, func(pid int, id record.StatementID) bool {
+		return atRest[pid] != id || s.cast.chores[id] || s.isControl(id)
+	})
+	busy := facts.Tally[int]{}
+	for _, l := range s.Levels {
+		s.eachBackend(l, func(b record.Backend) {
+			if pollers[b.PID] != b.Statement {
+				delete(pollers, b.PID)
+			}
+			if l == s.Top && facts.Busy(b) {
+				busy[b.PID] += 1 / float64(len(l.Samples.List))
+			}
+		})
+	}
+	// Light traffic of the service's own runs the requests' statement at rest too.
+	others := map[record.StatementID]bool{}
+	s.eachBackend(s.Top, func(b record.Backend) {
+		if _, polls := pollers[b.PID]; s.cast.pooled(b) && (!polls && facts.Busy(b) || busy[b.PID] >= marks.AtWork) {
+			others[b.Statement] = true
+		}
+	})
+	maps.DeleteFunc(pollers, func(_ int, id record.StatementID) bool { return others[id] })
+	for pid := range pollers {
+		s.cast.strangers[pid] = true
+	}
+	s.cast.pollers = pollers
+}
+
+// Pollers counts the connections of the service's own name that only repeat a
+// statement, and returns the commonest one.
+func (s *Study) Pollers() (int, record.StatementID) {
+	statements := facts.Tally[record.StatementID]{}
+	for _, id := range s.cast.pollers {
+		statements[id]++
+	}
+	return len(s.cast.pollers), statements.Top()
 }

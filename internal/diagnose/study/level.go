@@ -34,6 +34,9 @@ type Level struct {
 	// Queues are the locks that requests wait for, and OtherQueues those that
 	// the background waits for; the longest first.
 	Queues, OtherQueues []*LockQueue
+
+	// starved is the mean number of users who were left out of the load, and stand in no queue.
+	starved float64
 }
 
 func newLevel(step *facts.Step, run *facts.Run) *Level {

@@ -53,7 +53,7 @@ func (s *Study) PressureAt(l *Level) Pressure {
 	case bareMS > 0:
 		// A step of few response times cannot hold a whole number of them.
 		window := 1000 * l.Seconds()
-		reach := 1000 * okShare * float64(l.Users) / (bareMS + l.ThinkMS) * max(1-bareMS/window, 0)
+		reach := 1000 * okShare * (float64(l.Users) - l.starved) / (bareMS + l.ThinkMS) * max(1-bareMS/window, 0)
 		return grade(facts.Ratio(reach-l.Rate, reach), marks.Users)
 	}
 	lowest := l
@@ -90,7 +90,7 @@ func (s *Study) KeptUp() bool { return s.Top.Arrivals > 0 && s.missedRate(s.Top,
 
 // Queueing is how many of the top level's requests are queueing somewhere: N − X·R₁.
 func (s *Study) Queueing() float64 {
-	present := s.Top.Present
+	present := s.Top.Present - s.Top.starved
 	if s.Top.Arrivals > 0 {
 		present = max(present, s.Top.Rate*s.Top.MeanMS/1000)
 	}

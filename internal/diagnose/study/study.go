@@ -64,6 +64,11 @@ func New(run *facts.Run) *Study {
 		s.look(l)
 	}
 	s.findStalls()
+	for _, starved := range s.Starved() {
+		l := starved.Level
+		within := min(starved.To, l.Measured.To) - max(starved.From, l.Measured.From)
+		l.starved = float64(starved.Count) * facts.Ratio(max(within, 0).Seconds(), l.Seconds())
+	}
 	s.findService()
 	for _, l := range all {
 		l.CPU = s.books(l)
