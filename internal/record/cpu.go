@@ -16,6 +16,8 @@ type CPU struct {
 	// Database and Service are set when they were found on this host.
 	Database *ProcessCPU `json:"database,omitempty"`
 	Service  *ProcessCPU `json:"service,omitempty"`
+	// Nodes are the further servers and the poolers that were.
+	Nodes []NodeCPU `json:"nodes,omitempty"`
 	// Command is the watched command, which is then the real load generator.
 	Command *ProcessCPU `json:"command,omitempty"`
 	// Stolen is the part of Busy that a hypervisor took.
@@ -36,6 +38,12 @@ type Program struct {
 	Client bool `json:"client,omitempty"`
 	// Relay is set for such a pooler or forwarder, which is no Client itself.
 	Relay bool `json:"relay,omitempty"`
+	// Pooler is set for a Relay that is known to pool, and Server for a PostgreSQL
+	// server that the run does not watch. Called is set for either once the
+	// service was seen to hold a connection to it.
+	Pooler bool `json:"pooler,omitempty"`
+	Server bool `json:"server,omitempty"`
+	Called bool `json:"called,omitempty"`
 }
 
 // Thread is the cumulative time of one thread, as the scheduler counts it.
@@ -54,9 +62,11 @@ type ProcessCPU struct {
 	Used time.Duration `json:"used_ns"`
 	// Cores is what these processes may use, by affinity and their own quota.
 	Cores float64 `json:"cores,omitempty"`
+	// Quota is set when a cgroup's quota is what bounds Cores.
+	Quota *Quota `json:"quota,omitempty"`
 	// Processes is how many there are now.
 	Processes int `json:"processes,omitempty"`
-	// Threads are those alive now, for the database, the service and each Client
+	// Threads are those alive now, for each server, pooler, the service and each Client
 	// program. Only the readings at the start and end of a phase have them, and
 	// only on Linux. A backend's PID is the one in pg_stat_activity.
 	Threads []Thread `json:"threads,omitempty"`

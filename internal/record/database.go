@@ -14,6 +14,13 @@ type Server struct {
 	StatStatements bool `json:"stat_statements,omitempty"`
 	// Pooler is set when the sampler's own connection goes through a pooler.
 	Pooler bool `json:"pooler,omitempty"`
+	// Standby is set while it is in recovery. Cluster is its system identifier,
+	// which a primary shares with its standbys; "" if it cannot be read.
+	Standby bool   `json:"standby,omitempty"`
+	Cluster string `json:"cluster,omitempty"`
+	// Provider is "aurora", "rds", "cloudsql", "alloydb", "azure", "neon" or
+	// "supabase", where the server's settings or roles show it.
+	Provider string `json:"provider,omitempty"`
 	// Settings holds pg_settings.setting by name. Sizes are in bytes and times
 	// in milliseconds, whatever unit the server keeps them in.
 	Settings map[string]string `json:"settings,omitempty"`
@@ -46,6 +53,8 @@ type StatementID uint32
 type Statement struct {
 	ID   StatementID `json:"id"`
 	Text string      `json:"text"` // without literals or comments
+	// Cut is set when the server kept only the start of the text.
+	Cut bool `json:"cut,omitempty"`
 }
 
 // State is a backend's pg_stat_activity.state.

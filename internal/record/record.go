@@ -38,6 +38,17 @@ type Record struct {
 	Counters  *Counters  `json:"counters,omitempty"`
 	Usage     *Usage     `json:"usage,omitempty"`
 
+	Replication *Replication `json:"replication,omitempty"`
+	Completion  *Completion  `json:"completion,omitempty"`
+	Origin      *Origin      `json:"origin,omitempty"`
+	Plan        *Plan        `json:"plan,omitempty"`
+	Table       *Table       `json:"table,omitempty"`
+	Catalogue   *Catalogue   `json:"catalogue,omitempty"`
+
+	On        *On        `json:"on,omitempty"`
+	Pooler    *Pooler    `json:"pooler,omitempty"`
+	RemoteCPU *RemoteCPU `json:"remote_cpu,omitempty"`
+
 	CPU   *CPU   `json:"cpu,omitempty"`
 	Gauge *Gauge `json:"gauge,omitempty"`
 	Tap   *Tap   `json:"tap,omitempty"`
@@ -76,6 +87,8 @@ type Header struct {
 	// Tap is set when the run listened on a tap.
 	Tap   *TapInfo `json:"tap,omitempty"`
 	Shard *Shard   `json:"shard,omitempty"`
+	// Nodes are the further servers and the poolers that were watched.
+	Nodes []NodeInfo `json:"nodes,omitempty"`
 }
 
 // RequestInfo describes one named request.
@@ -93,6 +106,8 @@ type TapInfo struct {
 	Listen string `json:"listen"`
 	// Delay is the latency asked for on each round trip.
 	Delay time.Duration `json:"delay_ns,omitempty"`
+	// Pooled is set when the tap stands before a pooler.
+	Pooled bool `json:"pooled,omitempty"`
 }
 
 // Shard places a recording among the others of one distributed run.
@@ -179,6 +194,9 @@ const (
 	SourceGauge    Source = "gauge"
 	SourceService  Source = "service"
 	SourceProof    Source = "proof"
+	SourcePooler   Source = "pooler"
+	SourceCPU      Source = "cpu" // a Prometheus endpoint
+	SourcePlans    Source = "plans"
 )
 
 // NoticeKind says what a Notice means for the data around it.
@@ -203,6 +221,8 @@ type Notice struct {
 	Source Source     `json:"source"`
 	Kind   NoticeKind `json:"kind"`
 	Text   string     `json:"text"`
+	// Node is the one whose endpoint a notice of SourceCPU is about.
+	Node string `json:"node,omitempty"`
 }
 
 // EndReason says how a run ended.

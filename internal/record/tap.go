@@ -67,6 +67,9 @@ type TransactionStep struct {
 	Server time.Duration `json:"server_ns"`
 	// Delay is latency that the tap added.
 	Delay time.Duration `json:"delay_ns,omitempty"`
+	// Rows and Bytes are the data that the server sent in answer.
+	Rows  int64 `json:"rows,omitempty"`
+	Bytes int64 `json:"bytes,omitempty"`
 	// Keyed counts the transactions in which this statement wrote or locked
 	// rows picked by a key that the tap could hash. Keys holds the most frequent
 	// keys, with a lower bound on the transactions that used each.

@@ -34,6 +34,11 @@ type Background struct {
 // transaction under a plain watch).
 type Statement struct {
 	Text string `json:"text"`
+	// Cut is set when the server kept only the start of the text.
+	Cut bool `json:"cut,omitempty"`
+	// Node is its server, when several were watched, and Code where it comes from.
+	Node string `json:"node,omitempty"`
+	Code string `json:"code,omitempty"`
 	// Request is the request that runs it most, where that is known.
 	Request      string  `json:"request,omitempty"`
 	MSPerRequest float64 `json:"ms_per_request"`
@@ -47,6 +52,8 @@ type Statement struct {
 
 // Blocking is one edge of "who blocks whom" at the top step.
 type Blocking struct {
+	// Node is its server, when several were watched.
+	Node   string `json:"node,omitempty"`
 	Lock   Limit  `json:"lock"`
 	Object string `json:"object"`
 	// Waiters is the mean number of backends that waited so.
@@ -76,6 +83,8 @@ type Tap struct {
 
 // Transaction is the anatomy of one kind of transaction, in means.
 type Transaction struct {
+	// Node is its server, when several were watched.
+	Node string `json:"node,omitempty"`
 	// Request is the request that runs it most, where that is known.
 	Request string `json:"request,omitempty"`
 	// PerRequest is how often it runs for each request of the whole mix.
@@ -87,16 +96,18 @@ type Transaction struct {
 }
 
 // TransactionStep is one statement with its repeats folded. Laid end to end,
-// each as gap, lock wait, server, delay, the steps make the timeline.
+// each as gap, pooler wait, lock wait, server, delay, the steps make the timeline.
 type TransactionStep struct {
-	Label      string  `json:"label"` // "INSERT INTO stops"
-	Text       string  `json:"text"`
-	Calls      float64 `json:"calls"`
-	GapMS      float64 `json:"gap_ms"` // in the service, before it
-	LockWaitMS float64 `json:"lock_wait_ms"`
-	ServerMS   float64 `json:"server_ms"`
-	DelayMS    float64 `json:"delay_ms"` // added by the tap
-	Commit     bool    `json:"commit,omitempty"`
+	Label        string  `json:"label"` // "INSERT INTO stops"
+	Text         string  `json:"text"`
+	Code         string  `json:"code,omitempty"`
+	Calls        float64 `json:"calls"`
+	GapMS        float64 `json:"gap_ms"` // in the service, before it
+	PoolerWaitMS float64 `json:"pooler_wait_ms,omitempty"`
+	LockWaitMS   float64 `json:"lock_wait_ms"`
+	ServerMS     float64 `json:"server_ms"`
+	DelayMS      float64 `json:"delay_ms"` // added by the tap
+	Commit       bool    `json:"commit,omitempty"`
 }
 
 // LockSpan is the part of a transaction's timeline over which a lock is held.
@@ -143,8 +154,9 @@ type Moment struct {
 	// Backends is the mean number of busy backends, by Part name.
 	Backends map[string]float64 `json:"backends,omitempty"`
 	Gauges   map[string]float64 `json:"gauges,omitempty"`
-	// Gap is set when the database could not be sampled.
-	Gap bool `json:"gap,omitempty"`
+	// Gap is set when a node could not be sampled. Lost names those other than the database.
+	Gap  bool     `json:"gap,omitempty"`
+	Lost []string `json:"lost,omitempty"`
 }
 
 // Sampler is what looking cost the database.

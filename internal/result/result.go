@@ -27,6 +27,9 @@ type Result struct {
 	Requests   []Class      `json:"requests,omitempty"`
 	Background []Background `json:"background,omitempty"`
 
+	// Nodes are the parts of the system, the service first.
+	Nodes []Node `json:"nodes,omitempty"`
+
 	Thresholds []Threshold `json:"thresholds,omitempty"`
 	Proof      *Proof      `json:"proof,omitempty"`
 	Statements []Statement `json:"statements,omitempty"` // most time first
@@ -68,6 +71,7 @@ const (
 	NotifyLock      Limit = "notify-lock"
 	Conflicts       Limit = "conflicts"
 	Pool            Limit = "pool"
+	Pooler          Limit = "pooler"
 	Connecting      Limit = "connecting"
 	ConnectionLimit Limit = "connection-limit"
 	DBCPU           Limit = "db-cpu"
@@ -98,6 +102,8 @@ type Verdict struct {
 	Request    string `json:"request,omitempty"`
 	Background string `json:"background,omitempty"`
 	Statement  string `json:"statement,omitempty"`
+	// Code is where the statement comes from, by its comment tags: "shop.py:41".
+	Code string `json:"code,omitempty"`
 
 	Confidence   Confidence    `json:"confidence,omitempty"`
 	Alternatives []Alternative `json:"alternatives,omitempty"` // the likeliest first
@@ -188,6 +194,17 @@ const (
 	BackgroundWork        FindingKind = "background-work"
 	Stall                 FindingKind = "stall"
 	StarvedUsers          FindingKind = "starved-users"
+	ReplicationLag        FindingKind = "replication-lag"
+	Throttled             FindingKind = "throttled"
+	DeadRows              FindingKind = "dead-rows"
+	JIT                   FindingKind = "jit"
+	Planning              FindingKind = "planning"
+	RowSecurity           FindingKind = "row-security"
+	UnindexedForeignKey   FindingKind = "unindexed-foreign-key"
+	GINPendingList        FindingKind = "gin-pending-list"
+	Trigger               FindingKind = "trigger"
+	StaleStatistics       FindingKind = "stale-statistics"
+	LargeResult           FindingKind = "large-result"
 )
 
 // Finding says why a demand is high, or what else is wrong.
@@ -196,11 +213,20 @@ type Finding struct {
 	Object string      `json:"object"`
 	// Request is the request that it belongs to, if to one.
 	Request string `json:"request,omitempty"`
+	// Node is the server that it was found on, when several were watched.
+	Node string `json:"node,omitempty"`
+	// Statement is the one that it is about, if any, and Code where that comes from.
+	Statement string `json:"statement,omitempty"`
+	Code      string `json:"code,omitempty"`
+	// Suspected is set when the evidence fits it, but does not show it.
+	Suspected bool `json:"suspected,omitempty"`
 	// When is set for what happened at one time: a stall, starved users.
 	When *Period `json:"when,omitempty"`
 	// Evidence starts with a sentence that stands alone.
 	Evidence []string `json:"evidence"`
 	Advice   string   `json:"advice,omitempty"`
+	// SQL mends it: statements to run one by one, each on a line.
+	SQL string `json:"sql,omitempty"`
 }
 
 // Period is a stretch of the run, timed from its start.
@@ -221,6 +247,10 @@ type Fix struct {
 	Hardware bool `json:"hardware,omitempty"`
 	// Next says what would cap throughput then: "5 connections / 119 ms".
 	Next string `json:"next,omitempty"`
+	// SQL makes the change: statements to run one by one, each on a line.
+	SQL string `json:"sql,omitempty"`
+	// Trial says how it can be tried, or why not.
+	Trial *Trial `json:"trial,omitempty"`
 }
 
 // Threshold is the outcome of one of the user's pass-or-fail conditions.

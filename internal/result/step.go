@@ -92,6 +92,8 @@ const (
 	PartInternal  = "database internals"
 	PartSleep     = "sleeping"
 	PartIdleTx    = "idle in transaction"
+	PartUnknown   = "unknown wait"
+	PartPooler    = "queued in the pooler"
 	PartService   = "queued in the service"
 	PartGenerator = "queued in the generator"
 	PartQueued    = "queued" // somewhere: no database was seen
