@@ -52,6 +52,10 @@ func (s *Server) createCluster(ctx context.Context, settings map[string]string) 
 		"--pwfile", passwordFile, "--auth", "scram-sha-256", "--encoding", "UTF8", "--locale", "C", "--no-sync")); err != nil {
 		return fmt.Errorf("initdb in %s failed: %w%s", s.binDir, err, &output)
 	}
+	return s.appendConfiguration(conf)
+}
+
+func (s *Server) appendConfiguration(conf string) error {
 	file, err := os.OpenFile(filepath.Join(s.DataDir(), "postgresql.conf"), os.O_APPEND|os.O_WRONLY, 0)
 	if err != nil {
 		return err

@@ -63,19 +63,27 @@ func Start(ctx context.Context, opts Options) (*Server, error) {
 	if s.binDir, err = findBinaries(ctx, opts, s.user); err != nil {
 		return nil, err
 	}
-	if s.dir, err = proc.NewTempDir("chokepoint-pg-", s.user); err != nil {
+	if err := s.start(ctx, func() error { return s.createCluster(ctx, opts.Settings) }); err != nil {
 		return nil, err
 	}
-	if err = s.createCluster(ctx, opts.Settings); err == nil {
+	return s, nil
+}
+
+// start makes the server's folder, has fill put a cluster in it, and launches that.
+func (s *Server) start(ctx context.Context, fill func() error) (err error) {
+	if s.dir, err = proc.NewTempDir("chokepoint-pg-", s.user); err != nil {
+		return err
+	}
+	if err = fill(); err == nil {
 		err = s.launchOnFreePort(ctx)
 	}
 	if err != nil {
-		return nil, errors.Join(err, s.dir.Remove())
+		return errors.Join(err, s.dir.Remove())
 	}
 	watchCtx, cancel := context.WithCancel(context.Background())
 	s.stopWatching = cancel
 	s.watching.Go(func() { s.serveRestarts(watchCtx) })
-	return s, nil
+	return nil
 }
 
 // DSN returns the superuser's URL for a database. "postgres" always exists.
@@ -98,15 +106,19 @@ func (s *Server) CreateDatabase(ctx context.Context, name string) (dsn string, e
 	return s.DSN(name), nil
 }
 
-func (s *Server) exec(ctx context.Context, sql string) error {
+func (s *Server) connect(ctx context.Context) (*pgx.Conn, error) {
 	// What is not spelled out here would be taken from the user's PG* variables.
 	config, err := pgx.ParseConfig(s.DSN("postgres") +
 		"&target_session_attrs=any&channel_binding=prefer&sslnegotiation=postgres&sslrootcert=&sslcert=&sslkey=")
 	if err != nil {
-		return err
+		return nil, err
 	}
 	clear(config.RuntimeParams)
-	conn, err := pgx.ConnectConfig(ctx, config)
+	return pgx.ConnectConfig(ctx, config)
+}
+
+func (s *Server) exec(ctx context.Context, sql string) error {
+	conn, err := s.connect(ctx)
 	if err != nil {
 		return err
 	}

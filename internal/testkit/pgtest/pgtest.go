@@ -72,7 +72,20 @@ func Database(t testing.TB) string {
 // Server starts a server that ends with the test.
 func Server(t testing.TB, opts pglocal.Options) *pglocal.Server {
 	t.Helper()
-	server := start(t, opts)
+	return endWith(t, start(t, opts))
+}
+
+// Standby starts a streaming standby of primary that ends with the test.
+func Standby(t testing.TB, primary *pglocal.Server, opts pglocal.StandbyOptions) *pglocal.Server {
+	t.Helper()
+	standby, err := primary.StartStandby(context.Background(), opts)
+	if err != nil {
+		t.Fatalf("start a standby: %v", err)
+	}
+	return endWith(t, standby)
+}
+
+func endWith(t testing.TB, server *pglocal.Server) *pglocal.Server {
 	t.Cleanup(func() {
 		if err := server.Stop(); err != nil {
 			t.Error(err)
