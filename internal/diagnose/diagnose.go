@@ -23,7 +23,7 @@ import (
 // Diagnosis takes the records of one run, in order. It is not safe for
 // concurrent use.
 type Diagnosis struct {
-	run        facts.Run
+	system     facts.System
 	estimators []resource.Estimator
 }
 
@@ -31,15 +31,15 @@ type Diagnosis struct {
 func New() *Diagnosis { return &Diagnosis{estimators: resource.Estimators()} }
 
 // Add takes the next record, and keeps parts of it.
-func (d *Diagnosis) Add(rec record.Record) { d.run.Add(rec) }
+func (d *Diagnosis) Add(rec record.Record) { d.system.Add(rec) }
 
 // Steps returns the figures of the load steps so far.
-func (d *Diagnosis) Steps() []result.Step { return steps(study.New(&d.run)) }
+func (d *Diagnosis) Steps() []result.Step { return steps(study.New(d.system.Main())) }
 
 // Draining reports whether a gauge is still well above where it began, so that
 // it is worth watching for longer after the load.
 func (d *Diagnosis) Draining() bool {
-	return slices.ContainsFunc(d.run.Gauges, func(g *facts.Gauge) bool { return !study.Drained(g) })
+	return slices.ContainsFunc(d.system.Main().Gauges, func(g *facts.Gauge) bool { return !study.Drained(g) })
 }
 
 // ProofPlan returns the experiment for the verdict so far, or nil if none applies.
@@ -53,7 +53,7 @@ func (d *Diagnosis) ProofPlan() *proof.Plan {
 }
 
 func (d *Diagnosis) judge() explain.Case {
-	c := explain.Case{Study: study.New(&d.run)}
+	c := explain.Case{Study: study.New(d.system.Main())}
 	if c.Damage() != study.Intact {
 		c.Proof = proof.Judge(c.Study, nil)
 		return c
@@ -76,23 +76,23 @@ func (d *Diagnosis) judge() explain.Case {
 // Result judges the records so far.
 func (d *Diagnosis) Result() *result.Result {
 	c := d.judge()
-	s, h := c.Study, d.run.Header
+	s, h := c.Study, d.system.Main().Header
 	r := &result.Result{
 		Format: result.Format,
 		Run: result.Run{
-			Mode: string(h.Mode), Target: h.Target, StartedAt: h.StartedAt, Seconds: d.run.Elapsed.Seconds(), Ended: "killed", BareMS: s.BareMS,
+			Mode: string(h.Mode), Target: h.Target, StartedAt: h.StartedAt, Seconds: d.system.Main().Elapsed.Seconds(), Ended: "killed", BareMS: s.BareMS,
 		},
 		Steps: steps(s), Requests: classes(s), Background: background(s), Statements: statements(s),
 		Tap: anatomy(s), Gauges: gauges(s), Timeline: timeline(s), Sampler: samplerCost(s),
 	}
-	if d.run.End != nil {
-		r.Run.Ended = string(d.run.End.Reason)
+	if d.system.Main().End != nil {
+		r.Run.Ended = string(d.system.Main().End.Reason)
 	}
 	c.Write(r)
 	if c.Judgement != nil && c.Judgement.Limit != nil {
 		r.Predictor = predictor{c.Judgement, resource.UsualChanges(s), explain.Labels(c)}
 	}
-	for _, v := range d.run.Variables {
+	for _, v := range d.system.Main().Variables {
 		r.Variables = append(r.Variables, result.Variable(v))
 	}
 	for _, text := range h.Thresholds {

@@ -101,7 +101,7 @@ func (s *script) play(scenes ...scene) *script {
 		for half, pace := range c.pace {
 			for i := range 10 {
 				s.at += 50 * time.Millisecond
-				if s.run.Server != nil {
+				if s.system.Main().Server != nil {
 					s.emit(record.Record{Activity: c.sample(i)})
 				}
 			}
@@ -111,7 +111,7 @@ func (s *script) play(scenes ...scene) *script {
 			}
 			s.emit(record.Record{Load: c.load(pace)})
 		}
-		if s.counters.Rollbacks += 2 * c.rollbacks; s.run.Server != nil {
+		if s.counters.Rollbacks += 2 * c.rollbacks; s.system.Main().Server != nil {
 			s.emit(record.Record{Counters: new(s.counters)})
 		}
 		s.emit(record.Record{Phase: &record.Phase{Name: record.PhaseDone}})

@@ -15,11 +15,38 @@ type cpuReading struct {
 	record.CPU
 }
 
+// seenFrom makes a server the reading's Database, and the run's own one of its Nodes.
+func seenFrom(server string, cpu record.CPU) record.CPU {
+	if server == record.NodeDatabase {
+		return cpu
+	}
+	nodes, main := cpu.Nodes, cpu.Database
+	if cpu.Nodes, cpu.Database = nil, nil; main != nil {
+		cpu.Nodes = []record.NodeCPU{{Node: record.NodeDatabase, ProcessCPU: *main}}
+	}
+	for _, n := range nodes {
+		if n.Node == server {
+			cpu.Database = &n.ProcessCPU
+		} else {
+			cpu.Nodes = append(cpu.Nodes, n)
+		}
+	}
+	return cpu
+}
+
+func (r *cpuReading) node(name string) *record.ProcessCPU {
+	if i := slices.IndexFunc(r.Nodes, func(n record.NodeCPU) bool { return n.Node == name }); i >= 0 {
+		return &r.Nodes[i].ProcessCPU
+	}
+	return nil
+}
+
 // detailed reports whether a reading lists programs and threads, as those at
 // the edges of a phase do.
 func (r *cpuReading) detailed() bool {
 	threads := func(p *record.ProcessCPU) bool { return p != nil && len(p.Threads) > 0 }
-	return len(r.Programs) > 0 || threads(r.Database) || threads(r.Service)
+	return len(r.Programs) > 0 || threads(r.Database) || threads(r.Service) ||
+		slices.ContainsFunc(r.Nodes, func(n record.NodeCPU) bool { return len(n.Threads) > 0 })
 }
 
 // CPU is the cores in use over a step. A nil Use does not run on this host.
@@ -27,7 +54,9 @@ type CPU struct {
 	Cores, Busy, Stolen        float64
 	Tool                       Use
 	Database, Service, Command *Use
-	Programs                   []Program
+	// Nodes are the other servers, and the poolers.
+	Nodes    map[string]*Use
+	Programs []Program
 }
 
 // Use is the cores that a set of processes used, of those that they may use.
@@ -35,6 +64,9 @@ type Use struct {
 	Used, Cores float64
 	Processes   int
 	Threads     []Thread
+	// Quota is set when a cgroup's bounds Cores, and Throttled is the share of its periods in which they used it up.
+	Quota     bool
+	Throttled float64
 }
 
 // Program is another tree of processes on this host.
@@ -44,6 +76,8 @@ type Program struct {
 	Name string
 	// Client is set when it connects to the database.
 	Client bool
+	// Pooler and Server say what it is, and Called that the service connects to it.
+	Pooler, Server, Called bool
 }
 
 // Thread is one thread's part of a core, spent running and waiting to run.
@@ -85,6 +119,11 @@ func (s *Step) CPU() *CPU {
 	if first.Service != nil {
 		cpu.Service = use(first.Service, last.Service, seconds, last.Cores)
 	}
+	for _, n := range first.Nodes {
+		if u := use(&n.ProcessCPU, last.node(n.Node), seconds, last.Cores); u != nil {
+			keep(&cpu.Nodes, n.Node, u)
+		}
+	}
 	s.addDetail(cpu)
 	return cpu
 }
@@ -99,6 +138,9 @@ func use(old, now *record.ProcessCPU, seconds, hostCores float64) *Use {
 	}
 	if old != nil {
 		u.Used = max(now.Used-old.Used, 0).Seconds() / seconds
+	}
+	if u.Quota = now.Quota != nil; u.Quota && old != nil && old.Quota != nil {
+		u.Throttled = min(Ratio(float64(max(now.Quota.ThrottledPeriods-old.Quota.ThrottledPeriods, 0)), float64(now.Quota.Periods-old.Quota.Periods)), 1)
 	}
 	return u
 }
@@ -120,6 +162,9 @@ func (s *Step) addDetail(cpu *CPU) {
 	if cpu.Service != nil {
 		cpu.Service.Threads = threads(first.Service, last.Service, working)
 	}
+	for name, u := range cpu.Nodes {
+		u.Threads = threads(first.node(name), last.node(name), working)
+	}
 	for _, now := range last.Programs {
 		old := &record.ProcessCPU{}
 		if i := slices.IndexFunc(first.Programs, func(p record.Program) bool { return p.PID == now.PID && p.Name == now.Name }); i >= 0 {
@@ -130,6 +175,7 @@ func (s *Step) addDetail(cpu *CPU) {
 			span = working
 		}
 		p := Program{Use: *use(old, &now.ProcessCPU, span, cpu.Cores), PID: now.PID, Name: now.Name, Client: now.Client}
+		p.Pooler, p.Server, p.Called = now.Pooler, now.Server, now.Called
 		p.Used, p.Threads = min(p.Used, cpu.Busy), threads(old, &now.ProcessCPU, span)
 		cpu.Programs = append(cpu.Programs, p)
 	}

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/chokepoint/chokepoint/internal/record"
-	"github.com/chokepoint/chokepoint/internal/sqltext"
 )
 
 // Bounds on what a recording can make the fold keep.
@@ -18,8 +17,10 @@ const (
 	maxTraces  = 100 // of one step
 )
 
-// Run is everything known of a run so far. The zero value is ready to use.
+// Run is everything known so far of a run, and of one of its servers.
 type Run struct {
+	Node string // the server's name
+	*Texts
 	Header    record.Header
 	Server    *record.Server // nil when no database was watched
 	End       *record.End    // nil while it runs, or if it was killed
@@ -30,9 +31,19 @@ type Run struct {
 	Timeline  Timeline
 	Gauges    []*Gauge
 
-	Clients    map[int]record.Client
-	Statements map[record.StatementID]Statement
-	Rows       map[int]record.Row
+	Clients map[int]record.Client
+	Rows    map[int]record.Row
+
+	// Plans, Catalogued and Catalogue were read after the load; each may be empty.
+	Plans      map[record.StatementID]*record.Plan
+	Catalogued map[string]*record.Table
+	Catalogue  *record.Catalogue
+
+	// Standbys are those attached to the server, when it had the most.
+	Standbys []record.Standby
+	Poolers  map[string]Pooler
+	// RemoteScopes has the nodes whose CPU time an endpoint gave.
+	RemoteScopes map[string]record.Scope
 
 	// These cover the whole run. The server publishes its counters up to ten
 	// seconds late, so they fit a run better than any one step.
@@ -45,12 +56,8 @@ type Run struct {
 	lastCountersAt      time.Duration
 	lastCPU, lastDetail *cpuReading
 	databaseLost        bool
-}
-
-// Statement is a statement's text and what that text says it does.
-type Statement struct {
-	Text string
-	sqltext.Shape
+	lost                map[string]bool // the poolers and endpoints that are out of reach
+	wholes              map[record.StatementID]record.StatementID
 }
 
 // Add takes the next record.
@@ -64,7 +71,7 @@ func (r *Run) Add(rec record.Record) {
 	case rec.End != nil:
 		r.End = rec.End
 	case rec.Step != nil:
-		r.Steps = append(r.Steps, &Step{Step: *rec.Step, Gap: r.databaseLost, EndedByName: Tally[string]{}, lastReply: rec.At})
+		r.Steps = append(r.Steps, &Step{Step: *rec.Step, Gap: r.databaseLost, EndedByName: Tally[string]{}, Lost: r.lostNodes(), began: rec.At, lastReply: rec.At})
 		r.Timeline.cut(rec.At, nil)
 	case rec.Notice != nil:
 		r.addNotice(*rec.Notice)
@@ -75,9 +82,21 @@ func (r *Run) Add(rec record.Record) {
 	case rec.Row != nil:
 		keep(&r.Rows, rec.Row.ID, *rec.Row)
 	case rec.Statement != nil:
-		if _, known := r.Statements[rec.Statement.ID]; !known {
-			keep(&r.Statements, rec.Statement.ID, Statement{rec.Statement.Text, sqltext.Describe(rec.Statement.Text)})
-		}
+		r.addStatement(rec.Statement)
+	case rec.Completion != nil:
+		r.complete(*rec.Completion)
+	case rec.Origin != nil:
+		origin := *rec.Origin
+		origin.Statement = r.whole(origin.Statement)
+		r.addOrigin(origin)
+	case rec.Plan != nil:
+		keep(&r.Plans, rec.Plan.Statement, rec.Plan)
+	case rec.Table != nil:
+		keep(&r.Catalogued, rec.Table.Name, rec.Table)
+	case rec.Catalogue != nil:
+		r.Catalogue = rec.Catalogue
+	case rec.RemoteCPU != nil:
+		r.addRemote(rec.At, rec.RemoteCPU)
 	default:
 		r.addMeasurement(rec)
 	}
@@ -99,14 +118,18 @@ func (r *Run) addMeasurement(rec record.Record) {
 		step.Traces = append(step.Traces, *rec.Trace)
 	case rec.Activity != nil:
 		r.Samples++
-		step.addActivity(Sample{rec.At, *rec.Activity}, r.Clients)
+		sample := Sample{rec.At, *rec.Activity}
+		r.completeSample(&sample.Activity)
+		step.addActivity(sample, r.Clients)
 		r.Timeline.addActivity(rec.Activity, r.Clients)
 	case rec.Counters != nil:
 		r.addCounters(rec.At, rec.Counters, step)
+	case rec.Replication != nil:
+		r.addReplication(rec.At, rec.Replication, step)
 	case rec.Usage != nil:
 		r.addUsage(rec.Usage, step)
 	case rec.CPU != nil:
-		r.lastCPU = &cpuReading{rec.At, *rec.CPU}
+		r.lastCPU = &cpuReading{rec.At, seenFrom(r.Node, *rec.CPU)}
 		if step.addCPU(r.lastCPU); r.lastCPU.detailed() {
 			r.lastDetail = r.lastCPU
 		}
@@ -124,14 +147,27 @@ func (r *Run) addNotice(n record.Notice) {
 		r.lastCounters = nil // they may have been reset
 		r.Timeline.markGap(r.databaseLost)
 	}
+	if n.Node != "" && (n.Kind == record.NoticeLost || n.Kind == record.NoticeBack) {
+		keep(&r.lost, n.Node, n.Kind == record.NoticeLost)
+		r.Timeline.markLost(r.lostNodes())
+	}
 	if n.Kind == record.NoticeLost && len(r.Steps) > 0 {
 		step := r.Steps[len(r.Steps)-1]
+		step.Lost = union(step.Lost, r.lostNodes())
 		step.Gap = step.Gap || n.Source == record.SourceDatabase
 		step.ServiceLost = step.ServiceLost || n.Source == record.SourceService
 	}
 	if len(r.Notices) < maxNotices && !slices.Contains(r.Notices, n) {
 		r.Notices = append(r.Notices, n)
 	}
+}
+
+func (r *Run) lostNodes() []string {
+	return slices.DeleteFunc(Keys(r.lost), func(node string) bool { return !r.lost[node] })
+}
+
+func union(a, b []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
 }
 
 // Of returns the steps that were run for any of the purposes, in order.

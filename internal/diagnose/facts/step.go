@@ -35,17 +35,24 @@ type Step struct {
 
 	Samples Samples
 	Tap     Tap
+	Lags    []Lag
 	// Counters and Statements cover every phase.
 	Counters   Counters
 	Statements map[record.StatementID]record.StatementUsage
 
 	// Gap is set when the database could not be sampled for a part of the step.
+	// Lost names the poolers, and the nodes whose endpoints, could not be read for a part of it.
 	Gap         bool
+	Lost        []string
 	ServiceLost bool
 	Autovacuum  bool
 
 	phase                    record.PhaseName
+	began                    time.Duration
 	lastReply, intervalWidth time.Duration
+	remotes                  []remoteSpan
+	pools                    []poolSums
+	poolReadings             map[string]float64
 	silences                 []Silence
 	outstanding              float64 // requests × seconds
 	firstCPU, lastCPU        *cpuReading

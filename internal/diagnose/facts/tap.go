@@ -68,6 +68,8 @@ func addKind(sum *record.TransactionKind, kind record.TransactionKind) {
 		s.Gap += step.Gap
 		s.Server += step.Server
 		s.Delay += step.Delay
+		s.Rows += step.Rows
+		s.Bytes += step.Bytes
 		s.Keyed += step.Keyed
 		s.Keys = addKeys(s.Keys, step.Keys)
 	}

@@ -16,6 +16,7 @@ type Timeline struct {
 	open  Slice
 	width time.Duration // the least length of a slice; it grows with the run
 	gap   bool
+	lost  []string
 }
 
 // Slice is one interval of the timeline.
@@ -31,7 +32,9 @@ type Slice struct {
 	Backends map[string]int64
 	Samples  int64
 	Gauges   map[string]float64
-	Gap      bool
+	// Gap is set when the server was out of reach, and Lost names the poolers and endpoints that were.
+	Gap  bool
+	Lost []string
 }
 
 // cut ends the open slice. The next lies in step, if that is being measured.
@@ -41,7 +44,7 @@ func (t *Timeline) cut(at time.Duration, step *Step) {
 	}
 	ended := t.open
 	ended.To = at
-	t.open = Slice{From: at, Step: step, Gap: t.gap}
+	t.open = Slice{From: at, Step: step, Gap: t.gap, Lost: t.lost}
 	last := len(t.Slices) - 1
 	// A sliver at a phase's end would show a wild rate, so it joins the slice before.
 	sliver := ended.To-ended.From < 100*time.Millisecond
@@ -79,7 +82,7 @@ func (s *Slice) absorb(next Slice) {
 	s.Latency.Merge(next.Latency)
 	addCounts(&s.Backends, next.Backends)
 	s.Samples += next.Samples
-	s.Gap = s.Gap || next.Gap
+	s.Gap, s.Lost = s.Gap || next.Gap, union(s.Lost, next.Lost)
 	for name, value := range next.Gauges {
 		keep(&s.Gauges, name, value)
 	}
@@ -123,4 +126,8 @@ func (t *Timeline) addActivity(a *record.Activity, clients map[int]record.Client
 func (t *Timeline) markGap(open bool) {
 	t.gap = open
 	t.open.Gap = true
+}
+
+func (t *Timeline) markLost(nodes []string) {
+	t.lost, t.open.Lost = nodes, union(t.open.Lost, nodes)
 }
