@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/chokepoint/chokepoint/internal/collect/tap/anatomy"
+	"github.com/chokepoint/chokepoint/internal/collect/tap/rehearsal"
 	"github.com/chokepoint/chokepoint/internal/record"
 )
 
@@ -16,10 +17,14 @@ const (
 	maxAnnounced = 1 << 16
 )
 
+var errClosed = errors.New("the tap is closed")
+
 // source is a tap in this process or in another.
 type source interface {
 	take() (anatomy.Batch, error)
 	inject(Injection) error
+	rehearse([]rehearsal.Rehearsal) error
+	rehearsed() ([]rehearsal.Account, error)
 	close() error
 }
 
@@ -99,7 +104,7 @@ func (c *collector) Inject(injection Injection) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.source == nil {
-		return errors.New("the tap is closed")
+		return errClosed
 	}
 	return c.source.inject(injection)
 }

@@ -12,11 +12,12 @@ import (
 	"time"
 
 	"github.com/chokepoint/chokepoint/internal/collect/tap/anatomy"
+	"github.com/chokepoint/chokepoint/internal/collect/tap/rehearsal"
 )
 
 // A run talks to a standing tap in JSON over a Unix socket, one answer to each
 // command. The connection is the lease: when it ends, however the run did, the
-// tap drops the run's delays.
+// tap drops the run's delays and rehearsals.
 
 // controlVersion changes whenever a run and a tap of different builds would misread each other.
 const controlVersion = 1
@@ -30,6 +31,9 @@ const (
 	opTake   operation = "take"
 	opInject operation = "inject"
 	opDetach operation = "detach"
+
+	opRehearse  operation = "rehearse"
+	opRehearsed operation = "rehearsed"
 )
 
 type command struct {
@@ -37,6 +41,8 @@ type command struct {
 	Op        operation     `json:"op"`
 	Delay     time.Duration `json:"delay_ns,omitempty"`
 	Injection Injection     `json:"injection,omitzero"`
+
+	Rehearsals []rehearsal.Rehearsal `json:"rehearsals,omitempty"`
 }
 
 type answer struct {
@@ -44,6 +50,8 @@ type answer struct {
 	Addr  string        `json:"addr,omitempty"`
 	Delay time.Duration `json:"delay_ns,omitempty"`
 	Batch anatomy.Batch `json:"batch,omitzero"`
+
+	Accounts []rehearsal.Account `json:"accounts,omitempty"`
 }
 
 var errNoStandingTap = errors.New("no standing tap")
@@ -112,7 +120,7 @@ func (r *remote) call(c command) (answer, error) {
 		return answer{}, fmt.Errorf("the standing tap on %s stopped answering (%w)", r.address, err)
 	}
 	if a.Error != "" {
-		return answer{}, fmt.Errorf("the standing tap on %s refused: %s", r.address, a.Error)
+		return a, fmt.Errorf("the standing tap on %s refused: %s", r.address, a.Error)
 	}
 	return a, nil
 }
@@ -125,6 +133,19 @@ func (r *remote) take() (anatomy.Batch, error) {
 func (r *remote) inject(injection Injection) error {
 	_, err := r.call(command{Op: opInject, Injection: injection})
 	return err
+}
+
+func (r *remote) rehearse(list []rehearsal.Rehearsal) error {
+	a, err := r.call(command{Op: opRehearse, Rehearsals: list})
+	if a.Error != "" { // the list was checked, so the command itself is new to it
+		return fmt.Errorf("the standing tap on %s is too old to rehearse: restart it with this version of chokepoint", r.address)
+	}
+	return err
+}
+
+func (r *remote) rehearsed() ([]rehearsal.Account, error) {
+	a, err := r.call(command{Op: opRehearsed})
+	return a.Accounts, err
 }
 
 func (r *remote) close() error {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/chokepoint/chokepoint/internal/collect/tap/anatomy"
+	"github.com/chokepoint/chokepoint/internal/collect/tap/rehearsal"
 	"github.com/chokepoint/chokepoint/internal/collect/tap/relay"
 )
 
@@ -39,6 +40,7 @@ func (c Config) check() (netip.AddrPort, error) {
 // proxy is a tap in this process.
 type proxy struct {
 	analysis *anatomy.Analysis
+	acted    rehearsal.Programme
 	upstream *relay.Upstream
 	address  netip.AddrPort
 	stop     context.CancelFunc
@@ -68,7 +70,7 @@ func listen(ctx context.Context, address netip.AddrPort, config Config) (*proxy,
 	p.analysis.SetDelay(config.Delay)
 	go func() {
 		defer close(p.stopped)
-		r := relay.Relay{Upstream: upstream, Analysis: p.analysis, Patience: relay.DefaultPatience}
+		r := relay.Relay{Upstream: upstream, Analysis: p.analysis, Rehearsals: &p.acted, Patience: relay.DefaultPatience}
 		r.Serve(serving, listener)
 	}()
 	return p, nil

@@ -130,6 +130,10 @@ func (a *attachment) obey(c command) (answer, error) {
 		return answer{Batch: analysis.Take()}, nil
 	case c.Op == opInject && a.attached:
 		analysis.Inject(c.Injection)
+	case c.Op == opRehearse && a.attached:
+		a.proxy.acted.Set(c.Rehearsals)
+	case c.Op == opRehearsed && a.attached:
+		return answer{Accounts: a.proxy.acted.Accounts()}, nil
 	case c.Op == opDetach:
 		a.detach()
 	default:
@@ -142,6 +146,7 @@ func (a *attachment) detach() {
 	if a.attached {
 		a.proxy.analysis.SetDelay(a.delay)
 		a.proxy.analysis.Inject(Injection{})
+		a.proxy.acted.Set(nil)
 		a.attached = false
 		<-a.lease
 	}

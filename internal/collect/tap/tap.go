@@ -57,6 +57,7 @@ type Handle interface {
 	Flush()
 	// Inject replaces the injection.
 	Inject(Injection) error
+	Rehearser
 	// Close stops a tap of the run's own, or leaves a standing one as it was
 	// found. Nothing is emitted after it.
 	Close() error

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/chokepoint/chokepoint/internal/collect/tap/anatomy"
+	"github.com/chokepoint/chokepoint/internal/collect/tap/rehearsal"
 )
 
 // Patience says how long the relay waits for a client.
@@ -32,6 +33,8 @@ type Relay struct {
 	Upstream *Upstream
 	Analysis *anatomy.Analysis
 	Patience Patience
+	// Rehearsals may be nil, for none ever.
+	Rehearsals *rehearsal.Programme
 }
 
 // Serve relays until ctx ends. It then closes the listener and every

@@ -1,0 +1,3 @@
+package rehearsal
+
+type memory struct{}
