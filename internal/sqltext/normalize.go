@@ -23,7 +23,7 @@ const (
 // ?. The text may be cut anywhere.
 func Normalize(sql string) string {
 	var p Parser
-	return Shorten(string(p.Parse(sql)))
+	return Bound(string(p.Parse(sql)))
 }
 
 // ID names a normalized statement. It is never 0.
@@ -33,8 +33,8 @@ func ID(normalized string) uint32 {
 	return max(h.Sum32(), 1)
 }
 
-// Shorten turns the result of Parser.Parse into that of Normalize.
-func Shorten(text string) string {
+// Bound turns the result of Parser.Parse into that of Normalize.
+func Bound(text string) string {
 	text = strings.ToValidUTF8(text, "_")
 	if len(text) <= MaxLength {
 		return text

@@ -25,8 +25,16 @@ type Config struct {
 	// Listen is where the service connects. "" is a free port on loopback, and
 	// ":6433" is that port on loopback.
 	Listen string
-	// Upstream is the server's DSN. Only its hosts, ports and TLS settings are used.
+	// Upstream is the DSN of the server, or of its pooler. Its hosts, ports and
+	// TLS settings are used. So is its password, but only for a client on TLS
+	// that has proved that it knows the same.
 	Upstream string
+	// TLSCert and TLSKey are the PEM files of the certificate that clients are
+	// shown. Without them the tap makes its own. TLSCert may hold the key too.
+	TLSCert, TLSKey string
+	// Note, if set, is told what to change when a client cannot log in through
+	// the tap: each text once, from any goroutine.
+	Note func(text string)
 	// Delay is added to each round trip, those of a new connection too.
 	Delay time.Duration
 }

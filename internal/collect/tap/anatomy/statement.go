@@ -47,7 +47,7 @@ func (c *catalog) find(parser *sqltext.Parser, text []byte) *statement {
 		return s
 	}
 	full := string(text)
-	s = newStatement(sqltext.Shorten(full))
+	s = newStatement(sqltext.Bound(full))
 	s.shape, s.plan = parser.Describe()
 	// The names may be slices of the SQL as it was sent, literals and all.
 	s.shape.Schema, s.shape.Table, s.shape.Tables, s.shape.Label = "", "", nil, ""
