@@ -40,6 +40,10 @@ func (o outcome) grade() grade {
 
 func (o outcome) namesLimit() bool {
 	verdict, truth := o.result.Verdict, o.Truth
+	if truth.Unwatched != nil && truth.HasFix() {
+		// Any limit will do but none: what counts is how it is hedged.
+		return verdict.Limit != result.None
+	}
 	return verdict.Limit == truth.Limit && (truth.Object == "" || verdict.Object == truth.Object) ||
 		truth.Also != "" && verdict.Limit == truth.Also
 }
@@ -67,7 +71,7 @@ func (o outcome) fault() string {
 			return fmt.Sprintf("lays %s on %s", f.Kind, f.Request)
 		}
 	}
-	return ""
+	return o.nodeFault()
 }
 
 // falseAlarm is a limit named where there is none.
@@ -112,9 +116,10 @@ func (o outcome) missingRungs() []string {
 
 // liftError is how far if_lifted is from the fixed form, as a part of the
 // latter, whatever the verdict. No prediction counts as predicting 0, or silence
-// would improve the score. At a fixed rate there is nothing to predict.
+// would improve the score. At a fixed rate there is nothing to predict, and
+// nothing to predict from when the limit is in an unwatched node.
 func (o outcome) liftError() (share float64, scored bool) {
-	if o.FixedThroughput == 0 || o.result == nil || o.result.TopStep().Rate > 0 {
+	if o.FixedThroughput == 0 || o.result == nil || o.result.TopStep().Rate > 0 || o.Truth.Unwatched != nil {
 		return 0, false
 	}
 	if o.result.Verdict.IfLifted == nil {

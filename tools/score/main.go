@@ -15,6 +15,8 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+
+	"github.com/chokepoint/chokepoint/tools/score/systems"
 )
 
 func main() {
@@ -34,6 +36,9 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	}
 	if len(args) > 0 && args[0] == childCommand {
 		return exit(1, runChild(ctx, args[1:], stdout))
+	}
+	if len(args) > 0 && args[0] == systems.ServiceCommand {
+		return exit(1, systems.Serve(ctx))
 	}
 	opts, err := parseOptions(args, stderr)
 	switch {

@@ -77,6 +77,9 @@ func (o outcome) contradictions() []string {
 func (o outcome) details() []string {
 	verdict := o.result.Verdict
 	said := "said " + describe(verdict.Limit, verdict.Object, cmp.Or(verdict.Background, verdict.Request))
+	if o.Truth.Node != "" && verdict.Node != "" {
+		said += " on " + verdict.Node
+	}
 	if verdict.Confidence != "" {
 		said += fmt.Sprintf(" (%s)", verdict.Confidence)
 	}
@@ -109,6 +112,9 @@ func (o outcome) details() []string {
 
 func (o outcome) lifted() string {
 	share, scored := o.liftError()
+	if o.Truth.Unwatched != nil {
+		return fmt.Sprintf("fixed %.1f req/s", o.FixedThroughput)
+	}
 	if !scored {
 		return fmt.Sprintf("mean %.1f ms, fixed %.1f ms", o.result.TopStep().LatencyMS.Mean, o.FixedMeanMS)
 	}

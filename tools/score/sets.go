@@ -1,10 +1,14 @@
 package main
 
 import (
+	"fmt"
+	"io"
 	"slices"
 
+	"github.com/chokepoint/chokepoint/tools/score/apps"
 	"github.com/chokepoint/chokepoint/tools/score/faults"
 	"github.com/chokepoint/chokepoint/tools/score/subject"
+	"github.com/chokepoint/chokepoint/tools/score/systems"
 )
 
 // set is a list of subjects that is scored on its own.
@@ -21,7 +25,30 @@ var sets = []set{
 	stagedSet(faults.Mixes),
 	stagedSet(faults.Stalls),
 	stagedSet(faults.Reports),
-	{name: "apps", subjects: applications},
+	{name: systems.Set, subjects: func(seed uint64) []subject.Subject { return asSubjects(systems.Cases(seed)) }},
+	{name: "apps", subjects: func(seed uint64) []subject.Subject { return asSubjects(apps.Cases(seed)) }},
+}
+
+func asSubjects[C subject.Subject](cases []C) []subject.Subject {
+	var subjects []subject.Subject
+	for _, c := range cases {
+		subjects = append(subjects, c)
+	}
+	return subjects
+}
+
+// skip reports whether a subject cannot run here, and then says so in a line
+// that stands out among the grades.
+func skip(s subject.Subject, out io.Writer) bool {
+	c, ok := s.(subject.Demanding)
+	if !ok {
+		return false
+	}
+	obstacle := c.Obstacle()
+	if obstacle != "" {
+		fmt.Fprintf(out, "SKIPPED %s, which no total counts: %s\n", s.About().Name, obstacle)
+	}
+	return obstacle != ""
 }
 
 // entry is a subject, with the name of its set.

@@ -9,7 +9,7 @@ import (
 )
 
 // locksAndPools are the limits whose lift is arithmetic, and so held to less error.
-var locksAndPools = []result.Limit{result.RowLock, result.TableLock, result.AdvisoryLock, result.NotifyLock, result.Pool}
+var locksAndPools = []result.Limit{result.RowLock, result.TableLock, result.AdvisoryLock, result.NotifyLock, result.Pool, result.Pooler}
 
 // fraction counts how many of some cases passed a test.
 type fraction struct{ some, of int }

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/chokepoint/chokepoint/internal/testkit/testtools"
@@ -95,6 +96,14 @@ func (c Case) Missing() []string {
 		_, err := os.Stat(installed(name, "installed"))
 		return err == nil
 	})
+}
+
+// Obstacle implements subject.Demanding.
+func (c Case) Obstacle() string {
+	if missing := c.Missing(); len(missing) > 0 {
+		return "run scripts/install-score-apps " + strings.Join(missing, " ")
+	}
+	return ""
 }
 
 // installed returns a path in the folder of one of the install script's packages.

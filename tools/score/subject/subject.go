@@ -20,6 +20,12 @@ type Subject interface {
 	Start(ctx context.Context, form Form, place Place) (*Running, error)
 }
 
+// Demanding is a subject that not every machine can run.
+type Demanding interface {
+	// Obstacle says why this one cannot, or what to do about it; empty if it can.
+	Obstacle() string
+}
+
 // About is what is known of a subject before it runs.
 type About struct {
 	// Name is unique over all sets, and fit for a file's name.

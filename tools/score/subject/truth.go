@@ -13,6 +13,21 @@ type Truth struct {
 	// Decoy is the wrong limit that the case is built to suggest.
 	Decoy result.Limit `json:"decoy,omitempty"`
 
+	// Node is the part of the system that has the resource, if there are several.
+	Node string `json:"node,omitempty"`
+	// PoolOf is the server whose pool it is, in a service with several: the
+	// verdict must name it, as its node or in its summary.
+	PoolOf string `json:"pool_of,omitempty"`
+	// Mentions is a word for the cause, which the verdict or its first fix must have.
+	Mentions string `json:"mentions,omitempty"`
+	// Unwatched is set when the limit may hide in a node that the tool was not
+	// told of. The verdict then need not name Limit.
+	Unwatched *Unwatched `json:"unwatched,omitempty"`
+	// NotRuledOut is what happens, though the tool cannot see it.
+	NotRuledOut []Claim `json:"not_ruled_out,omitempty"`
+	// NoFindings are findings that would be false alarms.
+	NoFindings []result.FindingKind `json:"no_findings,omitempty"`
+
 	// Request is the request that uses the resource up, if one of several does.
 	Request string `json:"request,omitempty"`
 	// Background is the work that does so instead: its application's name, or
