@@ -31,6 +31,7 @@ var mayImport = map[string]string{
 	"load":   "alarm record scenario secret",
 	"pgstat": "alarm dsn record sqltext",
 	"tap":    "alarm dsn record sqltext",
+	"plan":   "dsn record sqltext",
 	"gauge":  "dsn record",
 	"host":   "record",
 	"k6":     "record",

@@ -12,10 +12,14 @@ type Plan struct {
 	AsService bool   `json:"as_service,omitempty"`
 	// Generic is set when the values of its parameters were not known.
 	Generic bool `json:"generic,omitempty"`
+	// Reading is set when the role may only read, so that this is the plan of the
+	// SELECT that finds the same rows.
+	Reading bool `json:"reading,omitempty"`
 	// Root is nil when there is a Refusal.
 	Root    *PlanNode `json:"root,omitempty"`
 	Refusal *Refusal  `json:"refusal,omitempty"`
-	// Planning is the least time that planning took, over a few tries.
+	// Planning is the least time that planning took, over a few tries. It is
+	// 0 for a generic plan that is Pruned, since a real one is made much sooner.
 	Planning time.Duration `json:"planning_ns,omitempty"`
 	// JITFunctions is how many functions would be compiled at each run, and
 	// JITOptimized is set when they would be inlined or optimized too.
@@ -75,4 +79,9 @@ type PlanNode struct {
 	// Aggregates names those that it computes: "count".
 	Aggregates []string    `json:"aggregates,omitempty"`
 	Children   []*PlanNode `json:"children,omitempty"`
+	// Omitted counts the children that are left out: only the costliest are kept.
+	Omitted int `json:"omitted,omitempty"`
+	// Pruned is set when values pick among its partitions as it starts to run. In a
+	// generic plan its one child stands for those, and the costs above are too high.
+	Pruned bool `json:"pruned,omitempty"`
 }

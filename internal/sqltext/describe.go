@@ -109,6 +109,8 @@ type describer struct {
 	level  level
 	outer  []level
 	ctes   []string
+	// relations are Tables with their schemas.
+	relations []Relation
 }
 
 func (d *describer) offer(a action) {
@@ -203,6 +205,9 @@ func (d *describer) table(i int) (schema, table string, next int) {
 	schema, table, next = d.qualified(i)
 	if table != "" && !slices.Contains(d.Tables, table) && len(d.Tables) < maxTables {
 		d.Tables = append(d.Tables, table)
+	}
+	if r := (Relation{schema, table}); table != "" && !slices.Contains(d.relations, r) && len(d.relations) < maxTables {
+		d.relations = append(d.relations, r)
 	}
 	return schema, table, next
 }
