@@ -20,6 +20,7 @@ var mayImport = map[string]string{
 	"gate": "", "alarm": "", "dsn": "", "result": "", "stats": "", "sqltext": "", "proc": "", "units": "", "textfile": "", "version": "",
 	"record": "textfile",
 	"secret": "",
+	"scrape": "",
 
 	// What is asked for.
 	"threshold": "result",
@@ -28,13 +29,14 @@ var mayImport = map[string]string{
 	"capture":   "anonymize scenario textfile secret",
 
 	// Collectors: none knows another.
-	"load":   "alarm record scenario secret",
-	"pgstat": "alarm dsn record sqltext",
-	"tap":    "alarm dsn record sqltext",
-	"plan":   "dsn record sqltext",
-	"gauge":  "dsn record",
-	"host":   "record",
-	"k6":     "record",
+	"load":      "alarm record scenario secret",
+	"pgstat":    "alarm dsn record sqltext",
+	"tap":       "alarm dsn record sqltext",
+	"plan":      "dsn record sqltext",
+	"gauge":     "dsn record scrape",
+	"remotecpu": "record scrape",
+	"host":      "record",
+	"k6":        "record",
 
 	// Measuring, which never judges.
 	"service": "dsn proc scenario secret",

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/chokepoint/chokepoint/internal/record"
+	"github.com/chokepoint/chokepoint/internal/scrape"
 )
 
 const (
@@ -46,30 +47,24 @@ type reader interface {
 type gauge struct {
 	name   string
 	reader reader
-	// now asks for a reading at once; the channel that it carries is closed after it.
-	now chan chan struct{}
+	lost   bool
 }
 
 // Poller emits Gauge records. Its methods are safe for concurrent use.
 type Poller struct {
-	gauges       []gauge
+	gauges       []*gauge
 	transactions atomic.Int64
-	started      atomic.Bool
-	// ctx ends at Stop.
-	ctx     context.Context
-	cancel  context.CancelFunc
-	running sync.WaitGroup
-	closing sync.Once
+	rounds       *scrape.Rounds
+	closing      sync.Once
 }
 
 // Open reads each source once, so that a mistake shows before any load.
 func Open(ctx context.Context, sources []Source, database string) (*Poller, error) {
-	p := &Poller{}
-	p.ctx, p.cancel = context.WithCancel(context.WithoutCancel(ctx))
+	p := &Poller{rounds: scrape.NewRounds(ctx)}
 	for _, source := range sources {
 		r, err := p.newReader(source, database)
 		if err == nil {
-			p.gauges = append(p.gauges, gauge{name: source.Name, reader: r, now: make(chan chan struct{})})
+			p.gauges = append(p.gauges, &gauge{name: source.Name, reader: r})
 			_, err = readOnce(ctx, r)
 		}
 		if err != nil {
@@ -108,69 +103,34 @@ func readOnce(ctx context.Context, r reader) (float64, error) {
 // Start polls every gauge twice a second until Stop. Call it once.
 func (p *Poller) Start(sink record.Sink) {
 	for _, g := range p.gauges {
-		p.running.Go(func() { g.poll(p.ctx, sink) })
+		p.rounds.Go(func(ctx context.Context) time.Duration {
+			g.poll(ctx, sink)
+			return pollInterval
+		})
 	}
-	p.started.Store(true)
 }
 
-// poll runs apart for each gauge, so that a slow one delays no other.
-func (g gauge) poll(ctx context.Context, sink record.Sink) {
-	ticker := time.NewTicker(pollInterval)
-	defer ticker.Stop()
+func (g *gauge) poll(ctx context.Context, sink record.Sink) {
 	notify := func(kind record.NoticeKind, text string) {
 		sink(record.Record{Notice: &record.Notice{Source: record.SourceGauge, Kind: kind, Text: text}})
 	}
-	var asked chan struct{}
-	for lost := false; ; {
-		value, err := readOnce(ctx, g.reader)
-		switch {
-		case ctx.Err() != nil:
-			return
-		case err != nil && !lost:
-			notify(record.NoticeLost, fmt.Sprintf("The gauge %q could not be read: %v.", g.name, err))
-		case err == nil && lost:
-			notify(record.NoticeBack, fmt.Sprintf("The gauge %q can be read again.", g.name))
-		}
-		if lost = err != nil; !lost {
-			sink(record.Record{Gauge: &record.Gauge{Name: g.name, Value: value}})
-		}
-		if asked != nil {
-			close(asked)
-		}
-		select {
-		case <-ctx.Done():
-			return
-		case asked = <-g.now:
-		case <-ticker.C:
-			asked = nil
-		}
+	value, err := readOnce(ctx, g.reader)
+	switch {
+	case ctx.Err() != nil:
+		return
+	case err != nil && !g.lost:
+		notify(record.NoticeLost, fmt.Sprintf("The gauge %q could not be read: %v.", g.name, err))
+	case err == nil && g.lost:
+		notify(record.NoticeBack, fmt.Sprintf("The gauge %q can be read again.", g.name))
+	}
+	if g.lost = err != nil; !g.lost {
+		sink(record.Record{Gauge: &record.Gauge{Name: g.name, Value: value}})
 	}
 }
 
 // Read emits a reading of every gauge now. It does not wait long for a slow
 // one, and does nothing before Start or after Stop.
-func (p *Poller) Read() {
-	if !p.started.Load() {
-		return
-	}
-	ctx, cancel := context.WithTimeout(p.ctx, readPatience)
-	defer cancel()
-	var all sync.WaitGroup
-	for _, g := range p.gauges {
-		all.Go(func() {
-			done := make(chan struct{})
-			select {
-			case g.now <- done:
-			case <-ctx.Done():
-			}
-			select {
-			case <-done:
-			case <-ctx.Done():
-			}
-		})
-	}
-	all.Wait()
-}
+func (p *Poller) Read() { p.rounds.Now(readPatience) }
 
 // Transactions counts those that SQL gauges have run in the run's database,
 // which are not the service's.
@@ -178,8 +138,7 @@ func (p *Poller) Transactions() int64 { return p.transactions.Load() }
 
 // Stop ends the polling and disconnects. No record is emitted after it returns.
 func (p *Poller) Stop() {
-	p.cancel()
-	p.running.Wait()
+	p.rounds.Stop()
 	p.closing.Do(func() {
 		for _, g := range p.gauges {
 			g.reader.close()
