@@ -221,7 +221,7 @@ type Notice struct {
 	Source Source     `json:"source"`
 	Kind   NoticeKind `json:"kind"`
 	Text   string     `json:"text"`
-	// Node is the one whose endpoint a notice of SourceCPU is about.
+	// Node is the one whose CPU time a notice of SourceCPU or SourceHost is about.
 	Node string `json:"node,omitempty"`
 }
 

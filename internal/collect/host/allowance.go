@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/shirou/gopsutil/v4/cpu"
+
+	"github.com/chokepoint/chokepoint/internal/record"
 )
 
 // allowance is the CPU that a process may use.
@@ -77,4 +79,23 @@ func jointCores(allowances []allowance) float64 {
 		sum += a.cores
 	}
 	return min(sum, float64(len(cpus)))
+}
+
+// jointQuota sums the accounts of the quotas that bound several processes; nil
+// unless each is under one.
+func jointQuota(allowances []allowance) *record.Quota {
+	sum, counted := &record.Quota{}, map[string]bool{}
+	for _, a := range allowances {
+		if a.quota == nil {
+			return nil
+		}
+		if !counted[a.quota.folder] {
+			counted[a.quota.folder] = true
+			account := a.quota.account()
+			sum.Periods += account.Periods
+			sum.ThrottledPeriods += account.ThrottledPeriods
+			sum.Throttled += account.Throttled
+		}
+	}
+	return sum
 }

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/chokepoint/chokepoint/internal/record"
 )
 
 // quota is the tightest CPU limit on a cgroup or its ancestors.
@@ -16,6 +18,8 @@ type quota struct {
 	// time. They differ where cgroup v1 mounts the two controllers apart.
 	folder, usageFolder string
 	root                fs.FS
+	// last is the account as last read, which outlasts the cgroup.
+	last record.Quota
 }
 
 // findQuota reads a process's limit from a Linux file tree; nil if it has none.
@@ -83,14 +87,34 @@ func locateCgroup(membership, mounts, controller string) (mount, group string, o
 
 // usage returns the CPU time that counted against the quota.
 func (q *quota) usage() (time.Duration, bool) {
-	for line := range strings.Lines(readText(q.root, q.usageFolder+"/cpu.stat")) {
-		if value, ok := strings.CutPrefix(strings.TrimSpace(line), "usage_usec "); ok {
-			us, err := strconv.ParseInt(value, 10, 64)
-			return time.Duration(us) * time.Microsecond, err == nil
-		}
+	if us, ok := q.stat(q.usageFolder)["usage_usec"]; ok {
+		return time.Duration(us) * time.Microsecond, true
 	}
 	ns, err := strconv.ParseInt(readText(q.root, q.usageFolder+"/cpuacct.usage"), 10, 64)
 	return time.Duration(ns), err == nil
+}
+
+// account returns how often, and for how long, the quota has held the group back.
+func (q *quota) account() record.Quota {
+	if stat := q.stat(q.folder); stat["nr_periods"] > q.last.Periods {
+		q.last = record.Quota{
+			Periods: stat["nr_periods"], ThrottledPeriods: stat["nr_throttled"],
+			// Cgroup v1 has the first, and v2 the second.
+			Throttled: time.Duration(stat["throttled_time"]) + time.Duration(stat["throttled_usec"])*time.Microsecond,
+		}
+	}
+	return q.last
+}
+
+func (q *quota) stat(folder string) map[string]int64 {
+	stat := map[string]int64{}
+	for line := range strings.Lines(readText(q.root, folder+"/cpu.stat")) {
+		name, text, _ := strings.Cut(strings.TrimSpace(line), " ")
+		if value, err := strconv.ParseInt(text, 10, 64); err == nil {
+			stat[name] = value
+		}
+	}
+	return stat
 }
 
 // readText returns "" for a file that cannot be read.

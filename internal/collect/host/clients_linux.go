@@ -1,10 +1,7 @@
 package host
 
 import (
-	"context"
 	"maps"
-	"net"
-	"net/netip"
 	"os"
 	"runtime"
 	"slices"
@@ -24,19 +21,17 @@ const (
 	minLookPause = 80 * time.Millisecond
 )
 
-// poolers begin the names of programs that, like forwarders, connect to a
-// database on another's behalf.
-var poolers = []string{"pgbouncer", "pgpool", "pgcat", "pgdog", "odyssey", "pgagroal", "cloud-sql-proxy", "cloud_sql_proxy"}
-
-// socketName is how a PostgreSQL Unix socket's path ends, before its port.
-const socketName = ".s.PGSQL."
-
-// lookout finds the programs that connect to the database.
+// lookout finds the programs that connect to a watched node, and the unwatched
+// servers and poolers to which the service connects.
 type lookout struct {
-	// The ways in to the database: its own, and those of its relays.
-	ports  map[uint16]bool // on this machine
-	remote map[netip.AddrPort]bool
-	paths  map[string]bool
+	// The ways in to the nodes: their own, and those of their relays.
+	ways
+	// taps holds, by a tap's port, where it leads.
+	taps map[uint16]ways
+	// calls is where the service has been seen to connect on this machine.
+	calls ways
+	// listening holds the listeners of each unwatched server and pooler.
+	listening map[*program][]socket
 
 	// ranFor holds each process's time at the last look: one that has not run
 	// since has opened nothing. checks counts the looks that each socket has had.
@@ -50,51 +45,31 @@ type lookout struct {
 // enoughChecks is two, since a socket may not yet be connected at the first.
 const enoughChecks = 2
 
-func newLookout(addresses []string, postmaster *postmaster) *lookout {
-	l := &lookout{ports: map[uint16]bool{}, remote: map[netip.AddrPort]bool{}, paths: map[string]bool{}, settled: map[*program]bool{}}
-	for _, address := range addresses {
-		hostname, portText, err := net.SplitHostPort(address)
-		if err != nil {
-			hostname = ""
-			_, portText, _ = strings.Cut(address, socketName)
-		}
-		port, _ := strconv.ParseUint(portText, 10, 16)
-		if IsLocal(context.Background(), hostname) {
-			l.ports[uint16(port)] = true
-			continue
-		}
-		for _, ip := range resolve(context.Background(), hostname) {
-			l.remote[netip.AddrPortFrom(ip, uint16(port))] = true
+// newLookout takes the nodes' addresses, and the processes of those that run here.
+func newLookout(addresses []string, roots []int, taps map[string]string) *lookout {
+	l := &lookout{
+		ways: waysTo(addresses...), calls: waysTo(), taps: map[uint16]ways{},
+		listening: map[*program][]socket{}, settled: map[*program]bool{},
+	}
+	for tap, upstream := range taps {
+		for port := range waysTo(tap).ports {
+			l.taps[port] = waysTo(upstream)
 		}
 	}
-	if postmaster != nil {
-		l.addWaysIn(socketsOf(postmaster.pid), listSockets())
+	if len(roots) > 0 {
+		l.addWaysIn(socketsOfAll(roots), listSockets())
 	}
 	return l
-}
-
-// leadsIn says whether a socket listens at a way in, or is connected to one.
-func (l *lookout) leadsIn(s socket) bool {
-	if s.path != "" {
-		_, portText, _ := strings.Cut(s.path, socketName)
-		port, err := strconv.ParseUint(portText, 10, 16)
-		return l.paths[s.path] || err == nil && l.ports[uint16(port)]
-	}
-	return s.local && l.ports[s.address.Port()] || l.remote[s.address]
 }
 
 // addWaysIn takes the listeners among a relay's sockets, and says whether it has any.
 func (l *lookout) addWaysIn(held []uint32, sockets map[uint32]socket) (listens bool) {
 	for _, inode := range held {
 		s := sockets[inode]
-		switch listens = listens || s.listens; {
-		case !s.listens || l.leadsIn(s):
+		if listens = listens || s.listens; !s.listens || l.leadsIn(s) {
 			continue
-		case s.path != "":
-			l.paths[s.path] = true
-		default:
-			l.ports[s.address.Port()] = true
 		}
+		l.add(s)
 		l.ranFor, l.checks = nil, nil // whoever was passed over may be connected there
 	}
 	return listens
@@ -102,11 +77,11 @@ func (l *lookout) addWaysIn(held []uint32, sockets map[uint32]socket) (listens b
 
 // look marks the clients and relays of this moment, and returns how long to
 // pause. A connection that is brief is caught by one look or another.
-func (l *lookout) look(c *census) time.Duration {
+func (l *lookout) look(c *census, service []int) time.Duration {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	before, _ := readClock(unix.CLOCK_THREAD_CPUTIME_ID)
-	l.search(c)
+	l.search(c, service)
 	after, _ := readClock(unix.CLOCK_THREAD_CPUTIME_ID)
 	if l.spent += after - before; l.spent < lookCredit {
 		return max((after-before)*eagerThrift, minLookPause)
@@ -114,19 +89,23 @@ func (l *lookout) look(c *census) time.Duration {
 	return max((after-before)*lookThrift, minLookPause)
 }
 
-func (l *lookout) search(c *census) {
+func (l *lookout) search(c *census, service []int) {
 	maps.DeleteFunc(l.ranFor, func(pid int, _ time.Duration) bool { return !c.knows(pid) })
 	maps.DeleteFunc(l.checks, func(pid int, _ map[uint32]int) bool { return !c.knows(pid) })
 	var sockets map[uint32]socket
+	// Listing is dear, but must follow at once, or a brief connection is gone.
+	list := func(held []uint32) map[uint32]socket {
+		if slices.ContainsFunc(held, func(inode uint32) bool { return sockets[inode] == socket{} }) {
+			sockets = listSockets()
+		}
+		return sockets
+	}
 	for _, p := range c.programs {
 		if p.kernel || l.settled[p] || isPostgres(process{name: p.name}) {
 			continue
 		}
-		held := l.newSockets(c, p)
-		// Listing is dear, but must follow at once, or a brief connection is gone.
-		if slices.ContainsFunc(held, func(inode uint32) bool { return sockets[inode] == socket{} }) {
-			sockets = listSockets()
-		}
+		held := l.newSockets(c, p.members)
+		list(held)
 		for _, inode := range held {
 			if s := sockets[inode]; l.leadsIn(s) {
 				p.relay = p.relay || s.listens || hasPrefixAmong(p.name, poolers) || hasPrefixAmong(p.name, forwarders)
@@ -137,14 +116,15 @@ func (l *lookout) search(c *census) {
 			l.settled[p] = true
 		}
 	}
+	l.findUnwatched(c, service, list)
 }
 
-// newSockets returns those of a program's sockets that have yet to be checked.
-func (l *lookout) newSockets(c *census, p *program) (held []uint32) {
+// newSockets returns those of some processes' sockets that have yet to be checked.
+func (l *lookout) newSockets(c *census, members []int) (held []uint32) {
 	if l.ranFor == nil {
 		l.ranFor, l.checks = map[int]time.Duration{}, map[int]map[uint32]int{}
 	}
-	for pids := slices.Clone(p.members); len(pids) > 0; pids = pids[1:] {
+	for pids := slices.Clone(members); len(pids) > 0; pids = pids[1:] {
 		pid := pids[0]
 		ranFor, _ := readClock(processClock(pid))
 		if ranFor == l.ranFor[pid] {

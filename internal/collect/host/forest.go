@@ -110,7 +110,7 @@ func (f *forest) read(family *family, taken, launchers map[int]bool) *record.Pro
 	if f == nil {
 		return nil
 	}
-	sum := &record.ProcessCPU{Cores: jointCores(f.allowances)}
+	sum := &record.ProcessCPU{Cores: jointCores(f.allowances), Quota: jointQuota(f.allowances)}
 	for _, t := range f.trees {
 		t.read(family, taken, launchers)
 		sum.Processes += len(t.members)

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"net/netip"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,6 +23,26 @@ func listeners(wanted func(netip.AddrPort) bool) []int {
 			}
 		}
 	}
+	return holdersOf(sockets)
+}
+
+// unixListeners returns every process that listens on the Unix socket at a path.
+func unixListeners(path string) []int {
+	wanted, err := os.Stat(path)
+	sockets := map[uint32]bool{}
+	for inode, s := range listSockets() {
+		if !s.listens || s.path == "" {
+			continue
+		}
+		// Either path may lead through a link, as /var/run does.
+		if file, _ := os.Stat(s.path); s.path == path || err == nil && os.SameFile(file, wanted) {
+			sockets[inode] = true
+		}
+	}
+	return holdersOf(sockets)
+}
+
+func holdersOf(sockets map[uint32]bool) []int {
 	if len(sockets) == 0 {
 		return nil
 	}

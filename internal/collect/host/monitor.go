@@ -1,12 +1,11 @@
 // Package host reads CPU time on this machine: in all, and of the generator,
-// the database, the service and the other programs that run here.
+// each server and pooler, the service and the other programs that run here.
 //
 // It only reads. It signals no process, connects to nothing and judges nothing.
 package host
 
 import (
 	"os"
-	"slices"
 	"sync"
 	"time"
 
@@ -30,6 +29,10 @@ type Config struct {
 	// DatabaseAddresses are where the database is known to be reached, directly or
 	// not: each a host:port, or the path of a Unix socket.
 	DatabaseAddresses []string
+	// Nodes are the further servers, and the poolers.
+	Nodes []Node
+	// Taps gives, for the address of each tap, the address to which it leads.
+	Taps map[string]string
 	// ServicePIDs are the roots of the service's process trees, if known.
 	ServicePIDs []int
 	// Target is the service's URL or host:port. Without ServicePIDs, the
@@ -49,39 +52,45 @@ type Monitor struct {
 	machine      allowance
 	busy, stolen time.Duration
 	census       census
-	// launchers started the generator or the database.
-	launchers                  map[int]bool
-	family                     family
-	postmaster                 *postmaster
-	database, service, command *forest
+	// launchers started the generator or a server.
+	launchers        map[int]bool
+	family           family
+	nodes            []*localNode
+	service, command *forest
 }
 
 // Start finds the processes, emits a first reading and goes on until Stop.
 // What it cannot find it names in a NoticeUnavailable.
 func Start(config Config, sink record.Sink) *Monitor {
 	m := &Monitor{sink: sink, stop: make(chan struct{}), machine: allowanceOf(os.Getpid())}
-	if config.BackendPID != 0 {
-		if m.postmaster = findPostmaster(config.BackendPID, config.BackendStarted); m.postmaster != nil {
-			m.database = newForest(m.postmaster.pid)
-		} else {
-			m.unavailable("The database's CPU time: its processes are not visible on this host.")
-		}
-	}
+	nodes := append([]Node{{
+		Name: record.NodeDatabase, Kind: record.KindServer, Addresses: config.DatabaseAddresses,
+		BackendPID: config.BackendPID, BackendStarted: config.BackendStarted,
+	}}, config.Nodes...)
+	m.findNodes(nodes)
 	pids := config.ServicePIDs
 	if len(pids) == 0 && config.Target != "" {
 		var err error
 		if pids, err = findService(config.Target); err != nil {
-			m.unavailable("The service's CPU time: " + err.Error() + ".")
+			m.unavailable(record.NodeService, "The service's CPU time: "+err.Error()+".")
 		}
 	}
 	m.service = newForest(pids...)
 	m.census.machine = m.machine
-	if m.launchers = launchersOf(&m.family); m.postmaster != nil {
-		m.launchers = launchersOf(&m.family, m.postmaster.pid)
+	var postmasters, roots []int
+	for _, n := range m.nodes {
+		if roots = append(roots, n.forest.trees[0].root); n.postmaster != nil {
+			postmasters = append(postmasters, n.postmaster.pid)
+		}
 	}
+	m.launchers = launchersOf(&m.family, postmasters...)
 	m.Read()
-	if len(config.DatabaseAddresses) > 0 {
-		lookout := newLookout(config.DatabaseAddresses, m.postmaster)
+	var addresses []string
+	for _, n := range nodes {
+		addresses = append(addresses, n.Addresses...)
+	}
+	if len(addresses) > 0 || m.service != nil {
+		lookout := newLookout(addresses, roots, config.Taps)
 		m.running.Go(func() { m.findClients(lookout) })
 	}
 	m.running.Go(func() {
@@ -102,7 +111,7 @@ func Start(config Config, sink record.Sink) *Monitor {
 func (m *Monitor) findClients(l *lookout) {
 	for {
 		m.mu.Lock()
-		pause := l.look(&m.census)
+		pause := l.look(&m.census, m.service.members())
 		m.mu.Unlock()
 		select {
 		case <-m.stop:
@@ -112,8 +121,8 @@ func (m *Monitor) findClients(l *lookout) {
 	}
 }
 
-func (m *Monitor) unavailable(text string) {
-	m.sink(record.Record{Notice: &record.Notice{Source: record.SourceHost, Kind: record.NoticeUnavailable, Text: text}})
+func (m *Monitor) unavailable(node, text string) {
+	m.sink(record.Record{Notice: &record.Notice{Source: record.SourceHost, Kind: record.NoticeUnavailable, Node: node, Text: text}})
 }
 
 // WatchCommand adds the tree of a command that makes the load.
@@ -132,14 +141,16 @@ func (m *Monitor) read(detailed bool) {
 	if m.stopped {
 		return
 	}
-	if m.database != nil && !m.database.alive() && m.postmaster.findAgain() {
-		m.database.add(m.postmaster.pid)
+	forests := []*forest{m.service, m.command}
+	for _, n := range m.nodes {
+		n.follow()
+		forests = append(forests, n.forest)
 	}
 	// One harness may be the parent of everything, so each tree stops where
 	// another begins.
 	self := os.Getpid()
 	taken := map[int]bool{self: true}
-	for _, f := range []*forest{m.database, m.service, m.command} {
+	for _, f := range forests {
 		f.markRoots(taken)
 	}
 	family := &m.family
@@ -155,22 +166,31 @@ func (m *Monitor) read(detailed bool) {
 		Cores:     m.machine.cores,
 		Busy:      m.busy,
 		Stolen:    m.stolen,
-		Generator: record.ProcessCPU{Used: own, Cores: m.machine.cores, Processes: 1},
-		Database:  m.database.read(family, taken, m.launchers),
+		Generator: record.ProcessCPU{Used: own, Cores: m.machine.cores, Quota: jointQuota([]allowance{m.machine}), Processes: 1},
 		Service:   m.service.read(family, taken, m.launchers),
 		Command:   m.command.read(family, taken, m.launchers),
 	}
+	for _, n := range m.nodes {
+		cpu := n.forest.read(family, taken, m.launchers)
+		if detailed {
+			cpu.Threads = n.threads()
+		}
+		if n.Name == record.NodeDatabase {
+			reading.Database = cpu
+		} else {
+			reading.Nodes = append(reading.Nodes, record.NodeCPU{Node: n.Name, ProcessCPU: *cpu})
+		}
+	}
 	if family.everyone != nil {
-		for _, pid := range slices.Concat(m.database.members(), m.service.members(), m.command.members()) {
-			taken[pid] = true
+		for _, f := range forests {
+			for _, pid := range f.members() {
+				taken[pid] = true
+			}
 		}
 		m.census.take(family.everyone, taken, m.launchers)
 	}
 	if detailed {
 		reading.Programs = m.census.report()
-		if reading.Database != nil {
-			reading.Database.Threads = busiestThreads(m.database.members())
-		}
 		if reading.Service != nil {
 			reading.Service.Threads = busiestThreads(m.service.members())
 		}

@@ -1,14 +1,19 @@
 package host
 
 import (
+	"slices"
 	"strings"
 	"time"
 
 	psprocess "github.com/shirou/gopsutil/v4/process"
 )
 
-// startTolerance allows for the time between a fork and the backend noting it.
-const startTolerance = 2 * time.Second
+// A backend notes its start within maxStartDelay of its fork. The system's own
+// time for the fork may be late by birthError.
+const (
+	maxStartDelay = time.Second
+	birthError    = 2 * tick
+)
 
 // postmaster is the parent of a local database's processes.
 type postmaster struct {
@@ -16,39 +21,53 @@ type postmaster struct {
 	// folder and command recognise it after a restart. The folder is its data
 	// directory, which only its own user may see.
 	folder, command string
-	searchedAt      time.Time
+	foundAt         time.Time
 }
 
+// isPostgres goes by the whole name: PostgREST and postgres_exporter are no servers.
 func isPostgres(p process) bool {
-	return strings.HasPrefix(p.name, "postgres") || strings.HasPrefix(p.name, "postmaster")
+	name := strings.TrimSuffix(p.executable(), ".exe")
+	return name == "postgres" || name == "postmaster"
 }
 
-// findPostmaster returns nil unless a local PostgreSQL process has that ID and
-// start time: a loopback address may be a tunnel to anywhere.
-func findPostmaster(backendPID int, started time.Time) *postmaster {
-	parentOf := func(p process) *postmaster {
-		if !isPostgres(p) || birthTime(p).Sub(started).Abs() > startTolerance {
-			return nil
-		}
-		if parent, ok := readProcess(p.parent); !ok || !isPostgres(parent) {
-			return nil
-		}
-		return describePostmaster(p.parent)
-	}
-	if p, ok := readProcess(backendPID); ok {
-		if found := parentOf(p); found != nil {
-			return found
-		}
-	}
-	// A server in a container knows its backend by another number.
+// postmastersOf returns the local servers that have a backend of that ID and
+// start time: a loopback address may be a tunnel to anywhere. A server in a
+// container knows its backend by another number than this process does, and
+// only its own counts.
+func postmastersOf(backendPID int, started time.Time) (pids []int) {
 	for pid, p := range everyProcess {
-		if isPostgres(p) && innermostPID(pid) == backendPID {
-			if found := parentOf(p); found != nil {
-				return found
+		if !isPostgres(p) || innermostPID(pid) != backendPID {
+			continue
+		}
+		delay := started.Sub(birthTime(p))
+		if parent, ok := readProcess(p.parent); ok && isPostgres(parent) && -birthError <= delay && delay <= maxStartDelay {
+			pids = append(pids, p.parent)
+		}
+	}
+	return pids
+}
+
+// assign gives each server the one of its candidates that must be it, or 0.
+// Containers that start together give their backends the same IDs, and a wrong
+// server's CPU time is worse than none.
+func assign(candidates [][]int) []int {
+	chosen := make([]int, len(candidates))
+	var taken []int
+	for range candidates {
+		before := slices.Clone(taken)
+		for i, pids := range candidates {
+			left := slices.DeleteFunc(slices.Clone(pids), func(pid int) bool { return slices.Contains(before, pid) })
+			if chosen[i] == 0 && len(left) == 1 {
+				chosen[i], taken = left[0], append(taken, left[0])
 			}
 		}
 	}
-	return nil
+	for i, pid := range chosen {
+		if first := slices.Index(taken, pid); first >= 0 && slices.Contains(taken[first+1:], pid) {
+			chosen[i] = 0
+		}
+	}
+	return chosen
 }
 
 func describePostmaster(pid int) *postmaster {
@@ -56,15 +75,11 @@ func describePostmaster(pid int) *postmaster {
 	// Either may be hidden, and is then empty.
 	folder, _ := p.Cwd()
 	command, _ := p.Cmdline()
-	return &postmaster{pid: pid, folder: folder, command: command}
+	return &postmaster{pid: pid, folder: folder, command: command, foundAt: time.Now()}
 }
 
-// findAgain looks for the server after a restart, at most once a second.
+// findAgain looks for the server after a restart.
 func (m *postmaster) findAgain() bool {
-	if time.Since(m.searchedAt) < time.Second {
-		return false
-	}
-	m.searchedAt = time.Now()
 	for pid, p := range everyProcess {
 		if !isPostgres(p) || pid == m.pid {
 			continue
@@ -72,9 +87,13 @@ func (m *postmaster) findAgain() bool {
 		if parent, ok := readProcess(p.parent); ok && isPostgres(parent) {
 			continue
 		}
+		// Containers have the same folder and command, so one that ran all along is another.
+		if birthTime(p).Before(m.foundAt.Add(-birthError)) {
+			continue
+		}
 		other := describePostmaster(pid)
 		if m.folder != "" && other.folder == m.folder || m.folder == "" && m.command != "" && other.command == m.command {
-			m.pid = pid
+			*m = *other
 			return true
 		}
 	}

@@ -23,11 +23,23 @@ var rootFS = os.DirFS("/")
 
 // ProcessCPU returns the CPU time of a process's threads, without its children.
 func ProcessCPU(pid int) (time.Duration, bool) {
-	p, ok := readProcess(pid)
-	return p.own, ok
+	if pid <= 0 {
+		return 0, false // the clock of 0 is the caller's
+	}
+	return readClock(processClock(pid))
 }
 
+// procIsOurs is false in a PID namespace that has kept another's /proc, whose
+// numbers then name other processes than they do in a system call.
+var procIsOurs = sync.OnceValue(func() bool {
+	self, _ := os.Readlink("/proc/self")
+	return self == strconv.Itoa(os.Getpid())
+})
+
 func readProcess(pid int) (process, bool) {
+	if !procIsOurs() {
+		return process{}, false
+	}
 	stat := readShort("/proc/" + strconv.Itoa(pid) + "/stat")
 	// The name may itself hold spaces and parentheses.
 	open, end := strings.IndexByte(stat, '('), strings.LastIndexByte(stat, ')')
@@ -75,11 +87,12 @@ func readShort(name string) string {
 }
 
 func birthTime(p process) time.Time {
+	now := time.Now() // first, so that a pause here makes no process younger
 	uptime, ok := readClock(unix.CLOCK_BOOTTIME)
 	if !ok {
 		return time.Time{}
 	}
-	return time.Now().Add(time.Duration(p.birth)*tick - uptime)
+	return now.Add(time.Duration(p.birth)*tick - uptime)
 }
 
 var kernelListsChildren = sync.OnceValue(func() bool {
@@ -118,9 +131,13 @@ func listFolder(name string) []string {
 	return names
 }
 
-// innermostPID returns the ID by which a process knows itself.
+// innermostPID returns the ID by which a process knows itself; 0 if it has ended.
 func innermostPID(pid int) int {
-	for line := range strings.Lines(readText(rootFS, "proc/"+strconv.Itoa(pid)+"/status")) {
+	status := readText(rootFS, "proc/"+strconv.Itoa(pid)+"/status")
+	if status == "" {
+		return 0
+	}
+	for line := range strings.Lines(status) {
 		if fields := strings.Fields(line); len(fields) > 1 && fields[0] == "NSpid:" {
 			if inner, err := strconv.Atoi(fields[len(fields)-1]); err == nil {
 				return inner
@@ -131,9 +148,13 @@ func innermostPID(pid int) int {
 }
 
 func allowanceOf(pid int) allowance {
+	var limit *quota
+	if procIsOurs() {
+		limit = findQuota(rootFS, pid)
+	}
 	var mask unix.CPUSet
 	if unix.SchedGetaffinity(pid, &mask) != nil {
-		return newAllowance(firstCPUs(runtime.NumCPU()), findQuota(rootFS, pid))
+		return newAllowance(firstCPUs(runtime.NumCPU()), limit)
 	}
 	var cpus []int
 	for number, count := 0, mask.Count(); len(cpus) < count; number++ {
@@ -141,5 +162,5 @@ func allowanceOf(pid int) allowance {
 			cpus = append(cpus, number)
 		}
 	}
-	return newAllowance(cpus, findQuota(rootFS, pid))
+	return newAllowance(cpus, limit)
 }

@@ -18,9 +18,9 @@ const takesCensus = false
 
 type lookout struct{}
 
-func newLookout([]string, *postmaster) *lookout { return &lookout{} }
+func newLookout([]string, []int, map[string]string) *lookout { return &lookout{} }
 
-func (*lookout) look(*census) time.Duration { return time.Hour }
+func (*lookout) look(*census, []int) time.Duration { return time.Hour }
 
 func busiestThreads([]int) []record.Thread { return nil }
 
@@ -50,6 +50,8 @@ func readProcess(pid int) (process, bool) {
 func birthTime(p process) time.Time { return time.UnixMilli(p.birth) }
 
 func listChildren(int, bool) ([]int, bool) { return nil, false }
+
+func unixListeners(string) []int { return nil }
 
 func innermostPID(pid int) int { return pid }
 

@@ -12,11 +12,12 @@ import (
 )
 
 // A reading lists the busiest programs of the run, those of the time since the
-// census before, and the database's clients and relays.
+// census before, and the clients, relays and unwatched servers.
 const (
 	maxBusiest   = 12
 	maxLately    = 4
 	maxConnected = 32
+	maxServers   = 8
 )
 
 // program is a process with its workers and helpers.
@@ -25,6 +26,11 @@ type program struct {
 	name          string
 	kernel        bool
 	client, relay bool
+	// server is set for a PostgreSQL that the run does not watch, and called
+	// once the service has held a connection to it or to a pooler.
+	server, called bool
+	// searches counts the looks for its listeners.
+	searches int
 	// used is its time since the run began, and lately since the last reading.
 	used, lately time.Duration
 	members      []int
@@ -34,7 +40,7 @@ type program struct {
 // resident is a process as the last census saw it.
 type resident struct {
 	process
-	// program is nil in the generator, the database, the service and the command.
+	// program is nil in the generator, the watched nodes, the service and the command.
 	program *program
 }
 
@@ -47,6 +53,8 @@ type census struct {
 	launchers map[int]bool
 	programs  []*program
 	kernel    *program
+	// maybeWatched are the postmasters that a watched server may be.
+	maybeWatched []int
 }
 
 // take counts what each process has used since the census before. The claimed
@@ -184,7 +192,8 @@ func (c *census) report() []record.Program {
 	used, lately := func(p *program) time.Duration { return p.used }, func(p *program) time.Duration { return p.lately }
 	pick(maxLately, lately, func(p *program) bool { return p.lately > 0 && c.sharesCores(p) })
 	pick(maxBusiest, used, func(p *program) bool { return p.used > 0 && c.sharesCores(p) })
-	pick(maxConnected, used, func(p *program) bool { return p.client || p.relay })
+	pick(maxConnected, used, func(p *program) bool { return p.client || p.relay || p.called })
+	pick(maxServers, used, func(p *program) bool { return p.server && len(p.members) > 0 })
 
 	var list []record.Program
 	c.programs = slices.DeleteFunc(c.programs, func(p *program) bool { return len(p.members) == 0 && !listed[p] })
@@ -192,8 +201,12 @@ func (c *census) report() []record.Program {
 		if p.lately = 0; !listed[p] {
 			continue
 		}
-		entry := record.Program{PID: p.pid, Name: p.name, Client: p.client, Relay: p.relay}
+		entry := record.Program{PID: p.pid, Name: p.name, Client: p.client, Relay: p.relay, Server: p.server, Called: p.called}
+		entry.Pooler = p.relay && hasPrefixAmong(p.name, poolers)
 		entry.ProcessCPU = record.ProcessCPU{Used: p.used, Cores: c.allowanceOf(p).cores, Processes: len(p.members)}
+		if !p.kernel && len(p.members) > 0 {
+			entry.Quota = jointQuota([]allowance{c.allowanceOf(p)})
+		}
 		if p.client {
 			entry.Threads = busiestThreads(p.members)
 		}

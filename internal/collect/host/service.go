@@ -16,13 +16,20 @@ import (
 
 const lookupTimeout = 2 * time.Second
 
+// socketName is how a PostgreSQL Unix socket's path ends, before its port.
+const socketName = ".s.PGSQL."
+
 // forwarders begin the names of programs that listen on another's behalf.
 // Their idle CPU would wrongly clear the service behind them.
 var forwarders = []string{
 	"docker-proxy", "dockerd", "com.docker", "vpnkit", "rootlesskit", "rootlessport", "slirp4netns", "pasta", "conmon",
 	"gvproxy", "limactl", "OrbStack", "wslrelay", "qemu", "VBox", "ssh", "autossh", "kubectl", "socat", "stunnel",
 	"systemd", "launchd", "nginx", "haproxy", "envoy", "traefik", "caddy", "toxiproxy",
+	"cloud-sql-proxy", "cloud_sql_proxy", "alloydb-auth-pr",
 }
+
+// poolers begin the names of programs that lend a few connections to many clients.
+var poolers = []string{"pgbouncer", "pgpool", "pgcat", "pgdog", "odyssey", "pgagroal", "pg_doorman"}
 
 // IsLocal says whether every address of hostname is loopback or one of this
 // machine's. A name that does not resolve is not local.
@@ -102,7 +109,28 @@ func findService(target string) ([]int, error) {
 		address := bound.Addr().Unmap()
 		return bound.Port() == port && (address.IsUnspecified() || slices.Contains(addresses, address) || addresses[0].IsUnspecified())
 	})
-	why := fmt.Errorf("no process that this user can see listens on port %d", port)
+	return rootsOf(pids, fmt.Sprintf("port %d", port))
+}
+
+// findPooler returns the processes that listen at the first of the addresses that has any.
+func findPooler(addresses []string) (pids []int, err error) {
+	err = errors.New("its address is not known")
+	for _, address := range addresses {
+		if strings.Contains(address, socketName) {
+			pids, err = rootsOf(unixListeners(address), "its socket")
+		} else {
+			pids, err = findService(address)
+		}
+		if err == nil {
+			break
+		}
+	}
+	return pids, err
+}
+
+// rootsOf returns those of the listeners at a place that serve it and are no one's workers.
+func rootsOf(pids []int, place string) ([]int, error) {
+	why := fmt.Errorf("no process that this user can see listens on %s", place)
 	servers := map[int]process{}
 	for _, pid := range pids {
 		p, ok := readProcess(pid)
@@ -111,7 +139,7 @@ func findService(target string) ([]int, error) {
 		case pid == os.Getpid():
 			why = errors.New("it runs in the same process as the load generator")
 		case hasPrefixAmong(p.name, forwarders):
-			why = fmt.Errorf("port %d belongs to %s, which passes requests on", port, p.name)
+			why = fmt.Errorf("%s belongs to %s, which passes requests on", place, p.name)
 		default:
 			servers[pid] = p
 		}
