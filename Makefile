@@ -9,7 +9,7 @@ AT_ONCE ?= 4
 PG_VERSIONS ?= 14 15 16 17 18
 SEEDS ?= 1
 
-.PHONY: build test test-versions lint score score-proofs bench dist remake
+.PHONY: build test test-versions lint score score-apart score-proofs bench dist remake
 
 build:
 	go build -o chokepoint ./cmd/chokepoint
@@ -38,8 +38,14 @@ lint:
 
 # score and bench measure: run them on a machine that does nothing else.
 score:
+	scripts/install-test-tools base
 	scripts/install-score-apps
 	go run ./tools/score -seeds $(SEEDS) $(SCORE_FLAGS)
+
+# Needs root, for namespaces. SCORE_FLAGS=-cpu=false leaves out --cpu.
+score-apart:
+	scripts/install-test-tools base
+	go run ./tools/score -seeds $(SEEDS) -apart $(SCORE_FLAGS)
 
 score-proofs:
 	go run ./tools/score -seeds $(SEEDS) -set catalogue -prove $(SCORE_FLAGS)

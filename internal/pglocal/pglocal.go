@@ -1,6 +1,6 @@
 // Package pglocal owns throwaway PostgreSQL servers for demos and tests. Each
-// has a new cluster in a temporary folder, listens on loopback only, and leaves
-// nothing behind. It never touches an existing cluster.
+// has a new cluster in a temporary folder, listens on loopback only unless told
+// otherwise, and leaves nothing behind. It never touches an existing cluster.
 package pglocal
 
 import (
@@ -31,18 +31,22 @@ type Options struct {
 	Settings map[string]string
 	// TLS offers TLS with a self-signed certificate, and makes DSN require it.
 	TLS bool
+	// AlsoListen is a further address to listen on, for a caller in a network
+	// namespace of its own. Logins by it need a line in pg_hba.conf.
+	AlsoListen string
 	// Log receives notices for the user, such as that of a download.
 	Log io.Writer
 }
 
 // Server is a running server.
 type Server struct {
-	binDir   string
-	dir      *proc.TempDir
-	user     *proc.User
-	port     int
-	password string
-	tls      bool
+	binDir     string
+	dir        *proc.TempDir
+	user       *proc.User
+	port       int
+	password   string
+	tls        bool
+	alsoListen string
 
 	stopWatching context.CancelFunc
 	watching     sync.WaitGroup
@@ -58,7 +62,7 @@ func Start(ctx context.Context, opts Options) (*Server, error) {
 	if runtime.GOOS == "windows" {
 		return nil, errors.New("the throwaway PostgreSQL needs Linux or macOS; on Windows, run this under WSL")
 	}
-	s := &Server{user: proc.Unprivileged(), password: rand.Text(), tls: opts.TLS}
+	s := &Server{user: proc.Unprivileged(), password: rand.Text(), tls: opts.TLS, alsoListen: opts.AlsoListen}
 	var err error
 	if s.binDir, err = findBinaries(ctx, opts, s.user); err != nil {
 		return nil, err

@@ -38,7 +38,7 @@ func (s *Server) launchOnFreePort(ctx context.Context) (err error) {
 
 func (s *Server) launch(ctx context.Context) error {
 	var output proc.Tail
-	command := s.command(&output, "postgres", "-D", s.DataDir(), "-h", "127.0.0.1", "-p", strconv.Itoa(s.port))
+	command := s.command(&output, "postgres", "-D", s.DataDir(), "-h", strings.Trim("127.0.0.1,"+s.alsoListen, ","), "-p", strconv.Itoa(s.port))
 	// An immediate shutdown: it waits for no client and writes no checkpoint,
 	// yet still ends the backends and frees the shared memory.
 	command.StopSignal = syscall.SIGQUIT

@@ -17,7 +17,8 @@ import (
 
 // childCommand is the hidden sub-command by which the scorer runs itself as a
 // case's service or background client, so that each has its own CPU time. A
-// child reads DATABASE_URL, PORT and BACKGROUND_URL, and writes its news to stdout.
+// child reads DATABASE_URL, LISTEN_IP, PORT and BACKGROUND_URL, and writes its
+// news to stdout.
 const childCommand = "child"
 
 // The jobs of a child, and its news.
@@ -58,12 +59,12 @@ func (n formName) command(job string) ([]string, error) {
 }
 
 // startChild returns once the child is ready.
-func startChild(ctx context.Context, job string, n formName, env ...string) (*process, error) {
+func startChild(ctx context.Context, on host, job string, n formName, env ...string) (*process, error) {
 	args, err := n.command(job)
 	if err != nil {
 		return nil, err
 	}
-	p, err := startProcess("the "+job, args, env)
+	p, err := startProcess("the "+job, on.command(args...), append(env, "LISTEN_IP="+on.ip))
 	if err != nil {
 		return nil, err
 	}
@@ -103,11 +104,11 @@ func serve(ctx context.Context, form faults.Form, dsn string, stdout io.Writer) 
 		return err
 	}
 	defer service.Close()
-	listener, err := net.Listen("tcp", loopback(port))
+	listener, err := net.Listen("tcp", host{ip: os.Getenv("LISTEN_IP")}.address(port))
 	if err != nil {
 		return err
 	}
-	server := &http.Server{Handler: service, ReadHeaderTimeout: 10 * time.Second}
+	server := &http.Server{Handler: withMetrics(service), ReadHeaderTimeout: 10 * time.Second}
 	defer server.Close()
 	fmt.Fprintln(stdout, readyNews)
 	served := make(chan error, 1)

@@ -66,7 +66,7 @@ func replay(ctx context.Context, opts options, t tool, report func(outcome)) err
 }
 
 func (o options) replays(s sheet) bool {
-	return o.cases.MatchString(s.Case) && (s.Tap || !o.tap) && (s.Prove || !o.prove) &&
+	return o.cases.MatchString(s.Case) && (s.Tap || !o.tap) && (s.Prove || !o.prove) && (s.Layout == o.layout() || !o.apart) &&
 		(len(o.sets) == 0 || slices.Contains(o.sets, s.Set)) &&
 		(len(o.seeds) == 0 || slices.Contains(o.seeds, s.Seed))
 }

@@ -26,11 +26,26 @@ func runLive(ctx context.Context, opts options, t tool, scratch string, report f
 	if err != nil {
 		return err
 	}
-	server, err := pglocal.Start(ctx, pglocal.Options{Settings: faults.ServerSettings(), Log: os.Stderr})
+	var on hosts
+	if opts.apart {
+		var stop func()
+		on, stop, err = layOut(ctx, opts.cpu)
+		defer stop()
+		if err != nil {
+			return err
+		}
+		t.host = on.tool
+	}
+	server, err := pglocal.Start(ctx, pglocal.Options{Settings: faults.ServerSettings(), AlsoListen: on.database.ip, Log: os.Stderr})
 	if err != nil {
 		return err
 	}
 	defer func() { _ = server.Stop() }()
+	if opts.apart {
+		if err := admit(ctx, server); err != nil {
+			return err
+		}
+	}
 
 	for s, seed := range opts.seeds {
 		entries, err := opts.chosen(seed)
@@ -41,9 +56,12 @@ func runLive(ctx context.Context, opts options, t tool, scratch string, report f
 			if skip(e.Subject, os.Stderr) {
 				continue
 			}
+			if s, ok := e.Subject.(*staged); ok {
+				s.hosts = on
+			}
 			began, database := time.Now(), fmt.Sprintf("case_%d_%d", s, i)
 			tr := &trial{opts: opts, tool: t, noProbes: noProbes, entry: e, dir: filepath.Join(scratch, database)}
-			tr.place = subject.Place{Dir: filepath.Join(tr.dir, "place"), Server: server, Binary: string(t)}
+			tr.place = subject.Place{Dir: filepath.Join(tr.dir, "place"), Server: server, Binary: t.path}
 			if tr.place.Admin, err = server.CreateDatabase(ctx, database); err != nil {
 				return err
 			}

@@ -31,7 +31,9 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		if err == nil {
 			return 0
 		}
-		fmt.Fprintln(stderr, "score:", err)
+		if !errors.Is(err, errReported) {
+			fmt.Fprintln(stderr, "score:", err)
+		}
 		return code
 	}
 	if len(args) > 0 && args[0] == childCommand {
@@ -40,7 +42,12 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	if len(args) > 0 && args[0] == systems.ServiceCommand {
 		return exit(1, systems.Serve(ctx))
 	}
+	inside := len(args) > 0 && args[0] == insideCommand && os.Getpid() == 1
+	if inside {
+		args = args[1:]
+	}
 	opts, err := parseOptions(args, stderr)
+	opts.inside = inside
 	switch {
 	case errors.Is(err, flag.ErrHelp):
 		return 0
@@ -52,6 +59,12 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 
 // score prints a line for each case as it ends, and then the totals.
 func score(ctx context.Context, opts options, out io.Writer) error {
+	outside := opts.apart && !opts.inside && opts.replay == ""
+	if outside {
+		if err := checkApart(opts); err != nil {
+			return err
+		}
+	}
 	scratch, err := os.MkdirTemp("", "chokepoint-score-")
 	if err != nil {
 		return err
@@ -60,6 +73,9 @@ func score(ctx context.Context, opts options, out io.Writer) error {
 	tool, err := findTool(ctx, opts.bin, scratch)
 	if err != nil {
 		return err
+	}
+	if outside {
+		return goInside(ctx, opts, tool.path, out)
 	}
 
 	var total scorecard

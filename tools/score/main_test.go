@@ -25,13 +25,16 @@ func TestMain(m *testing.M) {
 
 func TestBadUsageExitsTwoAndSaysWhy(t *testing.T) {
 	for args, want := range map[string]string{
-		"-seeds 1,x":        "not a whole number",
-		"-seeds 1,1":        "twice",
-		"-cases (":          "missing closing",
-		"-cases ^$":         "widen -cases",
-		"-set other":        faults.Catalogue,
-		"-keep a -replay b": "leave out -keep",
-		"row-brief":         "unexpected argument",
+		"-seeds 1,x":         "not a whole number",
+		"-seeds 1,1":         "twice",
+		"-cases (":           "missing closing",
+		"-cases ^$":          "widen -cases",
+		"-set other":         faults.Catalogue,
+		"-keep a -replay b":  "leave out -keep",
+		"-apart -prove":      "runs no tap",
+		"-apart -set stalls": "cannot run apart",
+		"-cpu=false":         "is for -apart",
+		"row-brief":          "unexpected argument",
 	} {
 		var stderr strings.Builder
 		if code := run(t.Context(), strings.Fields(args), io.Discard, &stderr); code != 2 || !strings.Contains(stderr.String(), want) {
@@ -70,7 +73,7 @@ func TestACaseRunsAsChildProcesses(t *testing.T) {
 }
 
 func TestAChildThatCannotStartSaysWhy(t *testing.T) {
-	_, err := startChild(t.Context(), serviceJob, formName{set: faults.Catalogue, caseName: "absent", form: subject.Broken})
+	_, err := startChild(t.Context(), host{}, serviceJob, formName{set: faults.Catalogue, caseName: "absent", form: subject.Broken})
 	if err == nil || !strings.Contains(err.Error(), `named "absent"`) {
 		t.Errorf("got %v", err)
 	}

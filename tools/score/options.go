@@ -19,10 +19,16 @@ type options struct {
 	seeds             []uint64
 	cases             *regexp.Regexp
 	tap, prove, fixed bool
+	// apart gives the service, the database and the tool a host each, and cpu
+	// has the tool then read the CPU of the first two.
+	apart, cpu bool
+	// inside is set in the run that -apart starts, with these same args.
+	inside bool
+	args   []string
 }
 
 func parseOptions(args []string, stderr io.Writer) (options, error) {
-	opts := options{cases: regexp.MustCompile("")}
+	opts := options{cases: regexp.MustCompile(""), args: args}
 	flags := flag.NewFlagSet("score", flag.ContinueOnError)
 	flags.SetOutput(stderr)
 	flags.StringVar(&opts.bin, "bin", "", "the chokepoint `binary` (default: build it)")
@@ -31,6 +37,8 @@ func parseOptions(args []string, stderr io.Writer) (options, error) {
 	flags.BoolVar(&opts.tap, "tap", false, "put the tap between service and database (with -replay: only such runs)")
 	flags.BoolVar(&opts.prove, "prove", false, "also prove the cases that have an inside, and the decoys; implies -tap")
 	flags.BoolVar(&opts.fixed, "fixed", true, "measure the fixed service, to show the truth and score if_lifted")
+	flags.BoolVar(&opts.apart, "apart", false, "run service, database and chokepoint in namespaces of their own; needs root (with -replay: only such runs)")
+	flags.BoolVar(&opts.cpu, "cpu", true, "with -apart, give chokepoint --cpu for the service and the database")
 	flags.Func("set", "the `sets` of cases, from "+strings.Join(setNames(), ",")+" (default all)", func(s string) (err error) {
 		opts.sets, err = parseSets(s)
 		return err
@@ -50,6 +58,9 @@ func parseOptions(args []string, stderr io.Writer) (options, error) {
 	if flags.NArg() > 0 {
 		return opts, fmt.Errorf("unexpected argument %q; choose cases with -cases", flags.Arg(0))
 	}
+	if err := opts.settleApart(); err != nil {
+		return opts, err
+	}
 	if opts.replay != "" {
 		if opts.keep != "" {
 			return opts, errors.New("-replay makes no recordings to keep; leave out -keep")
@@ -61,6 +72,37 @@ func parseOptions(args []string, stderr io.Writer) (options, error) {
 	}
 	_, err := opts.chosen(opts.seeds[0])
 	return opts, err
+}
+
+// settleApart narrows the sets to those that can run apart.
+func (o *options) settleApart() error {
+	switch {
+	case !o.apart && !o.cpu:
+		return errors.New("-cpu=false is for -apart; add that, or leave it out")
+	case !o.apart:
+		return nil
+	case o.tap:
+		return errors.New("-apart runs no tap; leave out -tap and -prove")
+	case len(o.sets) == 0:
+		o.sets = apartSets
+	}
+	for _, name := range o.sets {
+		if !slices.Contains(apartSets, name) {
+			return fmt.Errorf("the set %s cannot run apart; choose from: %s", name, strings.Join(apartSets, ", "))
+		}
+	}
+	return nil
+}
+
+// layout is what a sheet says of where its parts ran.
+func (o options) layout() string {
+	switch {
+	case !o.apart:
+		return ""
+	case !o.cpu:
+		return "apart-no-cpu"
+	}
+	return "apart"
 }
 
 func parseSeeds(list string) ([]uint64, error) {

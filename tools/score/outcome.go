@@ -19,6 +19,8 @@ type sheet struct {
 	Tap   bool          `json:"tap"`
 	Prove bool          `json:"prove"`
 	Truth subject.Truth `json:"truth"`
+	// Layout is "apart" or "apart-no-cpu" for a run with -apart.
+	Layout string `json:"layout,omitempty"`
 	// FixedThroughput is in req/s at the top load, and FixedMeanMS the response
 	// time there; 0 if they were not measured.
 	FixedThroughput float64 `json:"fixed_throughput,omitempty"`
@@ -34,7 +36,14 @@ func (s sheet) name() string {
 	if s.Tap {
 		name += "-tap"
 	}
-	return name
+	return withLayout("-", name, s.Layout)
+}
+
+// column is the set that it is counted in: runs apart have columns of their own.
+func (s sheet) column() string { return withLayout(" ", s.Set, s.Layout) }
+
+func withLayout(separator, name, layout string) string {
+	return strings.TrimSuffix(name+separator+layout, separator)
 }
 
 // outcome is what the tool said of one case.

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"net"
 	"strings"
 	"time"
 
@@ -47,6 +48,16 @@ func (p *process) await(ctx context.Context, ready func() bool) error {
 
 func (p *process) awaitNews(ctx context.Context, news string) error {
 	return p.await(ctx, func() bool { return strings.Contains(p.stdout.String(), news) })
+}
+
+func (p *process) awaitListener(ctx context.Context, address string) error {
+	return p.await(ctx, func() bool {
+		conn, err := net.DialTimeout("tcp", address, time.Second)
+		if err == nil {
+			conn.Close()
+		}
+		return err == nil
+	})
 }
 
 func (p *process) checkAlive() error {

@@ -34,13 +34,13 @@ type scorecard struct {
 func hasOneEndpoint(set string) bool { return set == faults.Catalogue || set == faults.NewShapes }
 
 func (s *scorecard) add(o outcome) {
-	i := slices.IndexFunc(s.sets, func(t *tally) bool { return t.name == o.Set })
+	i := slices.IndexFunc(s.sets, func(t *tally) bool { return t.name == o.column() })
 	if i < 0 {
-		i, s.sets = len(s.sets), append(s.sets, &tally{name: o.Set})
+		i, s.sets = len(s.sets), append(s.sets, &tally{name: o.column()})
 	}
 	s.sets[i].add(o)
 	s.all.add(o)
-	if hasOneEndpoint(o.Set) {
+	if hasOneEndpoint(o.column()) {
 		s.ofOne.count(o.grade() == right)
 	}
 }

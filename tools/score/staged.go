@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -20,6 +21,7 @@ type staged struct {
 	faults.Case
 	name   formName
 	logins faults.Logins
+	hosts  hosts
 }
 
 func stagedSet(name string) set {
@@ -50,18 +52,24 @@ func (s *staged) Start(ctx context.Context, form subject.Form, place subject.Pla
 	if err != nil {
 		return nil, err
 	}
-	dsn, err := place.Route(s.logins.Service)
+	if s.hosts.service.apart() {
+		// Replicas that the tool starts would be on its own host: one copy serves.
+		s.Replicas = 0
+	}
+	reach := s.hosts.database.reach
+	dsn, err := place.Route(reach(s.logins.Service))
 	if err != nil {
 		return nil, err
 	}
-	st := &stage{name: s.name, dsn: dsn}
+	st := &stage{name: s.name, host: s.hosts.service, dsn: dsn}
 	defer func() {
 		if err != nil {
 			err = errors.Join(err, st.stop())
 		}
 	}()
 	if f.HasOtherClients() {
-		st.background, err = startChild(ctx, backgroundJob, s.name, "DATABASE_URL="+s.logins.Service, "BACKGROUND_URL="+s.logins.Background)
+		st.background, err = startChild(ctx, st.host, backgroundJob, s.name,
+			"DATABASE_URL="+reach(s.logins.Service), "BACKGROUND_URL="+reach(s.logins.Background))
 		if err != nil {
 			return nil, err
 		}
@@ -74,7 +82,8 @@ func (s *staged) Start(ctx context.Context, form subject.Form, place subject.Pla
 			return nil, err
 		}
 	}
-	running := &subject.Running{Target: st.url(), Watch: s.logins.Monitor, Load: load, Flags: s.Flags, Stop: st.stop}
+	running := &subject.Running{Target: st.url(), Watch: reach(s.logins.Monitor), Load: load, Stop: st.stop}
+	running.Flags = slices.Concat(s.Flags, s.hosts.flags(form, st.port))
 	if s.Mishap != nil {
 		running.Disturb = st.suffer(*s.Mishap)
 	}
@@ -122,15 +131,16 @@ func (s *staged) writeScenario(path string, st *stage) error {
 // stage is the processes of one form. Each is nil if the form has no such.
 type stage struct {
 	name                formName
+	host                host
 	dsn                 string
 	port                int
 	service, background *process
 }
 
-func (s *stage) url() string { return "http://" + loopback(s.port) + "/" }
+func (s *stage) url() string { return "http://" + s.host.address(s.port) + "/" }
 
 func (s *stage) startService(ctx context.Context) (err error) {
-	s.service, err = startChild(ctx, serviceJob, s.name, "DATABASE_URL="+s.dsn, "PORT="+strconv.Itoa(s.port))
+	s.service, err = startChild(ctx, s.host, serviceJob, s.name, "DATABASE_URL="+s.dsn, "PORT="+strconv.Itoa(s.port))
 	return err
 }
 

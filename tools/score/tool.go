@@ -6,7 +6,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"net"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -14,7 +13,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/chokepoint/chokepoint/internal/proc"
 	"github.com/chokepoint/chokepoint/internal/result"
@@ -22,16 +20,19 @@ import (
 
 const toolPackage = "github.com/chokepoint/chokepoint/cmd/chokepoint"
 
-// tool is the path of the binary that is being scored.
-type tool string
+// tool is the binary that is being scored, and where it runs.
+type tool struct {
+	path string
+	host host
+}
 
 func findTool(ctx context.Context, bin, scratch string) (tool, error) {
 	if bin != "" {
 		if _, err := os.Stat(bin); err != nil {
-			return "", fmt.Errorf("find -bin: %w", err)
+			return tool{}, fmt.Errorf("find -bin: %w", err)
 		}
 		path, err := filepath.Abs(bin)
-		return tool(path), err
+		return tool{path: path}, err
 	}
 	bin = filepath.Join(scratch, "chokepoint")
 	if runtime.GOOS == "windows" {
@@ -39,9 +40,9 @@ func findTool(ctx context.Context, bin, scratch string) (tool, error) {
 	}
 	var output proc.Tail
 	if err := proc.Run(ctx, proc.Command{Args: []string{"go", "build", "-o", bin, toolPackage}, Stderr: &output}); err != nil {
-		return "", fmt.Errorf("build chokepoint (run this in its repository, or give -bin): %w%s", err, &output)
+		return tool{}, fmt.Errorf("build chokepoint (run this in its repository, or give -bin): %w%s", err, &output)
 	}
-	return tool(bin), nil
+	return tool{path: bin}, nil
 }
 
 // ownEnvironment leaves out what would point a child at the user's database.
@@ -57,7 +58,7 @@ func (t tool) result(ctx context.Context, args, env []string, beside func(contex
 	var stdout bytes.Buffer
 	var stderr proc.Tail
 	child, err := proc.Start(proc.Command{
-		Args: slices.Concat([]string{string(t)}, args, []string{"--json"}),
+		Args: slices.Concat(t.host.command(t.path), args, []string{"--json"}),
 		Env:  append(ownEnvironment(), env...), CleanEnv: true, Stdout: &stdout, Stderr: &stderr,
 	})
 	if err != nil {
@@ -90,7 +91,7 @@ func (t tool) result(ctx context.Context, args, env []string, beside func(contex
 func (t tool) withoutProbes(ctx context.Context) ([]string, error) {
 	const flag = "--no-probes"
 	var help bytes.Buffer
-	if err := proc.Run(ctx, proc.Command{Args: []string{string(t), "run", "--help"}, Stdout: &help}); err != nil {
+	if err := proc.Run(ctx, proc.Command{Args: []string{t.path, "run", "--help"}, Stdout: &help}); err != nil {
 		return nil, fmt.Errorf("chokepoint run --help: %w", err)
 	}
 	if !strings.Contains(help.String(), flag) {
@@ -106,18 +107,11 @@ func (t tool) startTap(ctx context.Context, dsn string) (address string, stop fu
 		return "", nil, err
 	}
 	address = loopback(port)
-	tap, err := startProcess("the tap", []string{string(t), "tap", "--listen", address, "--db", dsn}, nil)
+	tap, err := startProcess("the tap", []string{t.path, "tap", "--listen", address, "--db", dsn}, nil)
 	if err != nil {
 		return "", nil, err
 	}
-	accepts := func() bool {
-		conn, err := net.DialTimeout("tcp", address, time.Second)
-		if err == nil {
-			conn.Close()
-		}
-		return err == nil
-	}
-	if err := tap.await(ctx, accepts); err != nil {
+	if err := tap.awaitListener(ctx, address); err != nil {
 		return "", nil, err
 	}
 	return address, tap.stop, nil

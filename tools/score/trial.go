@@ -64,15 +64,21 @@ func (t *trial) run(ctx context.Context, seed uint64) outcome {
 		}
 		return throughTap(dsn, t.tap)
 	}
-	o := outcome{sheet: sheet{Set: t.entry.set, Case: about.Name, Seed: seed, Truth: about.Truth}}
+	o := outcome{sheet: sheet{Set: t.entry.set, Case: about.Name, Seed: seed, Layout: t.opts.layout(), Truth: about.Truth}}
 	o.err = t.measureBroken(ctx, &o)
+	t.endTap() // the fixed form may have another pooler to stand before
 	if o.err == nil && t.opts.fixed && o.Truth.HasFix() {
 		o.err = t.measureFixed(ctx, &o.sheet)
 	}
+	t.endTap()
+	return o
+}
+
+func (t *trial) endTap() {
 	if t.stopTap != nil {
 		t.stopTap()
 	}
-	return o
+	t.tap, t.stopTap = "", nil
 }
 
 func (t *trial) measureBroken(ctx context.Context, o *outcome) error {

@@ -54,9 +54,9 @@ type Place struct {
 	Server *pglocal.Server
 	// Binary is the chokepoint that is being scored.
 	Binary string
-	// Route gives the DSN by which the service reaches Server: through the tap
-	// if the run has one, and else dsn itself. A subject that never calls it
-	// runs without the tap.
+	// Route gives the DSN by which the service reaches Server, or a pooler before
+	// it: through the tap if the run has one, and else dsn itself. A form that
+	// never calls it runs without the tap.
 	Route func(dsn string) (string, error)
 }
 

@@ -59,7 +59,8 @@ func (c Case) start(ctx context.Context, form subject.Form, s *site) (*subject.R
 	running := &subject.Running{Load: c.load, Stop: s.stop}
 	sys := c.broken
 	if form == subject.Fixed {
-		sys, running.Load.Duration = c.fixed, c.load.Duration/2
+		// Its one step opens all its connections, and then needs only one figure.
+		sys, running.Load.Warmup, running.Load.Duration = c.fixed, c.load.Warmup*3/2, c.load.Duration*2/3
 	}
 	err := s.preparePrimary(ctx, form, c.setup[primary], sys.repair)
 	if err == nil && c.setup[second] != "" {
