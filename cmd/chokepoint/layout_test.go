@@ -33,6 +33,7 @@ var mayImport = map[string]string{
 	"pgstat":    "alarm dsn record sqltext",
 	"tap":       "alarm dsn record sqltext",
 	"plan":      "dsn record sqltext",
+	"pooler":    "alarm dsn record",
 	"gauge":     "dsn record scrape",
 	"remotecpu": "record scrape",
 	"host":      "record",
@@ -41,7 +42,7 @@ var mayImport = map[string]string{
 	// Measuring, which never judges.
 	"service": "dsn proc scenario secret",
 	"pglocal": "proc",
-	"run":     "dsn gauge host load pgstat proc record result scenario service tap secret",
+	"run":     "dsn gauge host load pgstat pooler proc record remotecpu result scenario service tap secret",
 
 	// Judging and printing, which never measure.
 	"diagnose": "record result sqltext stats threshold units",

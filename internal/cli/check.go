@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/chokepoint/chokepoint/internal/record"
 	"github.com/chokepoint/chokepoint/internal/report"
 	"github.com/chokepoint/chokepoint/internal/result"
 	"github.com/chokepoint/chokepoint/internal/run"
@@ -35,6 +36,11 @@ func checkError(check *result.Check) error {
 	}
 	if check.MissingGrant != "" {
 		errs = append(errs, fmt.Errorf("the database role cannot see other roles' activity; as a superuser, run: %s", check.MissingGrant))
+	}
+	for _, node := range check.Nodes {
+		if node.MissingGrant != "" && node.Name != record.NodeDatabase {
+			errs = append(errs, fmt.Errorf("the role on %s cannot see other roles' activity; as a superuser on its primary, run: %s", node.Name, node.MissingGrant))
+		}
 	}
 	return errors.Join(errs...)
 }

@@ -64,7 +64,7 @@ It exits 3 if the configuration that it recommends fails a threshold.`,
 				flags.path = args[0]
 			}
 			if undo {
-				return undoExperiments(cmd.Context(), env, flags.path, watched.database)
+				return undoExperiments(cmd.Context(), env, flags.path, watched.database())
 			}
 			if cmd.Flags().Changed("repeats") && flags.repeats < 1 {
 				return usagef("--repeats must be above zero, not %d", flags.repeats)

@@ -100,7 +100,7 @@ Flags override the scenario. The path, headers and body may hold templates:
 	watched.register(cmd)
 	cmd.Flags().BoolVar(&flags.prove, "prove", false, "prove the verdict by adding a delay inside and outside the limit; needs --tap or --service")
 	cmd.Flags().BoolVar(&flags.redact, "redact", false, "leave a hot row's key out of every output")
-	cmd.Flags().BoolVar(&check, "check", false, "send one request, show the reply, and verify the database and its grants")
+	cmd.Flags().BoolVar(&check, "check", false, "send one request, show the reply, and list each node with what can be seen of it")
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "ramp a host that is not this one without asking")
 	shard.register(cmd)
 	cmd.Flags().BoolVar(&flags.toLog, "record-to-log", false, "write the recording to stdout, as lines that report finds in a log; keep files only with --out")

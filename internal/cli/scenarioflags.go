@@ -177,37 +177,58 @@ func registerNoProbes(cmd *cobra.Command, noProbes *bool) {
 
 // watchedFlags override what is observed and judged, whoever makes the load.
 type watchedFlags struct {
-	database           string
+	databases          []string
+	nodes              nodeFlags
 	cores              float64
-	tap                string
+	tap, tapUpstream   string
 	tapDelay           time.Duration
 	gauges, thresholds []string
 }
 
 func (f *watchedFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringVar(&f.database, "db", "", "`DSN` of the database to watch (default $DATABASE_URL, or libpq's variables)")
+	flags.StringArrayVar(&f.databases, "db", nil, "`DSN` of the database to watch (default $DATABASE_URL, or libpq's variables)")
+	f.nodes.register(cmd)
 	flags.Float64Var(&f.cores, "db-cores", 0, "cores of a database on another host")
 	flags.StringVar(&f.tap, "tap", "", "see inside transactions through a tap at this `address`, such as :6433")
+	flags.StringVar(&f.tapUpstream, "tap-upstream", "", "`address` or DSN to which the tap passes connections, such as a pooler's (default --db)")
 	flags.DurationVar(&f.tapDelay, "tap-delay", 0, "latency that the tap adds to each round trip, such as 1ms")
 	flags.StringArrayVar(&f.gauges, "gauge", nil, "poll a number: `NAME=URL#PATH` for JSON or Prometheus, or NAME=sql:QUERY; may be repeated")
 	flags.StringArrayVar(&f.thresholds, "threshold", nil, "exit 3 unless this `condition` holds, such as 'p95 < 500ms'; may be repeated")
 }
 
+// database returns the last --db, or "".
+func (f *watchedFlags) database() string {
+	if len(f.databases) == 0 {
+		return ""
+	}
+	return f.databases[len(f.databases)-1]
+}
+
 func (f *watchedFlags) apply(cmd *cobra.Command, env *Env, sc *scenario.Scenario) (err error) {
-	sc.Database = env.database(f.database, sc)
+	sc.Database = env.database(f.database(), sc)
+	if len(f.databases) > 1 {
+		warning := fmt.Sprintf("--db was given %d times, and only the last counts. To watch several servers, give the others with --also-db.", len(f.databases))
+		sc.Warnings = append(sc.Warnings, warning)
+		fmt.Fprintln(env.Stderr, "warning:", warning)
+	}
+	if err := f.nodes.apply(sc); err != nil {
+		return err
+	}
 	if cmd.Flags().Changed("db-cores") {
 		if sc.DBCores = f.cores; !(f.cores > 0) || math.IsInf(f.cores, 1) {
 			return fmt.Errorf("--db-cores must be above zero, not %v", f.cores)
 		}
 	}
 	delayed := cmd.Flags().Changed("tap-delay")
-	if sc.Tap == nil && (f.tap != "" || delayed && sc.Service != nil) {
+	if sc.Tap == nil && (f.tap != "" || (delayed || f.tapUpstream != "") && sc.Service != nil) {
 		sc.Tap = &scenario.Tap{}
 	}
 	switch {
 	case delayed && sc.Tap == nil:
 		return errors.New("--tap-delay needs --tap, at the address that the service connects to")
+	case f.tapUpstream != "" && sc.Tap == nil:
+		return errors.New("--tap-upstream needs --tap, at the address that the service connects to")
 	case f.tapDelay < 0:
 		return fmt.Errorf("--tap-delay cannot be negative, as %v is", f.tapDelay)
 	case delayed:
@@ -216,6 +237,11 @@ func (f *watchedFlags) apply(cmd *cobra.Command, env *Env, sc *scenario.Scenario
 	if f.tap != "" {
 		if sc.Tap.Listen, err = scenario.ListenAddress(f.tap); err != nil {
 			return fmt.Errorf("--tap: %w", err)
+		}
+	}
+	if f.tapUpstream != "" {
+		if sc.Tap.Upstream, err = scenario.UpstreamDSN(f.tapUpstream); err != nil {
+			return fmt.Errorf("--tap-upstream: %w", err)
 		}
 	}
 	for _, text := range f.gauges {

@@ -81,5 +81,5 @@ func checkWatch(cmd *cobra.Command, sc *scenario.Scenario, watch investigate.Wat
 			return fmt.Errorf("cannot run the command to watch: %w", err)
 		}
 	}
-	return nil
+	return sc.ValidateNodes()
 }

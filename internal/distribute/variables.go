@@ -45,8 +45,12 @@ func indexOf(list []Variable, name string) int {
 func standIn(at, text, ref string) string {
 	switch key := lastKey(at); {
 	case !strings.HasPrefix(text, ref):
-	case slices.Contains([]string{"target", "token_url", "url"}, key):
+	case slices.Contains([]string{"target", "token_url", "url"}, key), strings.HasPrefix(at, "cpu."):
 		return "http://stand-in.invalid"
+	case at == "cpu":
+		return "service=http://stand-in.invalid"
+	case at == "other_databases.env":
+		return "STAND_IN"
 	case key == "path":
 		return "/"
 	case key == "method":

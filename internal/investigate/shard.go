@@ -86,11 +86,10 @@ func runShard(ctx context.Context, options Options) (*result.Result, error) {
 
 // part leaves out of a scenario what another shard sees to.
 func (s Shard) part(sc *scenario.Scenario) *scenario.Scenario {
-	own := *sc
 	if s.Index > 0 {
-		own.Database, own.Tap, own.Gauges = "", nil, nil
+		return sc.WithoutWatching()
 	}
-	return &own
+	return sc
 }
 
 // ownFigures keeps what a shard counted, and nothing that was concluded from

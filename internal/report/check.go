@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"net/http"
@@ -14,7 +15,7 @@ import (
 // maxCheckBody is how many characters of a reply CheckText shows.
 const maxCheckBody = 2000
 
-// CheckText writes the replies to a check, and what it found of the database.
+// CheckText writes the replies to a check, and what it found of each node.
 func CheckText(w io.Writer, c *result.Check) error {
 	var lines []string
 	for _, r := range c.Replies {
@@ -44,9 +45,64 @@ func CheckText(w io.Writer, c *result.Check) error {
 	if c.Database != "" && !c.StatStatements {
 		lines = append(lines, "pg_stat_statements is not there; a verdict does not need it.")
 	}
+	if len(c.Nodes) > 0 {
+		lines = append(lines, "", "Nodes")
+	}
+	for _, node := range c.Nodes {
+		lines = append(lines, checkedNodeLines(node)...)
+	}
+	for _, warning := range c.Warnings {
+		lines = append(lines, "", "Warning: "+warning)
+	}
 	for i, line := range lines {
 		lines[i] = view.Clean(line)
 	}
 	_, err := fmt.Fprintln(w, strings.Join(lines, "\n"))
 	return err
+}
+
+// checkedNodeLines says what a node is, and under that what can be seen of it.
+func checkedNodeLines(n result.CheckedNode) []string {
+	isServer := n.Kind == result.NodePrimary || n.Kind == result.NodeStandby
+	what := n.What
+	if isServer && n.Watched {
+		what = string(n.Kind) + ", " + what
+	}
+	if n.Address != "" {
+		what = strings.TrimPrefix(what+", at "+n.Address, ", ")
+	}
+	var seen []string
+	switch {
+	case !n.Watched:
+		seen = append(seen, "add "+n.Add)
+	case n.Kind == result.NodePooler:
+		seen = append(seen, "pools: seen")
+	case isServer:
+		activity, statements := "its own role's only", "not there"
+		if n.Activity {
+			activity = "every role's"
+		}
+		if n.StatStatements {
+			statements = "seen"
+		}
+		seen = append(seen, "activity: "+activity+"; pg_stat_statements: "+statements)
+	}
+	if n.Tap != "" {
+		seen = append(seen, "tap: on "+n.Tap)
+	}
+	if n.LocalCPU {
+		seen = append(seen, "CPU: on this host")
+	}
+	for _, endpoint := range n.CPUEndpoints {
+		seen = append(seen, "CPU: "+endpoint.What+", from "+endpoint.URL)
+	}
+	if n.Watched && n.Add != "" {
+		seen = append(seen, "CPU: not seen; add "+n.Add)
+	}
+	const format = "  %-12s %s"
+	lines := []string{fmt.Sprintf(format, cmp.Or(n.Name, "not watched"), what)}
+	for _, text := range seen {
+		lines = append(lines, fmt.Sprintf(format, "", text))
+	}
+	return lines
 }

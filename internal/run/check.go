@@ -2,7 +2,7 @@ package run
 
 import (
 	"context"
-	"fmt"
+	"slices"
 
 	"github.com/chokepoint/chokepoint/internal/result"
 )
@@ -18,7 +18,7 @@ func Check(ctx context.Context, config Config) (*result.Check, error) {
 	if err != nil {
 		return nil, err
 	}
-	check := &result.Check{Format: result.Format}
+	check := &result.Check{Format: result.Format, Warnings: slices.Clone(config.Scenario.Warnings)}
 	for _, r := range replies {
 		reply := result.Reply{
 			Name: r.Name, Method: r.Method, URL: r.URL, Status: r.Status, Headers: []string{},
@@ -31,8 +31,12 @@ func Check(ctx context.Context, config Config) (*result.Check, error) {
 	}
 	if s.sampler != nil {
 		server := s.sampler.Server()
-		check.Database = fmt.Sprintf("%s on PostgreSQL %s, as %s", server.Database, server.Version, server.Role)
+		check.Database = describe(server)
 		check.MissingGrant, check.StatStatements = s.sampler.Grant(), server.StatStatements
+	}
+	check.Nodes = s.checkNodes(ctx)
+	for _, warning := range s.warnings {
+		check.Warnings = append(check.Warnings, warning.Text)
 	}
 	return check, nil
 }

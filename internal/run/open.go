@@ -8,9 +8,10 @@ import (
 	"sync/atomic"
 
 	"github.com/chokepoint/chokepoint/internal/collect/gauge"
-	"github.com/chokepoint/chokepoint/internal/collect/host"
 	"github.com/chokepoint/chokepoint/internal/collect/load"
 	"github.com/chokepoint/chokepoint/internal/collect/pgstat"
+	"github.com/chokepoint/chokepoint/internal/collect/pooler"
+	"github.com/chokepoint/chokepoint/internal/collect/remotecpu"
 	"github.com/chokepoint/chokepoint/internal/collect/tap"
 	"github.com/chokepoint/chokepoint/internal/dsn"
 	"github.com/chokepoint/chokepoint/internal/service"
@@ -29,13 +30,15 @@ func open(ctx context.Context, config Config) (*Session, error) {
 	s := &Session{config: config}
 	s.failed, s.fail = context.WithCancelCause(context.Background())
 	var gauges atomic.Pointer[gauge.Poller]
-	err := s.openSampler(ctx, func() int64 {
+	err := s.openServers(ctx, func() int64 {
 		if p := gauges.Load(); p != nil {
 			return p.Transactions()
 		}
 		return 0
 	})
-	for _, next := range []func(context.Context) error{s.openTap, s.startService, s.openEngine, s.openGauges} {
+	for _, next := range []func(context.Context) error{
+		s.openPoolers, s.nameCPUSources, s.openTaps, s.startService, s.openEngine, s.openGauges, s.openRemoteCPU,
+	} {
 		if err == nil {
 			err = next(ctx)
 		}
@@ -43,47 +46,14 @@ func open(ctx context.Context, config Config) (*Session, error) {
 	if err != nil {
 		s.release()
 		var badTap *tap.ConfigError
-		if errors.Is(err, pgstat.ErrBadDSN) || errors.Is(err, gauge.ErrBadSource) || errors.As(err, &badTap) {
+		if errors.Is(err, pgstat.ErrBadDSN) || errors.Is(err, gauge.ErrBadSource) || errors.Is(err, remotecpu.ErrBadSource) ||
+			errors.Is(err, pooler.ErrNotPgBouncer) || errors.As(err, &badTap) {
 			err = &InputError{err}
 		}
 		return nil, err
 	}
 	gauges.Store(s.gauges)
 	return s, nil
-}
-
-func (s *Session) openSampler(ctx context.Context, gaugeTransactions func() int64) (err error) {
-	database := s.config.Scenario.Database
-	if database == "" {
-		return nil
-	}
-	config := pgstat.Config{
-		DSN: database, Redact: s.config.Redact, BackendCPU: host.ProcessCPU, OtherTransactions: gaugeTransactions,
-	}
-	if len(s.config.Scenario.Requests) > 0 {
-		// The engine is opened later, but before the first sample.
-		config.During = func() func() string { return s.engine.During() }
-	}
-	s.sampler, err = pgstat.Open(ctx, config)
-	if err == nil && s.sampler.Grant() != "" {
-		s.note("The role cannot see other roles' activity. As a superuser, run: %s", s.sampler.Grant())
-	}
-	return err
-}
-
-func (s *Session) openTap(ctx context.Context) error {
-	sc := s.config.Scenario
-	if sc.Tap == nil {
-		return nil
-	}
-	handle, err := tap.Open(ctx, tap.Config{Listen: sc.Tap.Listen, Upstream: sc.ServiceDatabase(), Delay: sc.Tap.Delay})
-	if err != nil {
-		return err
-	}
-	if s.tap = handle; sc.Service == nil && !handle.Standing() {
-		s.note("The tap listens on %s for this run. Point the service's database there, with sslmode=disable.", handle.Addr())
-	}
-	return nil
 }
 
 func (s *Session) startService(ctx context.Context) (err error) {
@@ -97,8 +67,12 @@ func (s *Session) startService(ctx context.Context) (err error) {
 			return &InputError{err}
 		}
 	}
+	env, err := s.serviceEnv()
+	if err != nil {
+		return &InputError{err}
+	}
 	s.replicas, err = service.Start(ctx, service.Config{
-		Command: sc.Service.Command, Dir: sc.Dir, Env: sc.Service.Env, DatabaseURL: database,
+		Command: sc.Service.Command, Dir: sc.Dir, Env: env, DatabaseURL: database,
 		Replicas: sc.Service.Replicas, Ready: sc.Service.Ready, LogDir: s.config.OutDir, Secrets: service.Secrets(sc),
 	})
 	return err

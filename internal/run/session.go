@@ -8,18 +8,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"sync"
 	"time"
-
-	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/chokepoint/chokepoint/internal/collect/gauge"
 	"github.com/chokepoint/chokepoint/internal/collect/host"
 	"github.com/chokepoint/chokepoint/internal/collect/load"
 	"github.com/chokepoint/chokepoint/internal/collect/pgstat"
+	"github.com/chokepoint/chokepoint/internal/collect/remotecpu"
 	"github.com/chokepoint/chokepoint/internal/collect/tap"
-	"github.com/chokepoint/chokepoint/internal/dsn"
 	"github.com/chokepoint/chokepoint/internal/record"
 	"github.com/chokepoint/chokepoint/internal/scenario"
 	"github.com/chokepoint/chokepoint/internal/service"
@@ -51,13 +48,22 @@ type Session struct {
 	fail   context.CancelCauseFunc
 
 	// A collector is nil when the scenario has no use for it.
-	engine   *load.Engine
-	sampler  *pgstat.Sampler
-	tap      tap.Handle
-	gauges   *gauge.Poller
-	replicas *service.Set
-	host     *host.Monitor
-	target   string
+	engine    *load.Engine
+	sampler   *pgstat.Sampler // of the main database
+	tap       tap.Handle      // before it
+	gauges    *gauge.Poller
+	replicas  *service.Set
+	host      *host.Monitor
+	remoteCPU *remotecpu.Poller
+	target    string
+
+	// servers has each one once, the main database first. others has the server
+	// of each of the scenario's other databases.
+	servers, others []*server
+	poolers         []*watchedPooler
+	taps            []*placedTap
+	// warnings wait here until the recording has begun.
+	warnings []record.Notice
 
 	mu      sync.Mutex // guards the fields below, and orders the records
 	started time.Time
@@ -81,6 +87,12 @@ func Start(ctx context.Context, config Config) (*Session, error) {
 	if data := config.Scenario.Data; data != nil && data.Warning != "" {
 		s.Notice(record.SourceLoad, record.NoticeWarning, data.Warning)
 	}
+	for _, text := range config.Scenario.Warnings {
+		s.Notice(record.SourceDatabase, record.NoticeWarning, text)
+	}
+	for _, warning := range s.warnings {
+		s.emit(record.Record{Notice: &warning})
+	}
 	s.collect()
 	return s, nil
 }
@@ -97,49 +109,32 @@ func (s *Session) header() *record.Header {
 	if s.replicas != nil {
 		h.Replicas = len(s.replicas.URLs())
 	}
-	if s.tap != nil {
-		h.Tap = &record.TapInfo{Listen: s.tap.Addr(), Delay: s.tap.Delay()}
-	}
+	h.Tap, h.Nodes = s.tapInfo(record.NodeDatabase), s.nodeInfos()
 	return h
 }
 
 func (s *Session) collect() {
-	where := host.Config{Target: s.target, DatabaseAddresses: s.databaseAddresses()}
-	if s.sampler != nil {
-		s.sampler.Start(s.emit)
-		where.BackendPID, where.BackendStarted = s.sampler.Backend()
+	for _, v := range s.servers {
+		v.sampler.Start(v.sink)
+	}
+	for _, p := range s.poolers {
+		p.console.Start(s.sinkOf(p.name))
 	}
 	if s.replicas != nil {
-		where.ServicePIDs = s.replicas.PIDs()
 		go s.followReplicas()
 	}
-	s.host = host.Start(where, s.emit)
-	if s.tap != nil {
-		s.tap.Collect(s.emit)
+	s.host = host.Start(s.hostConfig(), s.emit)
+	if s.remoteCPU != nil {
+		s.remoteCPU.Start(s.emit)
+	}
+	for _, t := range s.taps {
+		if t.node != "" {
+			t.Collect(s.sinkOf(t.node))
+		}
 	}
 	if s.gauges != nil {
 		s.gauges.Start(s.emit)
 	}
-}
-
-// databaseAddresses lists where the run knows the database to be reached.
-func (s *Session) databaseAddresses() (addresses []string) {
-	sc := s.config.Scenario
-	for _, text := range []string{sc.Database, sc.ServiceDatabase()} {
-		config, err := dsn.Config(text)
-		if text == "" || err != nil {
-			continue // the service's own may be of a form that only it reads
-		}
-		for _, server := range append(config.Fallbacks, &pgconn.FallbackConfig{Host: config.Host, Port: config.Port}) {
-			_, address := pgconn.NetworkAddress(server.Host, server.Port)
-			addresses = append(addresses, address)
-		}
-	}
-	if s.tap != nil {
-		addresses = append(addresses, s.tap.Addr())
-	}
-	slices.Sort(addresses)
-	return slices.Compact(addresses)
 }
 
 func (s *Session) followReplicas() {
@@ -160,6 +155,9 @@ func (s *Session) emit(r record.Record) {
 	}
 	if s.ended = r.End != nil; r.Header == nil {
 		r.At = time.Since(s.started)
+	}
+	if r.On != nil {
+		r.On.Record.At = r.At
 	}
 	if s.writer != nil {
 		if err := s.writer.Write(r); err != nil {
@@ -205,18 +203,30 @@ func (s *Session) release() {
 	if s.host != nil {
 		s.host.Stop()
 	}
+	if s.remoteCPU != nil {
+		s.remoteCPU.Stop()
+	}
 	if s.gauges != nil {
 		s.gauges.Stop()
 	}
-	if s.sampler != nil {
-		s.sampler.Close()
+	for _, p := range s.poolers {
+		p.console.Close()
+	}
+	for _, v := range s.servers {
+		v.sampler.Close()
 	}
 	if s.replicas != nil {
 		s.replicas.Stop()
 	}
-	if s.tap != nil {
-		_ = s.tap.Close() // all that it saw has been recorded
+	for _, t := range s.taps {
+		_ = t.Close() // all that it saw has been recorded
 	}
+}
+
+// warn tells of something that was found while opening, now and in the result.
+func (s *Session) warn(source record.Source, text string) {
+	s.note("warning: %s", text)
+	s.warnings = append(s.warnings, record.Notice{Source: source, Kind: record.NoticeWarning, Text: text})
 }
 
 func (s *Session) note(format string, args ...any) {

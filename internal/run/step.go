@@ -26,13 +26,11 @@ func (s *Session) step(ctx context.Context, step record.Step, work func(context.
 	defer context.AfterFunc(s.failed, cancel)()
 
 	s.emit(record.Record{Step: &step})
-	if s.sampler != nil {
-		s.sampler.TimeHolds(step.Users == 1 || step.Purpose == record.PurposeProbe || step.Purpose == record.PurposeRest)
-		defer s.sampler.TimeHolds(false)
-	}
+	s.timeHolds(step.Users == 1 || step.Purpose == record.PurposeProbe || step.Purpose == record.PurposeRest)
+	defer s.timeHolds(false)
 	err := work(working)
-	if s.sampler != nil && step.Purpose != record.PurposeProof {
-		s.sampler.Snapshot(context.WithoutCancel(ctx))
+	if step.Purpose != record.PurposeProof {
+		s.snapshot(context.WithoutCancel(ctx))
 	}
 	s.phase(record.PhaseDone)
 	if cause := context.Cause(s.failed); cause != nil && ctx.Err() == nil {
@@ -43,8 +41,14 @@ func (s *Session) step(ctx context.Context, step record.Step, work func(context.
 
 // phase starts a phase, once the collectors have reported on the one before.
 func (s *Session) phase(name record.PhaseName) {
-	if s.tap != nil {
-		s.tap.Flush()
+	for _, t := range s.taps {
+		t.Flush()
+	}
+	for _, p := range s.poolers {
+		p.console.Read()
+	}
+	if s.remoteCPU != nil {
+		s.remoteCPU.Read()
 	}
 	s.host.Read()
 	s.emit(record.Record{Phase: &record.Phase{Name: name}})
@@ -108,8 +112,13 @@ func (s *Session) WaitUntil(ctx context.Context, at time.Time) error {
 // Reach checks that the target still accepts connections.
 func (s *Session) Reach(ctx context.Context) error { return s.engine.Reach(ctx) }
 
-// Inject sets the tap's delay for the steps that follow.
-func (s *Session) Inject(injection tap.Injection) error { return s.tap.Inject(injection) }
+// Inject sets every tap's delay for the steps that follow.
+func (s *Session) Inject(injection tap.Injection) (err error) {
+	for _, t := range s.taps {
+		err = errors.Join(err, t.Inject(injection))
+	}
+	return err
+}
 
 // Idle observes without load for least, and then for as long as more says so,
 // but no longer than most.
@@ -165,7 +174,7 @@ func (s *Session) Watch(ctx context.Context, command []string, duration time.Dur
 		for {
 			select {
 			case <-snapshots.C:
-				s.sampler.Snapshot(ctx)
+				s.snapshot(ctx)
 			case <-ctx.Done():
 				return ctx.Err()
 			case <-timeUp:

@@ -13,7 +13,8 @@ import (
 var sectionKeys = map[string][]string{
 	"scenario": {
 		"target", "database", "requests", "load", "flow", "headers", "data", "auth", "thresholds", "service", "tap",
-		"gauges", "reset", "restart", "repeats", "variants", "seed", "insecure", "cacert", "http2", "db_cores", "probes", "$schema",
+		"gauges", "reset", "restart", "repeats", "variants", "seed", "insecure", "cacert", "http2", "db_cores", "probes",
+		"other_databases", "poolers", "cpu", "$schema",
 	},
 	"request": {
 		"name", "method", "path", "headers", "body", "body_file", "body_base64", "weight", "expect", "capture", "think",
@@ -26,19 +27,22 @@ var sectionKeys = map[string][]string{
 	"oauth2":    {"token_url", "client_id", "client_secret", "username", "password", "scopes", "scope", "audience", "grant"},
 	"load":      {"users", "rate", "duration", "warmup", "timeout", "requests", "connections", "max_users"},
 	"service":   {"command", "database", "replicas", "env", "ready"},
-	"tap":       {"listen", "delay"},
+	"tap":       {"listen", "delay", "upstream"},
 	"gauge":     {"name", "url", "path", "sql"},
 	"variant":   {"name", "replicas", "env", "load", "data", "tap", "postgres", "storage", "pgbouncer", "apply", "undo"},
 	"pgbouncer": {"mode", "pool_size"},
+
+	"other_database": {"database", "tap", "env"},
 }
 
 // synonyms are other tools' words for a key, which spelling would not find.
 var synonyms = map[string][]string{
-	"url": {"target", "path", "token_url"}, "base_url": {"target"}, "host": {"target"}, "db": {"database"},
+	"url": {"target", "path", "token_url", "database"}, "base_url": {"target"}, "host": {"target"}, "db": {"database"},
 	"dsn": {"database"}, "vus": {"users"}, "concurrency": {"users"}, "rps": {"rate"}, "qps": {"rate"},
 	"steps": {"flow"}, "json": {"body"}, "payload": {"body"}, "sleep": {"think"}, "think_time": {"think"},
 	"extract": {"capture"}, "cmd": {"command"}, "environment": {"env"}, "user": {"username"}, "token": {"bearer"},
 	"charset": {"encoding"}, "grant_type": {"grant"}, "query": {"sql", "path"},
+	"also_db": {"other_databases"}, "standby": {"other_databases"}, "standbys": {"other_databases"}, "databases": {"other_databases"},
 }
 
 func unknownKey(key string, valid []string) error {

@@ -88,7 +88,7 @@ reset: echo ${HOME}
 		Load:       Load{Users: []int{1, 4}, Duration: time.Minute, Warmup: new(time.Duration(0))},
 		Thresholds: []string{"p95 < 1s"},
 		Service:    &Service{Command: "run ${PORT}", Replicas: 1, Env: map[string]string{"POOL": "010", "ON": "off"}},
-		Tap:        &Tap{"127.0.0.1:6433", time.Millisecond},
+		Tap:        &Tap{Listen: "127.0.0.1:6433", Delay: time.Millisecond},
 		Gauges:     []Gauge{{Name: "jobs", SQL: "SELECT 1"}},
 		Reset:      "echo ${HOME}",
 	})

@@ -16,6 +16,11 @@ type Scenario struct {
 	Target string
 	// Database is the DSN to watch. Empty means load only.
 	Database string
+	// OtherDatabases and Poolers are watched beside it. A pooler is its DSN.
+	OtherDatabases []OtherDatabase
+	Poolers        []string
+	// CPU has the endpoints that give the CPU time of nodes on other hosts.
+	CPU []CPUSource
 	// Requests is a weighted mix or, when Flow is set, each user's sequence.
 	Requests []Request
 	Flow     bool
@@ -48,6 +53,8 @@ type Scenario struct {
 	// Variants has sweeps already expanded, and no baseline.
 	Variants []Variant
 
+	// Warnings are sentences about how the run was asked for, for its result.
+	Warnings []string
 	// Variables holds what the file took from the environment, by name.
 	Variables map[string]string
 
@@ -158,6 +165,9 @@ type Service struct {
 type Tap struct {
 	// Listen is its address; empty picks a free port on loopback.
 	Listen string
+	// Upstream is the DSN to which it passes connections, such as a pooler's;
+	// empty means the service's database.
+	Upstream string
 	// Delay is added to each round trip.
 	Delay time.Duration
 }

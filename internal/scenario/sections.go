@@ -39,6 +39,7 @@ func (d *decoder) scenario(root value) *Scenario {
 		places:    d.places,
 		Variables: d.variables,
 	}
+	s.OtherDatabases, s.Poolers, s.CPU = readOtherDatabases(top.get("other_databases")), readPoolers(top.get("poolers")), readCPU(top.get("cpu"))
 	if probes := top.get("probes"); probes.word() != "" {
 		s.NoProbes = !probes.boolean()
 	}
@@ -200,6 +201,11 @@ func readTap(v value) *Tap {
 	if !v.is(yaml.ScalarNode) {
 		s := v.section(sectionKeys["tap"])
 		tap.Delay, listen = s.get("delay").duration(), s.get("listen")
+		if upstream := s.get("upstream"); upstream.word() != "" {
+			var err error
+			tap.Upstream, err = UpstreamDSN(upstream.word())
+			upstream.check(err)
+		}
 	}
 	if listen.set() {
 		var err error

@@ -15,7 +15,7 @@ import (
 // have overridden the file.
 func (s *Scenario) Validate() error {
 	if err := cmp.Or(
-		s.validateTarget(), s.Load.validate(), s.validateRequests(), s.validateThresholds(), validateGauges(s.Gauges),
+		s.validateTarget(), s.Load.validate(), s.validateRequests(), s.validateThresholds(), validateGauges(s.Gauges), s.ValidateNodes(),
 	); err != nil {
 		return err
 	}

@@ -34,6 +34,16 @@ func Secrets(s *scenario.Scenario) []string {
 	for _, gauge := range s.Gauges {
 		found.Text(gauge.URL)
 	}
+	for _, other := range s.OtherDatabases {
+		found = slices.Concat(found, passwords(other.DSN), upstreamPasswords(other.Tap))
+	}
+	for _, pooler := range s.Poolers {
+		found = append(found, passwords(pooler)...)
+	}
+	found = append(found, upstreamPasswords(s.Tap)...)
+	for _, source := range s.CPU {
+		found.Text(source.URL)
+	}
 	if s.Service != nil {
 		found.Text(s.Service.Command)
 		found.Text(s.Service.Ready)
@@ -61,6 +71,13 @@ func passwords(database string) []string {
 		found = append(found, config.Password) // which may come from libpq's variables or files
 	}
 	return found
+}
+
+func upstreamPasswords(tap *scenario.Tap) []string {
+	if tap == nil || tap.Upstream == "" {
+		return nil
+	}
+	return passwords(tap.Upstream)
 }
 
 // requestSecrets returns them as templates, which may name a column of the data.

@@ -28,7 +28,7 @@ func countersSQL(hasCheckpointer, hasWAL bool) string {
 		FROM (SELECT $1::text::oid AS d) db, %s w`, checkpoints, wal)
 }
 
-// readCounters emits Counters.
+// readCounters emits Counters, and Replication with them.
 //
 // The views lag a backend by up to a second, which at the sampler's rate can
 // be more transactions than the service makes. So the sampler has its backend
@@ -54,5 +54,5 @@ func (s *Sampler) readCounters(ctx context.Context) error {
 	}
 	c.SamplerWall, c.SamplerCPU = s.ledger.wall, s.ledger.backendCPU()
 	s.sink(record.Record{Counters: c})
-	return nil
+	return s.readReplication(ctx)
 }

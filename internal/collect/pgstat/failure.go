@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"strconv"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -24,7 +23,6 @@ func (s *Sampler) explain(failedTo string, err error) error {
 	if errors.Is(err, context.Canceled) {
 		return context.Canceled
 	}
-	address := net.JoinHostPort(s.connect.Host, strconv.Itoa(int(s.connect.Port)))
 	advice := "check that it is running and that the address is right"
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
 		advice = "check the role, its password and the database's name"
@@ -32,7 +30,7 @@ func (s *Sampler) explain(failedTo string, err error) error {
 			advice = "free one connection for the sampler, or use another role"
 		}
 	}
-	return fmt.Errorf("%s the database at %s: %s; %s", failedTo, address, s.cause(err), advice)
+	return fmt.Errorf("%s the database at %s: %s; %s", failedTo, s.Address(), s.cause(err), advice)
 }
 
 // cause returns the one line of err that matters.

@@ -43,13 +43,17 @@ type Config struct {
 
 // Sampler watches one server. Its methods are safe for concurrent use.
 type Sampler struct {
-	config  Config
-	connect *pgx.ConnConfig
-	server  record.Server
-	catalog catalog
+	config   Config
+	connect  *pgx.ConnConfig
+	server   record.Server
+	catalog  catalog
+	identity identity
+	peers    []Peer
 
 	backend     atomic.Pointer[backend]
 	timingHolds atomic.Bool
+	// receiver is a standby's end of its stream of WAL; nil while it has none.
+	receiver atomic.Pointer[stream]
 	// ctx ends at Close.
 	ctx     context.Context
 	cancel  context.CancelFunc
@@ -67,6 +71,8 @@ type Sampler struct {
 	rows      rowIdentities
 	usage     usageTotals
 	warned    map[string]bool
+	// replicates is set once the server was seen to send or replay WAL.
+	replicates bool
 }
 
 // Open connects, describes the server and times a few bare connections.

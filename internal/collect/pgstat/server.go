@@ -21,13 +21,16 @@ type catalog struct {
 	statements  string
 	countersSQL string
 	canFlush    bool
+
+	seesSenders, seesReplay bool
 }
 
 // settingNames are the settings that advice needs. They are read from
 // reset_val, which the guards do not change.
 const settingNames = `{autovacuum,checkpoint_timeout,commit_delay,commit_siblings,deadlock_timeout,
-default_transaction_isolation,effective_cache_size,fsync,full_page_writes,idle_in_transaction_session_timeout,
-lock_timeout,max_connections,max_locks_per_transaction,max_wal_size,reserved_connections,shared_buffers,
+default_transaction_isolation,effective_cache_size,fsync,full_page_writes,gin_pending_list_limit,hot_standby_feedback,
+idle_in_transaction_session_timeout,jit,jit_above_cost,lock_timeout,max_connections,max_locks_per_transaction,
+max_standby_streaming_delay,max_wal_size,plan_cache_mode,recovery_min_apply_delay,reserved_connections,shared_buffers,
 statement_timeout,superuser_reserved_connections,synchronous_commit,synchronous_standby_names,track_activities,
 track_activity_query_size,track_counts,track_io_timing,wal_buffers,wal_level,wal_sync_method,work_mem}`
 
@@ -77,6 +80,10 @@ func (s *Sampler) describe(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := s.identify(ctx); err != nil {
+		return err
+	}
+	s.probeReplication(ctx)
 	// Some managed servers refuse pg_stat_wal, and an extension can be created
 	// without being loaded: only trying tells.
 	s.catalog.countersSQL = countersSQL(hasCheckpointer, s.readable(ctx, "pg_stat_wal"))
