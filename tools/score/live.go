@@ -53,7 +53,7 @@ func runLive(ctx context.Context, opts options, t tool, scratch string, report f
 			return err
 		}
 		for i, e := range entries {
-			if skip(e.Subject, os.Stderr) {
+			if skip(e.Subject, os.Stderr) || skipWithoutJIT(ctx, server, e.Subject, os.Stderr) {
 				continue
 			}
 			if s, ok := e.Subject.(*staged); ok {

@@ -25,6 +25,8 @@ type sheet struct {
 	// time there; 0 if they were not measured.
 	FixedThroughput float64 `json:"fixed_throughput,omitempty"`
 	FixedMeanMS     float64 `json:"fixed_mean_ms,omitempty"`
+	// Offer is set when the fixed form was to be made by the first fix's SQL.
+	Offer *offer `json:"offer,omitempty"`
 	// Event is when the run was disturbed, if it was.
 	Event *result.Period `json:"event,omitempty"`
 	// Seconds is how long the case took, with its set-up and both forms.
@@ -63,6 +65,7 @@ func (o outcome) String() string {
 	if o.result != nil {
 		line += " " + strings.Join(o.details(), "; ")
 	}
+	line += o.causeLines()
 	if doubt := o.doubt(); doubt != "" {
 		line += "\n        TRUTH NOT SHOWN: " + doubt
 	}

@@ -78,6 +78,7 @@ func (s *scorecard) String() string {
 		row("  of locks and pools", func(t *tally) any { return t.lockProofs })
 		row("wrong verdicts proved", func(t *tally) any { return t.falseProofs.some })
 	}
+	all.causes.rows(row)
 	row("truths not shown", func(t *tally) any { return t.truthsUnsure })
 	row("results that contradict themselves", func(t *tally) any { return t.contradictory })
 	row("runs that failed", func(t *tally) any { return t.failedRuns })
@@ -129,6 +130,7 @@ func (s *scorecard) checkTargets() error {
 	require(t.ladders.atLeast(100), "every stacked lock listed")
 	require(t.lockProofs.atLeast(100), "every lock and pool with an inside proved")
 	require(t.falseProofs.some == 0, "no wrong verdict proved")
+	s.requireCauses(require)
 	if len(missed) > 0 {
 		return errors.New("targets missed: " + strings.Join(missed, "; "))
 	}

@@ -25,6 +25,8 @@ var sets = []set{
 	stagedSet(faults.Mixes),
 	stagedSet(faults.Stalls),
 	stagedSet(faults.Reports),
+	stagedSet(faults.Causes),
+	stagedSet(faults.ORMs),
 	{name: systems.Set, subjects: func(seed uint64) []subject.Subject { return asSubjects(systems.Cases(seed)) }},
 	{name: "apps", subjects: func(seed uint64) []subject.Subject { return asSubjects(apps.Cases(seed)) }},
 }

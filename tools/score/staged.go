@@ -29,7 +29,8 @@ func stagedSet(name string) set {
 		cases, _ := faults.Set(name, seed) // the name is one of that package's own
 		var subjects []subject.Subject
 		for _, c := range cases {
-			subjects = append(subjects, &staged{Case: c, name: formName{set: name, seed: seed, caseName: c.Name}})
+			s := &staged{Case: c, name: formName{set: name, seed: seed, caseName: c.Name}}
+			subjects = append(subjects, s.housed())
 		}
 		return subjects
 	}}

@@ -41,6 +41,7 @@ type tally struct {
 	highWrong   fraction
 	falseAlarms fraction
 	findings    fraction
+	causes      causeTally
 	// ladders counts the cases that list every rung expected of them.
 	ladders fraction
 	// liftErrors holds magnitudes, and lockErrors those of locks and pools.
@@ -89,6 +90,7 @@ func (t *tally) add(o outcome) {
 	if o.Tap && len(o.Truth.TapRungs) > 0 {
 		t.ladders.count(o.result != nil && len(o.missingRungs()) == 0)
 	}
+	t.causes.add(o)
 	t.addLift(o)
 	if o.Prove {
 		t.addProof(o)

@@ -68,7 +68,7 @@ func (t *trial) run(ctx context.Context, seed uint64) outcome {
 	o.err = t.measureBroken(ctx, &o)
 	t.endTap() // the fixed form may have another pooler to stand before
 	if o.err == nil && t.opts.fixed && o.Truth.HasFix() {
-		o.err = t.measureFixed(ctx, &o.sheet)
+		o.err = t.measureRepair(ctx, &o)
 	}
 	t.endTap()
 	return o

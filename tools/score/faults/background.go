@@ -31,6 +31,9 @@ func (f Form) RunBackground(ctx context.Context, logins Logins, ready func()) er
 				return fmt.Errorf("connect %s: %w", b.name(), err)
 			}
 			defer conn.Close(context.WithoutCancel(ctx))
+			if err := b.open(ctx, conn, logins); err != nil {
+				return fmt.Errorf("start %s: %w", b.name(), err)
+			}
 			loops = append(loops, loop{b, conn})
 		}
 	}
@@ -62,6 +65,18 @@ func (b Background) connect(ctx context.Context, logins Logins) (*pgx.Conn, erro
 	config.User = cmp.Or(b.Role, config.User)
 	config.RuntimeParams["application_name"] = b.Application
 	return pgx.ConnectConfig(ctx, config)
+}
+
+// open runs the opening, in which a new connection is the service's.
+func (b Background) open(ctx context.Context, conn *pgx.Conn, logins Logins) error {
+	if b.opening == nil {
+		return nil
+	}
+	config, err := pgx.ParseConfig(logins.Service)
+	if err != nil {
+		return err
+	}
+	return b.opening(ctx, request{db: conn, config: config})
 }
 
 func runLoops(ctx context.Context, loops []loop) error {

@@ -35,12 +35,23 @@ type Case struct {
 	Replicas int
 	Mishap   *Mishap
 
+	Watcher Watcher
+	// Settings are those that only a restart changes. A case with any needs a
+	// server of its own.
+	Settings map[string]string
+	NeedsJIT bool
+
 	// Setup is SQL that the service's role runs on the empty database.
 	Setup string
+	// AdminSQL follows it, as a superuser. Then follows that, as the service's
+	// role, each on a connection of its own and outside any transaction.
+	AdminSQL string
+	Then     []string
 	// RoleOptions are clauses of ALTER ROLE for the service's role.
 	RoleOptions []string
-	// RepairSQL and RepairRoleOptions are the database's part of the fix.
+	// RepairSQL, RepairThen and RepairRoleOptions are the database's part of the fix.
 	RepairSQL         string
+	RepairThen        []string
 	RepairRoleOptions []string
 
 	Broken Form
@@ -106,6 +117,8 @@ type Background struct {
 	// InService runs it in the service's process, on the service's pool.
 	InService bool
 
+	// opening, if set, is run once by another client before it counts as ready.
+	opening step
 	// round is repeated by each loop.
 	round step
 }

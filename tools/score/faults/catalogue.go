@@ -14,12 +14,16 @@ const (
 	Mixes     = "mixes"
 	Stalls    = "stalls"
 	Reports   = "reports"
+	Causes    = "causes"
+	ORMs      = "orms"
 )
 
 // shape builds a case from drawn parameters.
 type shape func(*draw) Case
 
-var sets = map[string][]shape{Catalogue: catalogue, NewShapes: newShapes, Mixes: mixes, Stalls: stalls, Reports: reports}
+var sets = map[string][]shape{
+	Catalogue: catalogue, NewShapes: newShapes, Mixes: mixes, Stalls: stalls, Reports: reports, Causes: causes, ORMs: orms,
+}
 
 // A shape's place in its list picks its random stream: add at the end, and the
 // parameters of the others stay as they were.

@@ -18,15 +18,20 @@ type draw struct {
 	random *rand.Rand
 	// nouns are those not yet used, so that a case's tables never share a name.
 	nouns []int
+	// shrink divides the sizes of large tables, for tests that measure nothing.
+	shrink int
 }
 
 func newDraw(seed, stream uint64) *draw {
 	random := rand.New(rand.NewPCG(seed, stream))
-	return &draw{random: random, nouns: random.Perm(len(tableNouns))}
+	return &draw{random: random, nouns: random.Perm(len(tableNouns)), shrink: 1}
 }
 
 // between includes both ends.
 func (d *draw) between(low, high int) int { return low + d.random.IntN(high-low+1) }
+
+// rows is the size of something that takes long to set up.
+func (d *draw) rows(low, high int) int { return d.between(low, high) / d.shrink }
 
 func (d *draw) millis(low, high int) time.Duration {
 	return time.Duration(d.between(low, high)) * time.Millisecond

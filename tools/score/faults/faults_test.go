@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/chokepoint/chokepoint/internal/pglocal"
 	"github.com/chokepoint/chokepoint/internal/result"
 	"github.com/chokepoint/chokepoint/internal/testkit/pgtest"
 	"github.com/chokepoint/chokepoint/tools/score/faults"
@@ -26,7 +27,15 @@ func everyCase(t *testing.T) []faults.Case {
 		}
 		all = append(all, cases...)
 	}
-	return all
+	return slices.Concat(all, faults.Small(faults.Causes), faults.Small(faults.ORMs))
+}
+
+func database(t *testing.T, c faults.Case) string {
+	t.Helper()
+	if len(c.Settings) == 0 {
+		return pgtest.Database(t)
+	}
+	return pgtest.Server(t, pglocal.Options{Settings: c.Settings}).DSN("postgres")
 }
 
 func TestEveryCaseAnswersBrokenAndFixed(t *testing.T) {
@@ -36,7 +45,7 @@ func TestEveryCaseAnswersBrokenAndFixed(t *testing.T) {
 			if !slices.ContainsFunc(c.Broken.Background, func(b faults.Background) bool { return b.Loops > 15 }) {
 				t.Parallel()
 			}
-			admin := pgtest.Database(t)
+			admin := database(t, c)
 			logins, err := c.Install(t.Context(), admin)
 			if err != nil {
 				t.Fatal(err)

@@ -17,7 +17,7 @@ type Logins struct {
 	Service string
 	// Background is for the clients that do not share the service's role.
 	Background string
-	// Monitor has pg_monitor and nothing else.
+	// Monitor is the case's Watcher.
 	Monitor string
 }
 
@@ -42,13 +42,21 @@ func (c Case) Install(ctx context.Context, adminDSN string) (Logins, error) {
 		"CREATE ROLE " + quote(other) + login + " IN ROLE " + quote(service),
 		"CREATE ROLE " + quote(monitor) + login + " IN ROLE pg_monitor",
 		"GRANT CREATE ON SCHEMA public TO " + quote(service),
+		"GRANT CREATE ON DATABASE " + quote(db.address.Path[1:]) + " TO " + quote(service),
+	}
+	switch c.Watcher {
+	case Reader:
+		script = append(script, "GRANT pg_read_all_data TO "+quote(monitor))
+	case Owner:
+		monitor = service
 	}
 	for _, b := range c.Broken.Background {
 		if b.Role != "" {
 			script = append(script, namedRole(b.Role), "ALTER ROLE "+quote(b.Role)+login, "GRANT "+quote(service)+" TO "+quote(b.Role))
 		}
 	}
-	if err := db.run(ctx, append(script, db.changes(c.RoleOptions, c.Setup)...)); err != nil {
+	script = append(script, db.changes(c.RoleOptions, c.Setup)...)
+	if err := db.run(ctx, append(script, "RESET ROLE", c.AdminSQL), c.Then); err != nil {
 		return Logins{}, fmt.Errorf("set up %s: %w", c.Name, err)
 	}
 	return Logins{
@@ -69,7 +77,7 @@ func (c Case) Repair(ctx context.Context, adminDSN string) error {
 	if err != nil {
 		return err
 	}
-	if err := db.run(ctx, db.changes(c.RepairRoleOptions, c.RepairSQL)); err != nil {
+	if err := db.run(ctx, db.changes(c.RepairRoleOptions, c.RepairSQL), c.RepairThen); err != nil {
 		return fmt.Errorf("repair %s: %w", c.Name, err)
 	}
 	return nil
@@ -107,14 +115,29 @@ func (a admin) changes(roleOptions []string, sql string) []string {
 	return append(script, "SET ROLE "+role, sql)
 }
 
-func (a admin) run(ctx context.Context, script []string) error {
+// run runs the script as one transaction, and then each of the others as the
+// service's role. A connection reports its counts of rows as it ends, so each
+// has its own.
+func (a admin) run(ctx context.Context, script, others []string) error {
+	err := a.session(ctx, strings.Join(script, ";\n"))
+	for i := 0; err == nil && i < len(others); i++ {
+		err = a.session(ctx, "SET ROLE "+quote(a.role(serviceRole)), others[i])
+	}
+	return err
+}
+
+func (a admin) session(ctx context.Context, statements ...string) error {
 	conn, err := pgx.Connect(ctx, a.address.String())
 	if err != nil {
 		return err
 	}
 	defer conn.Close(ctx)
-	_, err = conn.Exec(ctx, strings.Join(script, ";\n"))
-	return err
+	for _, sql := range statements {
+		if _, err := conn.Exec(ctx, sql); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func quote(name string) string { return pgx.Identifier{name}.Sanitize() }

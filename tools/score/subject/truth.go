@@ -56,6 +56,9 @@ type Truth struct {
 	// right if it promises over twice what the fix gives.
 	LiftDecides bool `json:"lift_decides,omitempty"`
 
+	// Cause is set when the reason for a statement's cost is scored too.
+	Cause *Cause `json:"cause,omitempty"`
+
 	// Healthy is set when requests wait for nothing but their own work.
 	Healthy bool `json:"healthy,omitempty"`
 	// Inside is set when the resource is held across a round trip, so that a
