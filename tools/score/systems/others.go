@@ -35,10 +35,10 @@ func healthySystem(d *draw) []Case {
 // but idle. The fix lifts its quota.
 func throttledService(d *draw) []Case {
 	t := d.table(primary, ownRows)
-	render := visit{Steps: []step{{Hashes: d.between(500, 800)}, pause(d.millis(25, 35))}}
+	render := visit{Steps: []step{{Hashes: d.between(300, 450)}, pause(d.millis(25, 35))}}
 	fixed := system{pools: map[string]int{primary: roomy}, routes: []route{d.route(1, "GET page", on(primary, t.read()), render)}}
 	broken := fixed
-	broken.quota = float64(d.between(20, 30)) / 100
+	broken.quota = float64(d.between(8, 12)) / 100
 	truth := subject.Truth{Limit: result.Service, Node: record.NodeService, Findings: []result.FindingKind{result.Throttled}, FindingsDecide: true}
 	return []Case{d.build("throttled", truth, broken, fixed)}
 }
