@@ -20,6 +20,7 @@ type replies struct {
 	framer   wire.Framer
 
 	starting bool    // until the first ReadyForQuery
+	idle     bool    // the latest message was a ReadyForQuery outside a transaction
 	skipping bool    // after an error, the server ignores everything up to a Sync
 	outcome  outcome // so far, of the request at the head of the queue
 
@@ -58,6 +59,7 @@ func (r *replies) Keep(kind byte) int {
 }
 
 func (r *replies) Message(kind byte, body []byte, _ bool) {
+	r.idle = kind == wire.ReadyForQuery && bytes.Equal(body, []byte{'I'})
 	if kind == wire.ErrorResponse {
 		code := wire.SQLState(body)
 		r.analysis.update(func(in *interval) { in.addError(code) })
@@ -75,7 +77,7 @@ func (r *replies) Message(kind byte, body []byte, _ bool) {
 	}
 	switch {
 	case kind == wire.ReadyForQuery:
-		r.ready(bytes.Equal(body, []byte{'I'}))
+		r.ready(r.idle)
 	case head == nil:
 		r.unmatched(kind)
 	case kind == wire.DataRow:

@@ -97,7 +97,9 @@ func (r *requests) parse(body []byte, cut bool) *statement {
 		r.prepared = put(r.prepared, name, p, maxPrepared)
 	}
 	sql, _ := wire.String(rest)
+	before := p.statement
 	r.analysis.prepare(p, sql, cut)
+	p.doubtful = p.doubtful || cut || before != nil && before.id != p.statement.id
 	return p.statement
 }
 

@@ -65,6 +65,7 @@ func (c *catalog) find(parser *sqltext.Parser, text []byte) *statement {
 // prepared is a statement as one client sent it.
 type prepared struct {
 	statement *statement
+	doubtful  bool // its name was given to another text, or it was cut
 	keyed     bool
 	parts     []keyPart
 }

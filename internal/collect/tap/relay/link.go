@@ -4,9 +4,11 @@ import (
 	"errors"
 	"io"
 	"net"
+	"sync"
 	"time"
 
 	"github.com/chokepoint/chokepoint/internal/collect/tap/anatomy"
+	"github.com/chokepoint/chokepoint/internal/collect/tap/rehearsal"
 )
 
 // chunkBytes is all that is buffered in each direction. Nothing more is read
@@ -27,6 +29,12 @@ type link struct {
 
 	toClient, toServer io.Writer
 	unfinished         bool // the client is in the middle of a message
+
+	login rehearsal.Login
+	// replying is held while a chunk of replies is passed on. Only the goroutine
+	// of requests changes stage, and it takes replying to do so.
+	replying sync.Mutex
+	stage    *rehearsal.Stage // nil unless the link is in a rehearsal
 }
 
 // forward passes on a chunk whose reading began at start.
@@ -45,9 +53,11 @@ func (l *link) run(greeting []byte) {
 		defer close(requestsDone)
 		l.endRequests(pump(l.client, l.request))
 	}()
-	_ = pump(l.server, l.reply) // each end has seen the reason for itself
+	_ = pump(l.server, l.route) // each end has seen the reason for itself
 	l.abort()
+	l.closeStage() // which may be waiting for the server
 	<-requestsDone
+	l.closeStage() // one that began meanwhile
 }
 
 func (l *link) endRequests(err error) {
@@ -63,12 +73,20 @@ func (l *link) endRequests(err error) {
 }
 
 func (l *link) request(chunk []byte, start time.Duration) error {
+	if l.stage == nil && l.relay.Rehearsals != nil && l.relay.Rehearsals.Concerns(l.login) {
+		l.enterStage()
+	}
 	unfinished, err := l.session.Request(chunk, start)
 	if err != nil {
 		return err
 	}
-	if _, err := l.toServer.Write(chunk); err != nil {
-		return errServerGone
+	if l.stage != nil {
+		err = l.rehearse(chunk)
+	} else {
+		err = l.ToServer(chunk)
+	}
+	if err != nil {
+		return err
 	}
 	l.spent(start)
 	if !unfinished && !l.unfinished {
@@ -81,13 +99,35 @@ func (l *link) request(chunk []byte, start time.Duration) error {
 	return l.client.SetReadDeadline(deadline)
 }
 
-func (l *link) reply(chunk []byte, start time.Duration) error {
+// ToServer writes to the server.
+func (l *link) ToServer(chunk []byte) error {
+	if _, err := l.toServer.Write(chunk); err != nil {
+		return errServerGone
+	}
+	return nil
+}
+
+// route passes on what the server sent.
+func (l *link) route(chunk []byte, start time.Duration) error {
+	l.replying.Lock()
+	defer l.replying.Unlock()
+	if l.stage != nil {
+		return l.stage.Reply(chunk)
+	}
+	return l.reply(chunk, start)
+}
+
+func (l *link) reply(chunk []byte, start time.Duration) error { return l.replySooner(chunk, start, 0) }
+
+// replySooner takes spared off any delay that the chunk is due.
+func (l *link) replySooner(chunk []byte, start, spared time.Duration) error {
 	due, err := l.session.Reply(chunk, start)
 	if err != nil {
 		return err
 	}
 	if due > 0 {
 		l.spent(start)
+		due -= spared
 		if l.waker.wait(due); now() < due {
 			return net.ErrClosed // the link was closed meanwhile
 		}

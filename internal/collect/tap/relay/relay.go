@@ -1,7 +1,8 @@
 // Package relay owns the tap's sockets: it accepts clients, connects each to
 // the server, and passes bytes both ways unchanged once start-up is over. It
 // shows them to an anatomy.Analysis, which says when a reply may go on, and
-// interprets nothing itself.
+// interprets nothing itself. While a rehearsal is in force, the connections that
+// it concerns pass through a rehearsal.Stage instead.
 package relay
 
 import (

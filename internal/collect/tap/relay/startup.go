@@ -56,6 +56,7 @@ func (r *Relay) serve(ctx context.Context, client net.Conn) {
 	defer closeWith(ctx, server)()
 	defer closeWith(ctx, client)() // so that abort reaches it too
 	l.server, l.toServer = server, writerTo(server)
+	l.login = loginOf(packet)
 	l.run(greeting)
 }
 

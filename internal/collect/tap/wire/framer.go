@@ -1,7 +1,7 @@
 // Package wire finds the messages in a stream of PostgreSQL's protocol and
-// reads the few fields that the tap needs. It does no I/O and never changes
-// the stream. pgproto3 would not do: it buffers each message whole, and one
-// message can be a gigabyte.
+// reads the few fields that the tap needs. It does no I/O.
+// pgproto3 would not do: it buffers each message whole, and one message
+// can be a gigabyte.
 package wire
 
 import (

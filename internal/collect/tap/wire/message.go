@@ -39,6 +39,9 @@ const (
 	CopyInResponse     = 'G'
 	ErrorResponse      = 'E'
 	ReadyForQuery      = 'Z'
+	NoticeResponse     = 'N'
+	Notification       = 'A'
+	ParameterStatus    = 'S'
 )
 
 // The codes that start an Authentication message.
@@ -74,6 +77,16 @@ func SQLState(body []byte) string {
 	return ""
 }
 
+// IsFatal reports whether an ErrorResponse ends the connection.
+func IsFatal(body []byte) bool {
+	for field := range bytes.SplitSeq(body, []byte{0}) {
+		if string(field) == "VFATAL" || string(field) == "VPANIC" || string(field) == "SFATAL" {
+			return true
+		}
+	}
+	return false
+}
+
 func notInCode(r rune) bool { return (r < '0' || r > '9') && (r < 'A' || r > 'Z') }
 
 // Parameter finds $n in what follows the two names of a Bind message. A NULL
@@ -102,6 +115,51 @@ func Parameter(body []byte, n int) (value []byte, isBinary, ok bool) {
 		value, body = body[4:4+length], body[4+length:]
 	}
 	return value, isBinary, true
+}
+
+// ResultFormats finds the formats that are asked for in what follows the two
+// names of a Bind message. ok is false if the message is too short.
+func ResultFormats(body []byte) (formats []byte, ok bool) {
+	if len(body) < 2 {
+		return nil, false
+	}
+	at := 2 + 2*int(binary.BigEndian.Uint16(body))
+	if len(body) < at+2 {
+		return nil, false
+	}
+	values := binary.BigEndian.Uint16(body[at:])
+	for body = body[at+2:]; values > 0; values-- {
+		if len(body) < 4 {
+			return nil, false
+		}
+		length := max(int(int32(binary.BigEndian.Uint32(body))), 0)
+		if length > len(body)-4 {
+			return nil, false
+		}
+		body = body[4+length:]
+	}
+	return body, len(body) >= 2
+}
+
+// RowLimit reads what follows the portal's name in an Execute message. 0 is none.
+func RowLimit(body []byte) int {
+	if len(body) < 4 {
+		return 0
+	}
+	return max(int(int32(binary.BigEndian.Uint32(body))), 0)
+}
+
+// StartUpParameter returns a value of a start-up packet, or "" if it has none.
+func StartUpParameter(packet []byte, name string) (value string) {
+	const lengthAndVersion = 8
+	for rest := packet[min(lengthAndVersion, len(packet)):]; len(rest) > 0 && rest[0] != 0; {
+		var key, text []byte
+		key, rest = String(rest)
+		if text, rest = String(rest); string(key) == name {
+			value = string(text) // the server too takes the last
+		}
+	}
+	return value
 }
 
 // BooleanRowLength is how much of a DataRow IsTrue needs.
