@@ -17,11 +17,9 @@ type Costly struct {
 // Costly lists the statements that matter on each server, the costliest first.
 func (d *Diagnosis) Costly() []Costly {
 	var all []Costly
-	d.system.Main()
-	for _, run := range d.system.Runs {
-		s := study.New(run)
+	for _, s := range study.New(&d.system) {
 		for _, c := range s.Costly() {
-			all = append(all, Costly{Node: run.Node, Statement: c.ID, Text: s.Statement(c.ID).Text, Role: c.Client.Role, Database: c.Client.Database})
+			all = append(all, Costly{Node: s.Run.Node, Statement: c.ID, Text: s.Statement(c.ID).Text, Role: c.Client.Role, Database: c.Client.Database})
 		}
 	}
 	return all

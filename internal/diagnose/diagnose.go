@@ -34,7 +34,7 @@ func New() *Diagnosis { return &Diagnosis{estimators: resource.Estimators()} }
 func (d *Diagnosis) Add(rec record.Record) { d.system.Add(rec) }
 
 // Steps returns the figures of the load steps so far.
-func (d *Diagnosis) Steps() []result.Step { return steps(study.New(d.system.Main())) }
+func (d *Diagnosis) Steps() []result.Step { return steps(study.New(&d.system)) }
 
 // Draining reports whether a gauge is still well above where it began, so that
 // it is worth watching for longer after the load.
@@ -53,14 +53,17 @@ func (d *Diagnosis) ProofPlan() *proof.Plan {
 }
 
 func (d *Diagnosis) judge() explain.Case {
-	c := explain.Case{Study: study.New(d.system.Main())}
+	c := explain.Case{Study: study.New(&d.system).Lead()}
 	if c.Damage() != study.Intact {
 		c.Proof = proof.Judge(c.Study, nil)
 		return c
 	}
-	m := resource.Model(c.Study, d.estimators)
+	m := resource.Model(c.System, d.estimators)
 	c.Judgement = m.Judge()
 	limit := c.Judgement.Limit
+	if limit != nil {
+		c.Study = c.System.Of(limit.Server)
+	}
 	switch c.Proof = proof.Judge(c.Study, limit); {
 	case c.Proof == nil || len(c.Proof.Arms) == 0:
 	case c.Proof.Outcome == proof.Refuted:
@@ -70,20 +73,23 @@ func (d *Diagnosis) judge() explain.Case {
 		m.Best = model.Measured{Rate: c.Proof.Arms[0].Measured, Seconds: m.Best.Seconds, Mix: limit.Mix}
 		c.Judgement = m.Judge()
 	}
+	if limit = c.Judgement.Limit; limit != nil {
+		c.Study = c.System.Of(limit.Server)
+	}
 	return c
 }
 
 // Result judges the records so far.
 func (d *Diagnosis) Result() *result.Result {
 	c := d.judge()
-	s, h := c.Study, d.system.Main().Header
+	s, all, h := c.Study, c.System, d.system.Main().Header
 	r := &result.Result{
 		Format: result.Format,
 		Run: result.Run{
 			Mode: string(h.Mode), Target: h.Target, StartedAt: h.StartedAt, Seconds: d.system.Main().Elapsed.Seconds(), Ended: "killed", BareMS: s.BareMS,
 		},
-		Steps: steps(s), Requests: classes(s), Background: background(s), Statements: statements(s),
-		Tap: anatomy(s), Gauges: gauges(s), Timeline: timeline(s), Sampler: samplerCost(s),
+		Steps: steps(all), Requests: classes(all), Background: background(all), Statements: statements(all),
+		Tap: anatomy(all), Gauges: gauges(s), Timeline: timeline(all), Sampler: samplerCost(all[0]),
 	}
 	if d.system.Main().End != nil {
 		r.Run.Ended = string(d.system.Main().End.Reason)

@@ -70,7 +70,7 @@ func (p predictor) changes(v result.Variation) (changes []model.Change, known bo
 		spread := model.Change{}
 		for _, r := range j.Ladder {
 			if r.Limit == result.RowLock || r.ID == j.Limit.ID {
-				spread.Removed = append(spread.Removed, r.ID)
+				spread.Removed = append(spread.Removed, model.Removal(r.ID).Removed...)
 			}
 		}
 		changes = append(changes, spread)

@@ -12,8 +12,8 @@ import (
 	"github.com/chokepoint/chokepoint/internal/result"
 )
 
-func steps(s *study.Study) []result.Step {
-	steps := []result.Step{}
+func steps(all study.System) []result.Step {
+	s, steps := all[0], []result.Step{}
 	for _, l := range s.Levels {
 		step := result.Step{
 			Users: l.Users, Rate: l.Arrivals, Seconds: l.Whole.Seconds(), Figures: figures(l.Total),
@@ -23,10 +23,10 @@ func steps(s *study.Study) []result.Step {
 			Time:           timeParts(s, l),
 			CPU:            cpuFigures(l.CPU),
 			ServerTiming:   timings(l.Total.Timings),
-			Events:         events(l),
+			Events:         events(all, l),
 		}
 		if s.Watching() {
-			c := study.WatchedCounters(l.Step, s.Run)
+			c := s.WatchedCounters(l.Step)
 			step.Throughput = l.Rate
 			step.Scheduled, step.OK, step.Failed = c.Transactions, c.Transactions-c.Rollbacks, c.Rollbacks
 		}
@@ -103,27 +103,32 @@ func cpuFigures(cpu *study.Books) *result.CPU {
 	return figures
 }
 
-func events(l *study.Level) []string {
+func events(all study.System, l *study.Level) []string {
 	var events []string
-	if l.Counters.Checkpoints > 0 {
-		events = append(events, "checkpoint")
+	add := func(event string, happened func(*study.Level) bool) {
+		if all.Any(func(s *study.Study) bool { return happened(s.Same(l)) }) {
+			events = append(events, event)
+		}
 	}
-	if l.Autovacuum {
-		events = append(events, "autovacuum")
-	}
-	if l.Gap {
-		events = append(events, "gap")
-	}
+	add("checkpoint", func(l *study.Level) bool { return l.Counters.Checkpoints > 0 })
+	add("autovacuum", func(l *study.Level) bool { return l.Autovacuum })
+	add("gap", func(l *study.Level) bool { return l.Gap || len(l.Lost) > 0 })
 	return events
 }
 
 // timeParts splits a request's time into the bare work and the queues: lock
 // waits in full, what load adds to the database's other parts, and the rest.
 func timeParts(s *study.Study, l *study.Level) []result.TimePart {
+	loaded := func(figure func(*study.Level) float64) float64 {
+		return l.PerRequestMS(s.System.Sum(func(s *study.Study) float64 { return figure(s.Same(l)) }))
+	}
+	bare := func(figure func(*study.Class) float64) float64 {
+		return s.System.Sum(func(s *study.Study) float64 { return s.Mean(figure) })
+	}
 	totalMS := l.PerRequestMS(l.Present)
 	switch {
 	case s.Watching():
-		totalMS = l.PerRequestMS(l.DB.Busy)
+		totalMS = loaded(func(l *study.Level) float64 { return l.DB.Busy })
 	case l.Users <= 1 || l.FailedShare > marks.Broken:
 		totalMS = l.MeanMS
 	}
@@ -137,19 +142,20 @@ func timeParts(s *study.Study, l *study.Level) []result.TimePart {
 			parts, leftMS = append(parts, result.TimePart{Name: name, MS: partMS}), leftMS-partMS
 		}
 	}
-	workingMS := min(s.BareMS-s.Mean(func(c *study.Class) float64 { return c.DB.LockWaits() }), totalMS)
+	workingMS := min(s.BareMS-bare(func(c *study.Class) float64 { return c.DB.LockWaits() }), totalMS)
 	leftMS -= max(workingMS, 0)
 	for _, part := range []string{
 		result.PartRowLock, result.PartTableLock, result.PartOtherLock,
-		result.PartCommit, result.PartIO, result.PartInternal, result.PartCPU,
+		result.PartCommit, result.PartIO, result.PartInternal, result.PartUnknown, result.PartCPU,
 	} {
-		partMS := l.PerRequestMS(l.DB.Parts[part])
+		partMS := loaded(func(l *study.Level) float64 { return l.DB.Parts[part] })
 		if !facts.IsLockPart(part) {
-			partMS -= s.Mean(func(c *study.Class) float64 { return c.DB.Parts[part] })
+			partMS -= bare(func(c *study.Class) float64 { return c.DB.Parts[part] })
 		}
 		add(part, partMS)
 	}
 	if s.BareMS > 0 && !slices.Contains(s.Bare, l) {
+		add(result.PartPooler, l.PerRequestMS(s.System.Sum(func(s *study.Study) float64 { return s.PoolerQueue(s.Same(l)) })))
 		if limit := float64(l.Step.Connections); limit > 0 && l.Present > limit {
 			add(result.PartGenerator, totalMS*(1-limit/l.Present))
 		}
@@ -161,28 +167,4 @@ func timeParts(s *study.Study, l *study.Level) []result.TimePart {
 	}
 	parts[0].MS = max(workingMS, 0) + leftMS
 	return parts
-}
-
-func timeline(s *study.Study) []result.Moment {
-	var moments []result.Moment
-	for _, slice := range s.Run.Timeline.Slices {
-		seconds := (slice.To - slice.From).Seconds()
-		m := result.Moment{
-			AtSeconds: slice.From.Seconds(), Seconds: seconds,
-			Step:            slices.IndexFunc(s.Levels, func(l *study.Level) bool { return l.Whole == slice.Step }),
-			Throughput:      facts.Ratio(float64(max(slice.OK, 0)), seconds),
-			FailedPerSecond: facts.Ratio(float64(slice.Failed), seconds),
-			P95MS:           facts.MS(slice.Latency.Quantile(0.95)),
-			Waiting:         float64(slice.Outstanding),
-			Gauges:          slice.Gauges, Gap: slice.Gap,
-		}
-		if slice.Samples > 0 {
-			m.Backends = map[string]float64{}
-			for part, n := range slice.Backends {
-				m.Backends[part] = float64(n) / float64(slice.Samples)
-			}
-		}
-		moments = append(moments, m)
-	}
-	return moments
 }

@@ -1,6 +1,10 @@
 package diagnose
 
 import (
+	"cmp"
+	"slices"
+
+	"github.com/chokepoint/chokepoint/internal/diagnose/explain"
 	"github.com/chokepoint/chokepoint/internal/diagnose/facts"
 	"github.com/chokepoint/chokepoint/internal/diagnose/marks"
 	"github.com/chokepoint/chokepoint/internal/diagnose/study"
@@ -21,38 +25,51 @@ func nameOf(c *study.Class) string {
 	return c.Name
 }
 
-func classes(s *study.Study) (all []result.Class) {
-	if s.BareMS == 0 {
+func classes(servers study.System) (all []result.Class) {
+	lead := servers.Lead()
+	if lead.BareMS == 0 {
 		return nil
 	}
-	for _, c := range s.Classes {
-		class := result.Class{
-			Name: c.Name, Share: c.Share, Probed: c.Apart, BareMS: c.BareMS, DatabaseMS: min(c.DB.Busy, c.BareMS),
-			ServiceCPUMS: c.LoneCPU.Service, DatabaseCPUMS: c.LoneCPU.Database,
-		}
-		if s.Tapped() || c.Trips >= marks.ManyTrips {
-			class.RoundTrips = c.Trips
+	for _, c := range lead.Classes {
+		class := result.Class{Name: c.Name, Share: c.Share, Probed: c.Apart, BareMS: c.BareMS, ServiceCPUMS: c.LoneCPU.Service}
+		for _, s := range servers {
+			there := s.Class(c.Name)
+			class.DatabaseMS, class.DatabaseCPUMS = min(class.DatabaseMS+there.DB.Busy, c.BareMS), class.DatabaseCPUMS+there.LoneCPU.Database
+			if s.Tapped() || there.Trips >= marks.ManyTrips {
+				class.RoundTrips += there.Trips
+			}
 		}
 		all = append(all, class)
 	}
 	return all
 }
 
-func background(s *study.Study) (all []result.Background) {
-	for _, source := range s.Sources {
-		if s.Notable(source) {
-			all = append(all, result.Background{
-				Name: source.Name, Application: source.Client.Application, Role: source.Client.Role,
-				Statement: s.Statement(source.Statements.Top()).Text, Connections: source.Busy, InService: source.InPool,
-			})
+func background(servers study.System) (all []result.Background) {
+	for _, s := range servers {
+		for _, source := range s.Sources {
+			if s.Notable(source) {
+				all = append(all, result.Background{
+					Name: source.Name, Node: explain.NodeOf(s), Application: source.Client.Application, Role: source.Client.Role,
+					Statement: s.Statement(source.Statements.Top()).Text, Connections: source.Busy, InService: source.InPool,
+				})
+			}
 		}
 	}
+	slices.SortStableFunc(all, func(a, b result.Background) int { return cmp.Compare(b.Connections, a.Connections) })
 	return all
 }
 
-// statements lists where the requests' time in the database goes at the top
-// level, from the sharpest source there is for each statement.
-func statements(s *study.Study) []result.Statement {
+// statements lists where the requests' time in the servers goes at the top level.
+func statements(servers study.System) (all []result.Statement) {
+	for _, s := range servers {
+		all = append(all, statementsOf(s)...)
+	}
+	slices.SortStableFunc(all, func(a, b result.Statement) int { return cmp.Compare(b.MSPerRequest, a.MSPerRequest) })
+	return all[:min(len(all), maxStatements)]
+}
+
+// statementsOf takes each one's cost from the sharpest source there is for it.
+func statementsOf(s *study.Study) []result.Statement {
 	if s.Top == nil || s.Top.EndedRate == 0 {
 		return nil
 	}
@@ -63,7 +80,7 @@ func statements(s *study.Study) []result.Statement {
 			if sum.Source == "" {
 				sum.Source, sum.Request = "tap", nameOf(s.Runner(t))
 			}
-			sum.MSPerRequest, sum.CallsPerRequest = sum.MSPerRequest+g.ServerMS*t.PerRequest, sum.CallsPerRequest+g.Calls*t.PerRequest
+			sum.MSPerRequest, sum.CallsPerRequest = sum.MSPerRequest+(g.ServerMS-s.PoolerWaitMS(t, g))*t.PerRequest, sum.CallsPerRequest+g.Calls*t.PerRequest
 			costs[g.ID] = sum
 		}
 	}
@@ -80,6 +97,7 @@ func statements(s *study.Study) []result.Statement {
 	for _, id := range times.Ranked()[:min(len(times), maxStatements)] {
 		cost := costs[id]
 		cost.Text, cost.LockMSPerRequest = s.Statement(id).Text, cost.MSPerRequest*s.LockedShare(id)
+		cost.Cut, cost.Node, cost.Code = s.Statement(id).Partial, explain.NodeOf(s), explain.Code(s, id)
 		top = append(top, cost)
 	}
 	return top
@@ -112,60 +130,6 @@ func sampledStatements(s *study.Study) map[record.StatementID]result.Statement {
 		costs[id] = cost
 	}
 	return costs
-}
-
-func anatomy(s *study.Study) *result.Tap {
-	if !s.Tapped() {
-		return nil
-	}
-	sums := s.Top.Tap
-	tap := &result.Tap{
-		StatementsPerRequest: s.Top.PerRequest(sums.Statements),
-		RoundTripsPerRequest: s.Top.PerRequest(sums.RoundTrips),
-		ConnectsPerRequest:   s.Top.PerRequest(sums.Connects),
-		ConnectMS:            facts.Ratio(facts.MS(sums.ConnectTime), float64(sums.Connects)),
-		DelayMS:              facts.Ratio(facts.MS(sums.Delayed), float64(sums.RoundTrips)),
-		Errors:               sums.Errors,
-		Transactions:         []result.Transaction{},
-	}
-	for _, step := range s.Run.Steps {
-		tap.Dropped += step.Tap.Dropped
-	}
-	var bareMS, statements, trips float64
-	for i, t := range s.Transactions {
-		bareMS += t.Bare.TotalMS * t.PerRequest
-		for _, g := range t.Loaded.Stages {
-			statements, trips = statements+g.Calls*t.PerRequest, trips+g.RoundTrips*t.PerRequest
-		}
-		if i < maxAnatomies {
-			tap.Transactions = append(tap.Transactions, transaction(s, t))
-		}
-	}
-	if s.Rest != nil && s.Rest.Tap.Transactions > 0 { // background work passes the tap too
-		tap.StatementsPerRequest, tap.RoundTripsPerRequest = statements, trips
-	}
-	tap.OwnShare = min(facts.Ratio(s.Top.PerRequest(int64(sums.Overhead))/1e6, bareMS), 1)
-	return tap
-}
-
-func transaction(s *study.Study, t study.Transaction) result.Transaction {
-	out := result.Transaction{Request: nameOf(s.Runner(t)), PerRequest: t.PerRequest, TotalMS: t.Loaded.TotalMS}
-	var atMS float64
-	for i, g := range t.Loaded.Stages {
-		statement, waitMS := s.Statement(g.ID), g.ServerMS*s.LockedShare(g.ID)
-		out.Steps = append(out.Steps, result.TransactionStep{
-			Label: statement.Label, Text: statement.Text, Calls: g.Calls, Commit: statement.Verb == "COMMIT",
-			GapMS: g.GapMS, LockWaitMS: waitMS, ServerMS: g.ServerMS - waitMS, DelayMS: g.DelayMS,
-		})
-		if limit, object := s.LockTakenBy(g.ID); limit != "" {
-			out.Locks = append(out.Locks, result.LockSpan{
-				Lock: limit, Object: object, SameKeyShare: g.SameKey,
-				FromMS: atMS + g.GapMS + waitMS, ToMS: max(s.ReleasedAtMS(t.Loaded, i), atMS+g.GapMS+waitMS),
-			})
-		}
-		atMS += g.TotalMS()
-	}
-	return out
 }
 
 func gauges(s *study.Study) (all []result.Gauge) {

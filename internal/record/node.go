@@ -129,6 +129,8 @@ type RemoteCPU struct {
 	// Host is the same in readings of one machine, where the endpoint identifies
 	// it. It is a small number from 1, within this recording only.
 	Host int `json:"host,omitempty"`
+	// Here is set when that machine is the one that chokepoint runs on.
+	Here bool `json:"here,omitempty"`
 	// Age is how old the figures were when recorded. cAdvisor's may be seconds old.
 	Age time.Duration `json:"age_ns,omitempty"`
 	// Used includes stolen time. Cores is 0 when the endpoint does not tell.

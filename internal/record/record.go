@@ -225,6 +225,11 @@ type Notice struct {
 	Node string `json:"node,omitempty"`
 }
 
+// OfServer reports whether it comes from a collector that each server has of its own.
+func (n Notice) OfServer() bool {
+	return n.Source == SourceDatabase || n.Source == SourceTap || n.Source == SourcePlans
+}
+
 // EndReason says how a run ended.
 type EndReason string
 

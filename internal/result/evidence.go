@@ -19,7 +19,9 @@ type Class struct {
 // Background is a source of work in the database that no request caused.
 type Background struct {
 	// Name is its application's, or else its role's.
-	Name        string `json:"name"`
+	Name string `json:"name"`
+	// Node is its server, when several were watched.
+	Node        string `json:"node,omitempty"`
 	Application string `json:"application,omitempty"`
 	Role        string `json:"role,omitempty"`
 	// Statement is the one that takes most of its time.

@@ -3,7 +3,6 @@ package cause
 import (
 	"maps"
 	"slices"
-
 )
 
 // tableNamed resolves a name in a statement's text to "schema.table", or "".

@@ -6,6 +6,7 @@ import (
 	"github.com/chokepoint/chokepoint/internal/diagnose/marks"
 	"github.com/chokepoint/chokepoint/internal/diagnose/model"
 	"github.com/chokepoint/chokepoint/internal/diagnose/proof"
+	"github.com/chokepoint/chokepoint/internal/diagnose/resource"
 	"github.com/chokepoint/chokepoint/internal/diagnose/study"
 	"github.com/chokepoint/chokepoint/internal/result"
 )
@@ -25,10 +26,13 @@ func (c Case) confidence(limit result.Limit) result.Confidence {
 		if c.unclearUser(*r) {
 			confidence = lower(confidence)
 		}
-	} else if c.PressureAt(c.Top) != study.Slack || c.ForeignQueue() != nil || c.Top.Users == 1 {
+	} else if c.PressureAt(c.Top) != study.Slack || c.System.Any(func(s *study.Study) bool { return s.ForeignQueue() != nil }) || c.Top.Users == 1 {
 		confidence = result.Medium
 	}
-	if c.Disturbed() {
+	if r := c.limit(); c.mayBeElsewhere() || r != nil && r.Is(model.Doubtful) && len(r.Lookalikes) > 0 && c.Unwatched().Pooler && r.Is(model.Gate) {
+		return result.Low
+	}
+	if c.Disturbed() || len(c.blindSpots()) > 0 {
 		confidence = lower(confidence)
 	}
 	return confidence
@@ -65,8 +69,14 @@ func (c Case) alternatives() []result.Alternative {
 	add := func(limit result.Limit, object string) {
 		same := func(a result.Alternative) bool { return a.Limit == limit && a.Object == object }
 		if r := c.limit(); !slices.ContainsFunc(all, same) && (r == nil || r.Limit != limit || r.Object != object) {
-			all = append(all, result.Alternative{Limit: limit, Object: object, Test: testOf(limit)})
+			all = append(all, result.Alternative{Limit: limit, Object: object, Test: c.testOf(limit)})
 		}
+	}
+	if r := c.Judgement.Unnamed; r != nil && r.Limit != result.Unknown {
+		add(r.Limit, "")
+	}
+	if c.mayBeElsewhere() {
+		add(result.DBCPU, "")
 	}
 	for _, other := range c.Judgement.Others {
 		add(other.Limit, other.Object)
@@ -75,13 +85,25 @@ func (c Case) alternatives() []result.Alternative {
 		for _, limit := range r.Lookalikes {
 			add(limit, "")
 		}
+		// To the server, a pooler's connections look just like the service's own.
+		if r.Kind == resource.Pool && !r.Is(model.Guard) && len(c.Poolers()) == 0 {
+			add(result.Pooler, "")
+		}
 	}
 	return all
 }
 
 // testOf says how to tell whether a limit is the one.
-func testOf(limit result.Limit) string {
+func (c Case) testOf(limit result.Limit) string {
+	if limit == result.DBCPU && c.serversUnseen() {
+		return "watch the other server too, with --also-db"
+	}
 	switch limit {
+	case result.Pooler:
+		if len(c.Poolers()) > 0 {
+			return "raise only the pooler's size: if throughput follows, it is the pooler"
+		}
+		return "if a pooler stands in front, give its console with --pooler: clients that wait there make it the limit"
 	case result.RowLock, result.AdvisoryLock, result.TableLock:
 		return "spread the requests over many keys, or run with --tap --prove: if this lock is the limit, a delay inside its hold costs throughput"
 	case result.Pool:

@@ -58,7 +58,7 @@ func (c Case) deadlocks() []result.Finding {
 }
 
 func (c Case) serializationFailures() []result.Finding {
-	each, r := c.Retries(), c.limit()
+	each, r := c.Retries(), c.ownLimit()
 	if each < marks.Negligible || r != nil && r.Sign == resource.Polled {
 		return nil
 	}
@@ -76,8 +76,12 @@ func (c Case) serializationFailures() []result.Finding {
 func (c Case) noSkipLocked() []result.Finding {
 	for _, q := range c.Top.Queues {
 		if q.Waiters >= marks.Much && c.JobQueue(q) {
-			return of(c.waiter(q), finding(result.NoSkipLocked, q.Object, "Add SKIP LOCKED after FOR UPDATE.",
-				fmt.Sprintf("Workers take jobs from %s with %s, so all of them wait for the same first row.", shortName(q.Object), c.quote(q.Statements.Top()))))
+			findings := c.about(q.Statements.Top(), of(c.waiter(q), finding(result.NoSkipLocked, q.Object, "Add SKIP LOCKED after FOR UPDATE.",
+				fmt.Sprintf("Workers take jobs from %s with %s, so all of them wait for the same first row.", shortName(q.Object), c.quote(q.Statements.Top())))))
+			if findings[0].Suspected = c.Statement(q.Statements.Top()).Partial; findings[0].Suspected {
+				findings[0].Evidence = append(findings[0].Evidence, "The end of its text was cut, so this is suspected from the rows that they wait for.")
+			}
+			return findings
 		}
 	}
 	return nil

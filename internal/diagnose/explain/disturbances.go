@@ -33,7 +33,7 @@ func (c Case) stalls() (findings []result.Finding) {
 		case q != nil:
 			f.Object, f.Advice = q.Object, "Shorten that transaction, or give it a lock_timeout."
 			f.Evidence = append(f.Evidence, fmt.Sprintf("Meanwhile requests waited for %s, behind %s, whose latest statement was %s.",
-				lockLabel(q.Limit, q.Object, 1), clientName(c.Run.Clients[q.HolderClients.Top()]), c.quote(q.HolderStatements.Top())))
+				lockLabel(q.Limit, q.Object, 1), clientName(stall.On.Run.Clients[q.HolderClients.Top()]), c.quote(q.HolderStatements.Top())))
 		case stall.Failed > 0:
 			f.Evidence = append(f.Evidence, units.Count(float64(stall.Failed), "request")+" failed around it.")
 		}
@@ -88,7 +88,7 @@ func (c Case) backgroundWork() (findings []result.Finding) {
 				f.Evidence = append(f.Evidence, "Most of that is "+c.quote(id)+".")
 			}
 		}
-		if r := c.limit(); r != nil && c.culprit(*r) == source.Name {
+		if r := c.ownLimit(); r != nil && c.culprit(*r) == source.Name {
 			f.Advice = "It uses up the limit: see the first fix."
 		} else {
 			f.Evidence = append(f.Evidence, "It is charged to no request.")

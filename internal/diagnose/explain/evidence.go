@@ -29,6 +29,8 @@ func (c Case) evidence(r model.Rung) []string {
 		add("A failed try waits in the service, so the database shows no queue.")
 	case r.Sign == resource.Slowing:
 		add("This is inferred, as the server's CPU time cannot be read from here: %s were running or waiting for a core.", count(db.Parts[result.PartCPU], "backend"))
+	case r.Kind == resource.Pooler:
+		add("%s", c.poolerEvidence(r))
 	case r.Is(model.Cores):
 		lines = c.coreEvidence(r)
 	case r.Sign == resource.HeldIdle:
@@ -55,6 +57,9 @@ func (c Case) evidence(r model.Rung) []string {
 	case slices.Contains([]result.Limit{result.WALFlush, result.DBIO, result.DBInternal}, r.Limit):
 		_, share := db.Parts.Most()
 		add("At %s, %s of the service's time in the database went to it, most of all to %s.", top, units.Percent(share), db.Waits.Top())
+		if names := c.SynchronousStandbys(); db.Waits.Top() == "IPC:syncrep" && names != nil {
+			add("Each commit waits for %s.", strings.Join(names, " or "))
+		}
 	}
 	if r.Limit == result.Connecting {
 		add("%s", c.churnEvidence())
@@ -96,15 +101,22 @@ func (c Case) lockEvidence(q *study.LockQueue) []string {
 // coreEvidence gives the host's books.
 func (c Case) coreEvidence(r model.Rung) []string {
 	books := c.Top.CPU
+	if remote := c.Top.Remote(r.Node); books == nil || remote != nil && !remote.Here && r.Kind != resource.HostCores {
+		return append([]string{fmt.Sprintf("Its endpoint shows %s of %s in use at %s.", units.Percent(r.Full), count(r.Capacity, "core"), load(c.Top))}, c.topStatement(r)...)
+	}
 	users := facts.Tally[string]{
-		"the database": books.Database.InUse() - books.Background.Sum(), "the service": books.Service.InUse(),
+		c.serverName(): books.Database.InUse() - books.Background.Sum(), "the service": books.Service.InUse(),
 		"the generator": books.Generator(), "no process in sight": books.Unaccounted,
 	}
 	for name, used := range books.Background {
 		users["the database for "+name] += used
 	}
 	for name, used := range books.Named {
-		users["the program "+name] += used
+		if books.Nodes[name] != nil {
+			users[nodeName(name)] += used
+		} else {
+			users["the program "+name] += used
+		}
 	}
 	var parts []string
 	for _, name := range users.Ranked() {
@@ -113,6 +125,10 @@ func (c Case) coreEvidence(r model.Rung) []string {
 		}
 	}
 	lines := []string{fmt.Sprintf("Of this host's %s, %s were in use: %s.", count(books.Cores, "core"), units.Number(books.Busy), strings.Join(parts, ", "))}
+	return append(lines, c.topStatement(r)...)
+}
+
+func (c Case) topStatement(r model.Rung) (lines []string) {
 	if id, share := c.Top.DB.OnCore.Most(); r.Statement == id && id != 0 && c.culprit(r) == "" {
 		lines = append(lines, fmt.Sprintf("%s of the requests' time on the database's cores is %s.", units.Percent(share), c.quote(id)))
 	}
@@ -127,15 +143,21 @@ func (c Case) churnEvidence() string {
 // maxBlocking is how many edges of "who blocks whom" a result lists.
 const maxBlocking = 10
 
-func (c Case) blocking() []result.Blocking {
+func (c Case) blocking() (edges []result.Blocking) {
 	if c.Top == nil {
 		return nil
 	}
-	var edges []result.Blocking
+	for _, server := range c.eachServer() {
+		edges = server.addBlocking(edges)
+	}
+	return edges
+}
+
+func (c Case) addBlocking(edges []result.Blocking) []result.Blocking {
 	for _, q := range slices.Concat(c.Top.Queues, c.Top.OtherQueues) {
 		if q.Waiters >= marks.Negligible && len(edges) < maxBlocking {
 			edges = append(edges, result.Blocking{
-				Lock: q.Limit, Object: q.Object, Waiters: q.Waiters,
+				Node: NodeOf(c.Study), Lock: q.Limit, Object: q.Object, Waiters: q.Waiters,
 				WaitingStatement: c.Statement(q.Statements.Top()).Text,
 				Holder:           clientName(c.Run.Clients[q.HolderClients.Top()]),
 				HolderState:      string(q.HolderStates.Top()),

@@ -15,11 +15,13 @@ import (
 	"github.com/chokepoint/chokepoint/internal/diagnose/study"
 	"github.com/chokepoint/chokepoint/internal/record"
 	"github.com/chokepoint/chokepoint/internal/result"
+	"github.com/chokepoint/chokepoint/internal/sqltext"
 	"github.com/chokepoint/chokepoint/internal/units"
 )
 
 // Case is a run and what was made of it.
 type Case struct {
+	// Study is that of the limit's server, or else the lead's.
 	*study.Study
 	// Judgement is nil when the data allows none.
 	Judgement *model.Judgement
@@ -36,8 +38,8 @@ func (c Case) Write(r *result.Result) {
 	r.WouldNot, r.Findings = c.wouldNotHelp(), c.findings(r.Gauges)
 	r.RuledOut, r.NotChecked, r.Warnings = c.ruledOut(r.Gauges), c.notChecked(), c.warnings(r.Verdict.Limit)
 	r.Blocking, r.Proof = c.blocking(), c.proof(r.Verdict)
-	r.Run.Unit = c.unit()
-	if server := c.Run.Server; server != nil {
+	r.Run.Unit, r.Nodes = c.unit(), c.nodes()
+	if server := c.System[0].Run.Server; server != nil {
 		r.Run.Database = fmt.Sprintf("%s on PostgreSQL %s", server.Database, server.Version)
 	}
 }
@@ -50,10 +52,18 @@ func (c Case) limit() *model.Rung {
 	return c.Judgement.Limit
 }
 
-// is reports whether the verdict is one of the limits.
+// ownLimit returns the limit if this server's study found it, or nil.
+func (c Case) ownLimit() *model.Rung {
+	if r := c.limit(); r != nil && r.Server == c.Run.Node {
+		return r
+	}
+	return nil
+}
+
+// is reports whether the verdict is one of the limits, and this server's.
 func (c Case) is(limits ...result.Limit) bool {
 	for _, limit := range limits {
-		if c.limit() != nil && c.limit().Limit == limit {
+		if c.ownLimit() != nil && c.limit().Limit == limit {
 			return true
 		}
 	}
@@ -62,7 +72,7 @@ func (c Case) is(limits ...result.Limit) bool {
 
 // queue returns the queue of the lock that is the limit, or nil.
 func (c Case) queue() *study.LockQueue {
-	if r := c.limit(); r != nil && r.Sign == resource.Queued {
+	if r := c.ownLimit(); r != nil && r.Sign == resource.Queued {
 		return c.Queue(r.Limit, r.Object)
 	}
 	return nil
@@ -136,14 +146,15 @@ func count(n float64, singular string) string { return units.Count(math.Round(n*
 func whole(n float64, singular string) string { return units.Count(math.Round(n), singular) }
 
 func (c Case) quote(id record.StatementID) string {
-	text := []rune(c.Statement(id).Text)
-	switch {
-	case len(text) == 0:
+	statement := c.Statement(id)
+	if statement.Text == "" {
 		return "a statement that could not be read"
-	case len(text) > maxQuoted:
-		return "`" + string(text[:maxQuoted]) + "…`"
 	}
-	return "`" + string(text) + "`"
+	text := sqltext.Shorten(statement.Text, maxQuoted)
+	if statement.Partial && !strings.HasSuffix(text, "…") {
+		text += "…"
+	}
+	return "`" + text + "`"
 }
 
 func clientName(c record.Client) string {

@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -20,13 +21,24 @@ func (c Case) findings(gauges []result.Gauge) []result.Finding {
 	if c.Damage() != study.Intact {
 		return findings
 	}
+	findings = append(findings, c.starvedUsers()...)
+	for _, server := range c.eachServer() {
+		findings = append(findings, server.ofServer()...)
+	}
+	return slices.Concat(findings, c.throttled(), c.backlogs(gauges))
+}
+
+func (c Case) ofServer() (findings []result.Finding) {
 	for _, check := range []func() []result.Finding{
-		c.starvedUsers, c.blockedByOthers, c.poolDeadlock, c.deadlocks, c.serializationFailures, c.noSkipLocked,
+		c.blockedByOthers, c.poolDeadlock, c.deadlocks, c.serializationFailures, c.noSkipLocked, c.causes,
 		c.ofEachClass(c.idleInTransaction), c.ofEachClass(c.roundTrips), c.connectionChurn, c.seqScans,
 		c.ofEachClass(c.slowStatements), c.tempSpill, c.poolTooLarge, c.backgroundWork,
-		func() []result.Finding { return c.backlogs(gauges) }, c.sameKey, c.unrelatedContention,
+		c.replicationLag, c.sameKey, c.unrelatedContention,
 	} {
-		findings = append(findings, check()...)
+		for _, f := range check() {
+			f.Node = cmp.Or(f.Node, NodeOf(c.Study))
+			findings = append(findings, f)
+		}
 	}
 	return findings
 }
@@ -80,7 +92,7 @@ func (c Case) idleInTransaction(class *study.Class) []result.Finding {
 		return nil
 	}
 	// The verdict's hold is the same hold, and may have been measured better.
-	if r := c.limit(); r != nil && resource.IsLock(r.Limit) && math.Abs(r.DemandMS[class.Name]-holdMS) < marks.Minor*holdMS {
+	if r := c.ownLimit(); r != nil && resource.IsLock(r.Limit) && math.Abs(r.DemandMS[class.Name]-holdMS) < marks.Minor*holdMS {
 		idleMS, holdMS = idleMS*r.DemandMS[class.Name]/holdMS, r.DemandMS[class.Name]
 	}
 	held := "its connection"
@@ -88,10 +100,10 @@ func (c Case) idleInTransaction(class *study.Class) []result.Finding {
 		held = "its locks and its connection"
 	}
 	after := db.IdleAfter.Top()
-	return finding(result.IdleInTransaction, c.TableOf(after, nil),
+	return c.about(after, finding(result.IdleInTransaction, c.TableOf(after, nil),
 		"Do outside calls and computing before BEGIN or after COMMIT, and send the statements in between together.",
 		fmt.Sprintf("%s leaves its transaction open and idle for %s of its %s, with %s held.", c.each(class), units.Millis(idleMS), units.Millis(holdMS), held),
-		"Most of that comes after "+c.quote(after)+".")
+		"Most of that comes after "+c.quote(after)+"."))
 }
 
 func (c Case) roundTrips(class *study.Class) []result.Finding {
@@ -110,11 +122,12 @@ func (c Case) roundTrips(class *study.Class) []result.Finding {
 			calls[g.ID] += g.Calls * t.Runs[class.Name]
 		}
 	}
+	commonest := class.Runs.Top()
 	if id := calls.Top(); calls[id] >= marks.FewRequests {
-		object = c.TableOf(id, nil)
+		commonest, object = id, c.TableOf(id, nil)
 		evidence = append(evidence, fmt.Sprintf("The commonest is %s × %s.", c.Statement(id).Label, units.Number(math.Round(calls[id]))))
 	}
-	return finding(result.RoundTrips, object, "Fetch with one join or = ANY($1), and write with one multi-row INSERT or a batch.", evidence...)
+	return c.about(commonest, finding(result.RoundTrips, object, "Fetch with one join or = ANY($1), and write with one multi-row INSERT or a batch.", evidence...))
 }
 
 // connectionChurn goes by the time that reconnects cost, however many they are.
@@ -142,7 +155,7 @@ func (c Case) poolDeadlock() []result.Finding {
 func (c Case) poolTooLarge() []result.Finding {
 	running := c.Top.DB.Parts[result.PartCPU] + c.Top.DB.Parts[result.PartInternal]
 	for _, cpu := range c.Judgement.Resources {
-		if cpu.Kind != resource.DatabaseCores || !c.is(result.DBCPU, result.DBInternal) || running < marks.Crowded*cpu.Capacity {
+		if cpu.Kind != resource.DatabaseCores || cpu.Server != c.Run.Node || !c.is(result.DBCPU, result.DBInternal) || running < marks.Crowded*cpu.Capacity {
 			continue
 		}
 		evidence := []string{fmt.Sprintf("%s run at once on %s, so they only slow one another.", count(running, "backend"), count(cpu.Capacity, "core"))}
@@ -159,13 +172,13 @@ func (c Case) poolTooLarge() []result.Finding {
 }
 
 func (c Case) seqScans() (findings []result.Finding) {
-	for _, scan := range c.Scans() {
+	for _, scan := range slices.DeleteFunc(c.Scans(), c.explained) {
 		text := fmt.Sprintf("%s is read from end to end, at %s rows a scan", shortName(scan.Table), units.Number(float64(scan.SeqRows/scan.SeqScans)))
 		if scan.Statement != 0 {
 			text += ", by " + c.quote(scan.Statement)
 		}
-		findings = append(findings, of(scan.Class, finding(result.SeqScan, scan.Table,
-			"Add an index on the columns that the statement filters or sorts by; EXPLAIN shows them.", text+"."))...)
+		findings = append(findings, c.about(scan.Statement, of(scan.Class, finding(result.SeqScan, scan.Table,
+			"Add an index on the columns that the statement filters or sorts by; EXPLAIN shows them.", text+".")))...)
 	}
 	return findings
 }
@@ -179,8 +192,12 @@ func (c Case) slowStatements(class *study.Class) (findings []result.Finding) {
 			if c.nameOf(class) != "" {
 				whose = class.Name
 			}
-			findings = append(findings, finding(result.SlowStatement, c.TableOf(id, nil), "Run EXPLAIN (ANALYZE, BUFFERS) on it.",
-				fmt.Sprintf("%s takes about %s a call, lock waits aside, which is %s of %s.", c.quote(id), units.Millis(callMS), units.Percent(share), whose))...)
+			advice := "Run EXPLAIN (ANALYZE, BUFFERS) on it."
+			if found := c.CauseOf(id); found != nil {
+				advice = "The finding " + string(found.Kind) + " says why."
+			}
+			findings = append(findings, c.about(id, finding(result.SlowStatement, c.TableOf(id, nil), advice,
+				fmt.Sprintf("%s takes about %s a call, lock waits aside, which is %s of %s.", c.quote(id), units.Millis(callMS), units.Percent(share), whose)))...)
 		}
 	}
 	return findings

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/chokepoint/chokepoint/internal/diagnose/explain/why"
 	"github.com/chokepoint/chokepoint/internal/diagnose/facts"
 	"github.com/chokepoint/chokepoint/internal/diagnose/marks"
 	"github.com/chokepoint/chokepoint/internal/diagnose/model"
@@ -33,7 +34,13 @@ func (c Case) plan() []model.Step {
 func (c Case) fixes(plan []model.Step) []result.Fix {
 	fixes := []result.Fix{}
 	for _, step := range plan {
-		fix := result.Fix{Advice: c.advice(step), Hardware: step.Hardware}
+		fix := result.Fix{Advice: c.advice(step), Hardware: step.Hardware, Trial: c.trial(step)}
+		if found := c.mended(step); found != nil {
+			fix.SQL = strings.Join(found.SQL, "\n")
+		}
+		if len(fixes) == 0 && c.mayBeElsewhere() {
+			fix.Advice = "once --also-db has cleared the server that was not watched, " + fix.Advice
+		}
 		if step.Then {
 			fix.Advice = "after the first fix, " + fix.Advice
 		}
@@ -89,7 +96,14 @@ var plainAdvice = map[model.Remedy]string{
 
 // advice words a fix. An estimator's own remedy that has no words here speaks for itself.
 func (c Case) advice(step model.Step) string {
-	advice := cmp.Or(plainAdvice[step.Remedy], c.holdAdvice(step), c.cpuAdvice(step), c.serverAdvice(step), string(step.Remedy))
+	c = c.on(step.Of.Server)
+	advice := cmp.Or(plainAdvice[step.Remedy], c.holdAdvice(step), c.cpuAdvice(step), c.serverAdvice(step), c.poolerAdvice(step), string(step.Remedy))
+	if found := c.mended(step); found != nil && found.SQL != nil {
+		if c.Run.Server.Standby {
+			return advice + "; run it on the primary"
+		}
+		return advice + c.where()
+	}
 	if name := c.nameOf(c.Class(step.Class)); name != "" && step.Remedy != resource.CheaperRequest {
 		return "in " + name + ", " + advice
 	}
@@ -108,6 +122,9 @@ func (c Case) holdAdvice(step model.Step) string {
 		tables := shortName(r.Object)
 		for _, table := range step.Objects {
 			tables += ", and its like in " + shortName(table) + ","
+		}
+		if waiting := c.Statement(r.Statement); waiting.Partial && !waiting.Writes {
+			return "read the end of the locking statement, which was cut: if it takes the first free row of " + tables + " add SKIP LOCKED, and else spread the key over many rows"
 		}
 		return "stop locking that row of " + tables + " every time: skip the write, or spread it over many rows"
 	case resource.WorkBeforeLock:
@@ -140,10 +157,21 @@ func (c Case) holdAdvice(step model.Step) string {
 }
 
 func (c Case) poolAdvice(step model.Step) string {
+	advice := fmt.Sprintf("raise the pool%s, or add replicas, to %s in all", strings.Replace(c.where(), " on ", " for ", 1), whole(step.Count, "connection"))
+	switch {
+	case slices.Contains(step.Of.Lookalikes, result.Pooler):
+		advice = "once --pooler has shown that no client waits in the pooler, " + advice
+	case len(c.Pools(c.Top)) > 0:
+		return advice
+	}
+	return advice + c.roomAdvice(step)
+}
+
+// roomAdvice says what bounds a larger number of connections to the server.
+func (c Case) roomAdvice(step model.Step) (advice string) {
 	holdMS := c.Weighted(step.Of.LoneMS).Sum()
-	advice := fmt.Sprintf("raise the pool, or add replicas, to %s in all", whole(step.Count, "connection"))
 	for _, cpu := range c.Judgement.Ladder {
-		if enough := math.Ceil(cpu.PerSecond()*holdMS/1000 - marks.Trace); cpu.Kind == resource.DatabaseCores && enough < step.Count {
+		if enough := math.Ceil(cpu.PerSecond()*holdMS/1000 - marks.Trace); cpu.Kind == resource.DatabaseCores && cpu.Server == step.Of.Server && enough < step.Count {
 			advice += fmt.Sprintf("; past about %s the database's CPU is full", units.Number(enough))
 		}
 	}
@@ -159,6 +187,8 @@ func (c Case) cpuAdvice(step model.Step) string {
 	switch step.Remedy {
 	case resource.CalmBackground:
 		return "stop, slow down or move " + c.sourceName(step.Source) + ", or make its work cheaper"
+	case resource.Mend:
+		return why.Advice(*c.mended(step))
 	case resource.Index:
 		return "index " + shortName(step.Objects[0]) + " for " + c.quote(step.Statement)
 	case resource.CheaperStatement:
@@ -173,7 +203,10 @@ func (c Case) cpuAdvice(step model.Step) string {
 		if step.Of.Kind == resource.HostCores {
 			return "use twice the cores, or give the generator, the service and the database hosts of their own"
 		}
-		return "give the " + step.Of.Node + " twice the cores"
+		if step.Of.Sign == resource.Throttled {
+			return "double the CPU quota of " + nodeName(step.Of.Node)
+		}
+		return "give " + nodeName(step.Of.Node) + " twice the cores"
 	}
 	return ""
 }
@@ -224,10 +257,14 @@ func contentionAdvice(wait, walBuffers string) string {
 	return "use fewer connections at once, and look up " + wait + " in PostgreSQL's table of wait events"
 }
 
-// workMemAdvice allows for rows taking about three times as much room in memory
-// as in a temporary file.
 func (c Case) workMemAdvice() string {
-	counters, now := c.Run.Counters, c.Setting("work_mem")
 	return fmt.Sprintf("sort or hash fewer rows, or raise work_mem from %s to about %s for those statements; every connection may use that much at once",
-		units.Bytes(now), units.Bytes(max(3*facts.Ratio(float64(counters.TempBytes), float64(counters.TempFiles)), 2*now)))
+		units.Bytes(c.Setting("work_mem")), units.Bytes(c.enoughWorkMemBytes()))
+}
+
+// enoughWorkMemBytes allows for rows taking about three times as much room in
+// memory as in a temporary file.
+func (c Case) enoughWorkMemBytes() float64 {
+	counters := c.Run.Counters
+	return max(3*facts.Ratio(float64(counters.TempBytes), float64(counters.TempFiles)), 2*c.Setting("work_mem"))
 }

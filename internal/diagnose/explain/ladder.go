@@ -17,7 +17,9 @@ func (c Case) ceilings() []result.Ceiling {
 	}
 	for _, r := range c.Judgement.Ladder {
 		// Cores that are named after their main user stand for its own too.
-		if slices.ContainsFunc(ceilings, func(have result.Ceiling) bool { return have.Resource == r.Limit && r.Is(model.Cores) }) {
+		if slices.ContainsFunc(ceilings, func(have result.Ceiling) bool {
+			return have.Resource == r.Limit && have.Node == r.Node && r.Is(model.Cores)
+		}) {
 			continue
 		}
 		ceilings = append(ceilings, result.Ceiling{

@@ -24,6 +24,8 @@ func (c Case) noLimit() (result.Limit, []string) {
 			fmt.Sprintf("No verdict: the requests fail (%s), whatever the load.", commonestError(c.Top)),
 			"Run with --check to see the reply, and mend the request first.",
 		}
+	case c.Judgement.Unnamed != nil:
+		return result.Unknown, c.unnamed(*c.Judgement.Unnamed)
 	case pressure == study.Untold:
 		return c.untold()
 	case pressure == study.Saturated || c.Withdrawn != nil || c.Refusing() && len(c.Bare) > 0:
@@ -40,7 +42,8 @@ func (c Case) damage(damage study.Damage) []string {
 	case study.ServiceLost:
 		return []string{"No verdict: the service exited during the run."}
 	case study.DatabaseLost:
-		return []string{"No verdict: the database could not be sampled for a part of the run, as when it restarts. Run again."}
+		lost := c.on(c.System[slices.IndexFunc(c.System, (*study.Study).Lost)].Run.Node)
+		return []string{"No verdict: " + lost.serverName() + " could not be sampled for a part of the run, as when it restarts. Run again."}
 	case study.Restarted:
 		return []string{fmt.Sprintf("No verdict: the service stopped answering properly (%s). See whether it crashed or restarted.", commonestError(c.Top))}
 	case study.NoToken:
@@ -83,8 +86,11 @@ func (c Case) whereTimeGoes() string {
 		return ""
 	}
 	times := facts.Tally[string]{}
-	for part, backends := range c.Top.DB.Parts {
-		times[part] = c.Top.PerRequestMS(backends)
+	for _, s := range c.System {
+		for part, backends := range s.Top.DB.Parts {
+			times[part] += c.Top.PerRequestMS(backends)
+		}
+		times[result.PartPooler] += c.Top.PerRequestMS(s.PoolerQueue(s.Top))
 	}
 	times = times.Times(min(facts.Ratio(totalMS, times.Sum()), 1))
 	times["outside the database"] = max(totalMS-times.Sum(), 0)
@@ -125,9 +131,9 @@ func (c Case) unexplained() []string {
 	case c.BareMS == 0:
 		next = "There is no bare response time to compare with. Add a step with one user that succeeds."
 	case resource.UnseenCPU(c.Study):
-		next = "This host's cores are full, but the service's processes were not found. Run it on a host of its own."
+		next = "This host's cores are full, but the service's processes were not found. Give --cpu service=URL, or run it on a host of its own."
 	case c.DatabaseQueueing() >= marks.Half:
-		next = fmt.Sprintf("Statements take longer under load, mostly as %s. Try --tap, and --db-cores for a remote server.", c.Top.DB.Parts.Top())
+		next = fmt.Sprintf("Statements take longer under load, mostly as %s. Try --tap, and --cpu or --db-cores for a remote server.", c.Top.DB.Parts.Top())
 	default:
 		next = "Throughput falls as the load grows. Profile the service under this load, and try --tap."
 	}

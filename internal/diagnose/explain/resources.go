@@ -3,6 +3,8 @@ package explain
 import (
 	"fmt"
 	"math"
+	"slices"
+	"strings"
 
 	"github.com/chokepoint/chokepoint/internal/diagnose/facts"
 	"github.com/chokepoint/chokepoint/internal/diagnose/marks"
@@ -25,8 +27,22 @@ type words struct {
 
 // words has a plain wording for any resource, and a better one for those it knows.
 func (c Case) words(r model.Rung) words {
+	c = c.on(r.Server)
+	w := c.wordsOnServer(r)
+	if r.Node == r.Server && !r.Is(model.Cores) {
+		w.label, w.cause = w.label+c.where(), w.cause+c.where()
+	}
+	return w
+}
+
+func (c Case) wordsOnServer(r model.Rung) words {
 	slots := whole(r.Capacity, "connection")
 	switch {
+	case r.Kind == resource.Pooler:
+		return c.poolerWords(r)
+	case r.Kind == resource.PoolerClients:
+		return words{label: "the pooler's " + whole(r.Capacity, "client"), cause: "the pooler's max_client_conn of " + units.Number(r.Capacity),
+			notes: []string{fmt.Sprintf("At %s it had that many, and requests failed: %s.", load(c.Top), commonestError(c.Top))}}
 	case resource.IsLock(r.Limit):
 		return c.lockWords(r)
 	case r.Is(model.Cores):
@@ -127,13 +143,19 @@ func (c Case) lockWords(r model.Rung) words {
 
 func (c Case) poolWords(r model.Rung) words {
 	size := whole(r.Capacity, "connection")
-	w := words{label: size, cause: "the connection pool: all " + size + " are in use", uses: "holds one for %s"}
+	to := strings.Replace(c.where(), " on ", " to ", 1)
+	if len(c.Pools(c.Top)) > 0 {
+		to = " to the pooler"
+	}
+	w := words{label: size + to, cause: "the connection pool: all " + size + to + " are in use", uses: "holds one for %s"}
 	switch {
 	case r.Sign == resource.LockedUp:
 		return words{label: size, cause: "the connection pool, which locks up", notes: []string{
 			fmt.Sprintf("At %s all %s sit idle in a transaction, for %s so far, and none waits for the database.", load(c.Top), size, units.Millis(c.Top.DB.IdleAgeMS)),
 			"That is what happens when each request holds one connection and waits for a second.",
 		}}
+	case slices.Contains(r.Lookalikes, result.Pooler):
+		w.notes = []string{"They come through a pooler, whose own size would look the same."}
 	case len(r.Lookalikes) > 0:
 		w.notes = []string{whole(r.Capacity, "worker") + " with a connection each would look the same."}
 	}
@@ -150,13 +172,17 @@ func (c Case) coreWords(r model.Rung) words {
 	case resource.HostCores:
 		w.label = "this host's " + count(r.Capacity, "core")
 	case resource.DatabaseCores:
-		w.label = "the database's " + count(r.Capacity, "core")
+		w.label = c.serverName() + "'s " + count(r.Capacity, "core")
+	case resource.PoolerCore:
+		w.label = "the pooler's " + count(r.Capacity, "core")
 	default:
 		w.label = "the service's " + count(r.Capacity, "core")
 	}
 	switch r.Limit {
 	case result.DBCPU:
-		w.cause = "the database's CPU"
+		w.cause = c.serverName() + "'s CPU"
+	case result.Pooler:
+		w.cause, w.notes = "the pooler's CPU", []string{"PgBouncer has one thread, so it can use one core and no more."}
 	case result.Service:
 		w.cause = "the service's CPU"
 	case result.LoadGenerator:
@@ -173,6 +199,12 @@ func (c Case) coreWords(r model.Rung) words {
 		w.notes = []string{fmt.Sprintf("About %s of that goes to connecting.", units.Percent(min(facts.Ratio(ms, c.Weighted(r.LoneMS).Sum()), 1)))}
 	default:
 		w.cause = "this host's CPU, which service, database and generator share"
+		if r.Kind == resource.DatabaseCores {
+			w.cause = "the CPU of " + c.serverName() + "'s host, most of which goes to other work than its statements"
+		}
+	}
+	if r.Sign == resource.Throttled {
+		w.cause += ", which its container's quota of " + quota(r.Capacity) + " throttles"
 	}
 	if r.Kind == resource.HostCores && r.Limit != result.HostCPU && r.Limit != result.Connecting {
 		w.cause, w.uses = w.cause+", which fills this host's cores", "takes %s of CPU in all"

@@ -44,13 +44,18 @@ func (c Case) verdict(plan []model.Step) result.Verdict {
 func (c Case) name(v *result.Verdict, r model.Rung, plan []model.Step) []string {
 	w := c.words(r)
 	v.Limit, v.Object, v.Node, v.Row, v.Evidence = r.Limit, r.Object, r.Node, c.hotRow(r), c.evidence(r)
-	v.Ceiling, v.MoreReplicasHelp, v.Statement = new(r.PerSecond()), c.replicasHelp(), c.Statement(r.Statement).Text
+	v.Ceiling, v.MoreReplicasHelp = new(r.PerSecond()), c.replicasHelp()
+	statement := r.Statement
 	if v.Background = c.culprit(r); v.Background != "" {
-		v.Statement = c.Statement(c.statementOf(v.Background, r)).Text
+		statement = c.statementOf(v.Background, r)
 	} else if class := c.user(r); class != nil {
 		v.Request = class.Name
 	}
-	lines := slices.Concat([]string{fmt.Sprintf("Ceiling: %s, set by %s.", c.rate(r.PerSecond()), w.cause)}, c.arithmetic(r, w), w.notes)
+	if statement == 0 && len(plan) > 0 && c.mended(plan[0]) != nil {
+		statement = plan[0].Statement
+	}
+	v.Statement, v.Code = c.Statement(statement).Text, Code(c.Study, statement)
+	lines := slices.Concat([]string{fmt.Sprintf("Ceiling: %s, set by %s.", c.rate(r.PerSecond()), w.cause)}, c.arithmetic(r, w), w.notes, c.causeLine(plan))
 	if class, settled := c.user(r), r.Ceiling(c.Judgement.Weights); c.nameOf(class) != "" && v.Background == "" && marks.AsFast*settled < r.PerSecond() {
 		lines = append(lines, fmt.Sprintf("Its queue was still growing. At its full weight of %s the ceiling is %s; a longer --duration shows that.", units.Percent(class.Weight), c.rate(settled)))
 	}
@@ -69,10 +74,10 @@ func (c Case) name(v *result.Verdict, r model.Rung, plan []model.Step) []string 
 	}
 	f := plan[0].Forecast
 	v.IfLifted, v.IfLiftedLow, v.IfLiftedHigh = &f.Value, &f.Low, &f.High
-	alone := c.Judgement.Predict(model.Change{Removed: []model.ID{r.ID}})
+	alone := c.Judgement.Predict(model.Removal(r.ID))
 	switch next := alone.Next; {
 	case next == nil || r.Is(model.Cores|model.Unsized|model.Guard) || v.Background != "":
-	case slices.Contains(plan[0].Change.Removed, next.ID) && !resource.IsLock(next.Limit):
+	case plan[0].Change.Removes(next.ID) && !resource.IsLock(next.Limit):
 	case alone.Value < marks.Grown*r.PerSecond():
 		lines = append(lines, fmt.Sprintf("Lifting it alone gains little: next comes %s, at %s.", c.words(*next).label, c.rate(next.PerSecond())))
 	case resource.IsLock(next.Limit) && resource.IsLock(r.Limit):
@@ -141,5 +146,8 @@ func (c Case) caveats() []string {
 		lines = append(lines, fmt.Sprintf("No process explains %s of this host's %s in use, so a limit may hide there.",
 			units.Number(c.Top.CPU.Strangers[resource.Idle]), count(c.Top.CPU.Busy, "core")))
 	}
-	return lines
+	if lost := c.Top.Lost; len(lost) > 0 {
+		lines = append(lines, fmt.Sprintf("For a part of the top step %s could not be read.", strings.Join(lost, " and ")))
+	}
+	return append(lines, c.unwatchedLines()...)
 }

@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"github.com/chokepoint/chokepoint/internal/diagnose/facts"
 	"github.com/chokepoint/chokepoint/internal/diagnose/marks"
 	"github.com/chokepoint/chokepoint/internal/diagnose/model"
+	"github.com/chokepoint/chokepoint/internal/diagnose/study"
 	"github.com/chokepoint/chokepoint/internal/record"
 	"github.com/chokepoint/chokepoint/internal/result"
 	"github.com/chokepoint/chokepoint/internal/units"
@@ -25,21 +27,42 @@ func (c Case) warnings(limit result.Limit) []string {
 	case end.Reason == record.EndFailed:
 		warnings = append(warnings, "the run stopped early: "+end.Detail)
 	}
-	if c.Run.Server != nil && !c.Run.Server.Monitor {
-		warnings = append(warnings, "the role sees only its own role's activity. "+c.grantAdvice())
-	}
-	for _, n := range c.Run.Notices {
-		if n.Kind == record.NoticeWarning || n.Kind == record.NoticeLost {
-			warnings = append(warnings, n.Text)
+	for _, server := range c.eachServer() {
+		if server.Run.Server != nil && !server.Run.Server.Monitor {
+			warnings = append(warnings, "the role sees only its own role's activity"+server.where()+". "+server.grantAdvice())
 		}
 	}
+	warnings = append(warnings, c.notices(record.NoticeWarning, record.NoticeLost)...)
 	if c.Top == nil {
 		return warnings
 	}
-	return append(warnings, slices.DeleteFunc([]string{
-		c.mostlyErrors(), c.droppedRequests(), c.unusedDatabase(), c.silentTap(), c.oneKey(), c.unseenLock(), c.drift(),
+	warnings = append(warnings, c.mostlyErrors(), c.droppedRequests())
+	for _, server := range c.eachServer() {
+		warnings = append(warnings, server.unusedDatabase(), server.silentTap(), server.cutStatements())
+	}
+	return slices.DeleteFunc(append(warnings,
+		c.oneKey(), c.unseenLock(), c.drift(),
 		c.coldStart(), c.noisyHost(), c.workAfterLoad(), c.fewHOTUpdates(), c.fewRequests(limit),
-	}, func(text string) bool { return text == "" })...)
+	), func(text string) bool { return text == "" })
+}
+
+// notices returns what the collectors said, with the name of any further node that it is about.
+func (c Case) notices(kinds ...record.NoticeKind) (texts []string) {
+	for i, s := range c.System {
+		for _, n := range s.Run.Notices {
+			// The host knows only the port's owner, and the service may have been found behind it.
+			if n.Source == record.SourceHost && (c.FoundService() || c.Top != nil && c.Top.ServiceUse() != nil && c.Top.Remote(record.NodeService) != nil) && strings.Contains(n.Text, "service's CPU") ||
+				n.Source == record.SourceHost && c.Top != nil && c.System[0].Top.Remote(record.NodeDatabase) != nil && strings.Contains(n.Text, "database's CPU") ||
+				!slices.Contains(kinds, n.Kind) || i > 0 && !n.OfServer() {
+				continue
+			}
+			if node := cmp.Or(n.Node, s.Run.Node); node != record.NodeDatabase && !strings.Contains(n.Text, node) {
+				n.Text = node + ": " + n.Text
+			}
+			texts = append(texts, n.Text)
+		}
+	}
+	return texts
 }
 
 func (c Case) mostlyErrors() string {
@@ -72,6 +95,9 @@ func (c Case) unusedDatabase() string {
 		return ""
 	}
 	if !c.UsesDatabase() {
+		if c.Others().Any((*study.Study).UsesDatabase) {
+			return ""
+		}
 		return fmt.Sprintf("the service does not seem to use the database %s: the load caused no work there", c.Run.Server.Database)
 	}
 	for _, client := range c.Clients() {
@@ -90,7 +116,7 @@ func (c Case) silentTap() string {
 		}
 		return ""
 	}
-	return fmt.Sprintf("the tap saw no traffic. Point the service's database host and port at %s, with sslmode=disable, and restart it; `chokepoint tap` stays up between runs", tap.Listen)
+	return fmt.Sprintf("the tap saw no traffic. Point the service's database host and port at %s, and restart it; `chokepoint tap` stays up between runs", tap.Listen)
 }
 
 func (c Case) oneKey() string {
@@ -108,7 +134,7 @@ func (c Case) unseenLock() string {
 	var tables []string
 	lowest := math.Inf(1)
 	for _, r := range c.Judgement.Resources {
-		if r.Is(model.Suspected) && r.Limit == result.RowLock && r.MeanMS(c.Judgement.Weights) > 0 {
+		if r.Is(model.Suspected) && r.Limit == result.RowLock && r.Server == c.Run.Node && r.MeanMS(c.Judgement.Weights) > 0 {
 			tables, lowest = append(tables, shortName(r.Object)), min(lowest, r.Ceiling(c.Judgement.Weights))
 		}
 	}

@@ -6,11 +6,15 @@ import (
 	"github.com/chokepoint/chokepoint/internal/diagnose/marks"
 	"github.com/chokepoint/chokepoint/internal/diagnose/model"
 	"github.com/chokepoint/chokepoint/internal/diagnose/resource"
+	"github.com/chokepoint/chokepoint/internal/diagnose/study"
 	"github.com/chokepoint/chokepoint/internal/result"
 )
 
-// replicasHelp is nil where that depends on a lock that is only suspected.
+// replicasHelp is nil where that depends on a lock that is only suspected, or on what was not watched.
 func (c Case) replicasHelp() *bool {
+	if c.mayBeElsewhere() || slices.Contains(c.limit().Lookalikes, result.Pooler) {
+		return nil
+	}
 	likeliest, atWorst := c.Judgement.Gain(model.Change{Grows: model.WithReplicas, Factor: 2})
 	if likeliest >= marks.Helps && atWorst < marks.Helps {
 		return nil
@@ -32,7 +36,9 @@ func (c Case) wouldNotHelp() []string {
 	usual := resource.UsualChanges(c.Study)
 	usual.LargerPool.Grows, usual.LargerPool.Factor = model.WithPool, 2
 	// Whatever reconnects cost, they may be inside the hold.
-	reconnecting := c.Reconnects().LoadedMS >= marks.Negligible*c.BareMS && c.Churn(c.Top) > 0
+	reconnecting := c.System.Any(func(s *study.Study) bool {
+		return s.Reconnects().LoadedMS >= marks.Negligible*s.BareMS && s.Churn(s.Top) > 0
+	})
 	mayBe := func(limits ...result.Limit) bool {
 		return slices.ContainsFunc(c.alternatives(), func(a result.Alternative) bool { return slices.Contains(limits, a.Limit) })
 	}
@@ -43,9 +49,9 @@ func (c Case) wouldNotHelp() []string {
 	}{
 		{"more replicas", model.Change{Grows: model.WithReplicas, Factor: 2}, mayBe(result.Pool, result.Service, result.ServiceSerial) || r.Kind == resource.RateLimit},
 		{"a larger pool", usual.LargerPool, mayBe(result.Pool) || reconnecting},
-		{"PgBouncer", usual.Pooler, mayBe(result.Connecting) || reconnecting || r.Limit == result.ConnectionLimit},
+		{"PgBouncer", usual.Pooler, mayBe(result.Connecting) || reconnecting || r.Limit == result.ConnectionLimit || c.Pooled() || c.serversUnseen()},
 		{"a larger database server", model.Change{Grows: model.WithDatabaseServer, Factor: 2},
-			mayBe(result.DBCPU, result.HostCPU) || r.Owes[model.DatabaseCores] >= marks.Much || r.Limit == result.WALFlush},
+			mayBe(result.DBCPU, result.HostCPU) || c.serversUnseen() || r.Owes[model.DatabaseCores.On(r.Server)] >= marks.Much || r.Limit == result.WALFlush},
 	} {
 		if gain, _ := c.Judgement.Gain(change.Change); gain < marks.Helps && !change.doubtful {
 			out = append(out, change.name)

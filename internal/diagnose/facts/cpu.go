@@ -78,6 +78,8 @@ type Program struct {
 	Client bool
 	// Pooler and Server say what it is, and Called that the service connects to it.
 	Pooler, Server, Called bool
+	// Calls is how many such connections there were at the step's end.
+	Calls int
 }
 
 // Thread is one thread's part of a core, spent running and waiting to run.

@@ -18,6 +18,8 @@ type Remote struct {
 	// Instances has each source's use, and Host identifies the first one's machine; 0 if unknown.
 	Instances []float64
 	Host      int
+	// Here is set when that machine is chokepoint's own.
+	Here bool
 }
 
 type remoteReading struct {
@@ -79,7 +81,7 @@ func (s *Step) Remote(node string) *Remote {
 			u.Used = min(u.Used, u.Cores)
 		}
 		if sum == nil {
-			sum = &Remote{Scope: span.last.Scope, Use: *u, Host: span.last.Host, Instances: []float64{u.Used}}
+			sum = &Remote{Scope: span.last.Scope, Use: *u, Host: span.last.Host, Here: span.last.Here, Instances: []float64{u.Used}}
 			continue
 		}
 		if sum.Cores += u.Cores; u.Cores == 0 || sum.Cores == u.Cores {

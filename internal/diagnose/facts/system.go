@@ -69,7 +69,7 @@ func (s *System) addOn(rec record.Record) {
 // ofOneServer reports whether a record is of a server, or of its tap.
 func ofOneServer(rec record.Record) bool {
 	if n := rec.Notice; n != nil {
-		return n.Source == record.SourceDatabase || n.Source == record.SourceTap || n.Source == record.SourcePlans
+		return n.OfServer()
 	}
 	return rec.Activity != nil || rec.Counters != nil || rec.Tap != nil || rec.Usage != nil || rec.Replication != nil ||
 		rec.Server != nil || rec.Client != nil || rec.Row != nil ||

@@ -87,6 +87,23 @@ const (
 	SlowCommitUS = 1000
 )
 
+// Other nodes.
+const (
+	// UnsampledCPU is the most CPU time of a server for each that shows as a running
+	// backend: reading the request, sending the rows and the server's own processes do not.
+	UnsampledCPU = 2
+	// BusyProgram is the part of a core from which another program may be what is full.
+	BusyProgram = 0.5
+	// LagMS is the age of a standby's data from which a user who reloads a page sees the old one.
+	LagMS = 1000
+	// WALPageBytes a second are more than an idle server writes.
+	WALPageBytes = 8192
+)
+
+// Throttling is the share of its periods in which a cgroup used up its quota.
+// Bursts do that now and then at any load.
+var Throttling = Ramp{0.25, 0.7}
+
 // Stalls and starved users.
 const (
 	// StallMS is the shortest stall. Collectors and checkpoints pause healthy services for less.

@@ -1,6 +1,9 @@
 package model
 
 import (
+	"cmp"
+	"slices"
+
 	"github.com/chokepoint/chokepoint/internal/record"
 )
 
@@ -25,10 +28,13 @@ const (
 	WithPool
 	WithDatabaseServer
 	WithServiceHost
+	WithPoolerSize
 )
 
 // Change is a change to the model.
 type Change struct {
+	// Server is the one on which it is made; "" for all. Its IDs name no server.
+	Server string
 	// Removed are the resources that no longer bound anything, and Calmed the
 	// sources of background work that no longer use any.
 	Removed []ID
@@ -50,6 +56,48 @@ type Change struct {
 	Factor float64
 	// Load, if set, replaces the top load.
 	Load *Load
+}
+
+// On returns the change as made on one server, unless it has one.
+func (c Change) On(server string) Change {
+	c.Server = cmp.Or(c.Server, server)
+	return c
+}
+
+// Removal is the change that does away with one resource of a model.
+func Removal(id ID) Change {
+	return Change{Server: id.Server, Removed: []ID{{Kind: id.Kind, Object: id.Object}}}
+}
+
+// Removes reports whether the change does away with a resource.
+func (c Change) Removes(id ID) bool { return slices.Contains(c.Removed, c.name(id)) }
+
+// name is what the change calls a resource. That of another server keeps its own, and so matches nothing.
+func (c Change) name(id ID) ID {
+	if c.Server == "" || c.Server == id.Server {
+		id.Server = ""
+	}
+	return id
+}
+
+// costs returns those of a resource that the change's savings can reach.
+func (c Change) costs(r Resource) Cost {
+	switch {
+	case c.Server == "" || r.Server == "" || c.Server == r.Server:
+		return r.Costs
+	case slices.Contains(r.Shared, c.Server):
+		return r.Costs&(Response|ServiceCPU) | DatabaseCPU
+	}
+	return r.Costs & (Response | ServiceCPU)
+}
+
+// grows reports whether the change adds to a resource's capacity.
+func (c Change) grows(r Resource) bool {
+	grows := c.Grows & r.Grows
+	if c.name(r.ID).Server != "" && c.Grows&WithServiceHost == 0 {
+		grows &= WithReplicas | WithServiceHost
+	}
+	return grows != 0
 }
 
 // Saving is time that comes off some costs of each class.

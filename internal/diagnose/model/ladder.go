@@ -15,6 +15,8 @@ type Judgement struct {
 	// Limit is what caps throughput; nil if nothing can be named. Score is its score.
 	Limit *Rung
 	Score float64
+	// Unnamed is set instead of Limit when the best case is against something Nameless.
+	Unnamed *Resource
 	// Others are the other resources with a case against them, the strongest first.
 	Others []Ranked
 	// Ladder is every known ceiling, the lowest first.
@@ -60,11 +62,16 @@ func (m *Model) Judge(cleared ...ID) *Judgement {
 			r.DemandMS = estimated.Times(j.ease)
 		}
 		switch {
-		case j.Limit == nil && m.names(r):
+		case r.Is(Nameless):
+			if j.Limit == nil && j.Unnamed == nil && m.names(r) {
+				j.Unnamed = &r.Resource
+			}
+			continue
+		case j.Limit == nil && j.Unnamed == nil && m.names(r):
 			j.Limit, j.Score = new(m.settle(r.Resource)), r.Score
 			j.Limit.LoneMS = estimated
 			continue
-		case r.Score >= marks.RunnerUp && (j.Limit == nil || !j.Limit.Is(Guard)):
+		case (r.Score >= marks.RunnerUp || j.Unnamed != nil && r.Sure >= marks.Half) && (j.Limit == nil || !j.Limit.Is(Guard)):
 			j.Others = append(j.Others, r)
 		}
 		if rung, sound := m.rung(r.Resource); sound {

@@ -7,6 +7,8 @@
 package model
 
 import (
+	"strings"
+
 	"github.com/chokepoint/chokepoint/internal/diagnose/facts"
 	"github.com/chokepoint/chokepoint/internal/record"
 	"github.com/chokepoint/chokepoint/internal/result"
@@ -76,7 +78,16 @@ const (
 	Quota         Place = "quota"   // no more connections can be opened
 	Retries       Place = "retries" // work that is done again
 	Polling       Place = "polling" // tries of a lock that fail
+	UnknownWait   Place = "unknown wait"
 )
+
+// On returns a place as it is on one server. The service's are the same for all.
+func (p Place) On(server string) Place {
+	if p == Door || p == InService || p == ServiceCores || strings.Contains(string(p), "\x00") {
+		return p
+	}
+	return Place(server + "\x00" + string(p))
+}
 
 // Kind says what a resource is. Its limit's name may be another's: full cores
 // are named after what fills them.
@@ -86,6 +97,8 @@ type Kind string
 type ID struct {
 	Kind   Kind
 	Object string
+	// Server names the one from whose study it came. An estimator leaves it empty.
+	Server string
 }
 
 // Source says where a demand came from.
@@ -120,6 +133,8 @@ type Resource struct {
 	// Costs are what its demand consists of, and Grows what adds to its capacity.
 	Costs Cost
 	Grows Growth
+	// Shared names the other servers whose CPU time is a part of its demand.
+	Shared []string
 	// Statement is the one with which it is used most; 0 if unknown.
 	Statement record.StatementID
 
@@ -165,6 +180,8 @@ const (
 	Starves
 	// Cores: it is never quite full, since work that passes between processes leaves gaps.
 	Cores
+	// Nameless: it stands for something that was not looked into. If it wins, there is no verdict.
+	Nameless
 )
 
 // Is reports whether the resource has any of the traits.
@@ -172,6 +189,29 @@ func (r Resource) Is(t Trait) bool { return r.Traits&t != 0 }
 
 // Place is where requests wait for this very resource.
 func (id ID) Place() Place { return Place(string(id.Kind) + ":" + id.Object) }
+
+// On returns an estimator's resource as it is on one server: its places, and all
+// that its fixes change, are that server's.
+func (r Resource) On(server string) Resource {
+	if r.Server = server; r.Node == Database {
+		r.Node = server
+	}
+	claims, owes, fixes := r.Claims, r.Owes, r.Fixes
+	r.Claims, r.Owes, r.Fixes = nil, facts.Tally[Place]{}, nil
+	for _, place := range claims {
+		r.Claims = append(r.Claims, place.On(server))
+	}
+	for place, share := range owes {
+		r.Owes[place.On(server)] = share
+	}
+	for _, fix := range fixes {
+		if fix.Change != nil {
+			fix.Change = new(fix.Change.On(server))
+		}
+		r.Fixes = append(r.Fixes, fix)
+	}
+	return r
+}
 
 // MeanMS is the demand of a request of a mix.
 func (r Resource) MeanMS(mix ByClass) float64 { return weighted(r.DemandMS, mix).Sum() }

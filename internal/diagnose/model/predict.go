@@ -124,7 +124,7 @@ func (j *Judgement) remaining(changes []Change, o outlook) []Rung {
 		}
 	}
 	rungs = slices.DeleteFunc(rungs, func(r Rung) bool {
-		return slices.ContainsFunc(changes, func(c Change) bool { return slices.Contains(c.Removed, r.ID) })
+		return slices.ContainsFunc(changes, func(c Change) bool { return c.Removes(r.ID) })
 	})
 	for i, r := range rungs {
 		if r.Is(Cores) {
@@ -159,9 +159,9 @@ func changed(rung Rung, changes []Change, o outlook) Resource {
 			savings = slices.Concat(savings, c.AtBest)
 		}
 		for class := range before {
-			savedMS := c.Shortened[r.ID][class] * before[class]
+			savedMS := c.Shortened[c.name(r.ID)][class] * before[class]
 			for _, saving := range savings {
-				if saving.Costs&r.Costs != 0 {
+				if saving.Costs&c.costs(r) != 0 {
 					savedMS += saving.MS[class] * facts.Ratio(before[class], rung.LoneMS[class])
 				}
 			}
@@ -170,10 +170,10 @@ func changed(rung Rung, changes []Change, o outlook) Resource {
 		for _, source := range c.Calmed {
 			delete(r.Background, source)
 		}
-		if c.Freed == r.ID {
+		if c.Freed == c.name(r.ID) {
 			clear(r.Background)
 		}
-		if c.Grows&r.Grows != 0 {
+		if c.grows(r) {
 			r.Capacity *= c.Factor
 		}
 	}

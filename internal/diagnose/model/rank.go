@@ -45,8 +45,8 @@ func (m *Model) Rank() []Ranked {
 	for i := range ranked {
 		ranked[i].Symptom, passes[i] = symptom(i, ranked)
 	}
-	// A queue goes at most from the pool to a lock, and from that to the cores.
-	const depth = 3
+	// A queue goes at most from the pool to a pooler, a lock, and from that to the cores.
+	const depth = 4
 	for range depth {
 		for i := range ranked {
 			queue := own[i]

@@ -18,6 +18,12 @@ func (d cpuDemand) of(c *study.Class) study.Programs {
 	return study.Programs{Database: d.database[c.Name], Service: d.service[c.Name], Generator: d.generator[c.Name], Others: d.others[c.Name]}
 }
 
+// here is the part of it that is spent on this host.
+func (d cpuDemand) here(s *study.Study, c *study.Class) float64 {
+	p := d.of(c)
+	return p.Sum() - sureIf(s.Top.FarDatabase != nil, p.Database) - sureIf(s.Top.FarService != nil, p.Service)
+}
+
 // requestCPU takes the classes' proportions from their lone runs, and the total
 // from the top level, as far as that kept the cores warm.
 func requestCPU(s *study.Study) cpuDemand {
@@ -25,8 +31,8 @@ func requestCPU(s *study.Study) cpuDemand {
 	var warm float64
 	trips := s.ByClass(func(c *study.Class) float64 { return c.Trips })
 	// Refusals cost little, and say nothing of what a success does.
-	if cpu := s.Top.CPU; cpu != nil && s.Top.Rate > 0 && unrefused(s) > marks.Half {
-		loaded, warm = cpu.Requests.Times(1000/s.Top.EndedRate), marks.Warm.At(max(cpu.Busy/cpu.Cores, cpu.Service.InUse()))
+	if used := s.Top.RequestCores(); used.Sum() > 0 && s.Top.Rate > 0 && unrefused(s) > marks.Half {
+		loaded, warm = used.Times(1000/s.Top.EndedRate), warmth(s.Top)
 		loaded = loaded.Times(whenBusy(loaded.Sum(), s.Weighted(trips).Sum(), warm))
 	}
 	part := func(of func(study.Programs) float64) model.ByClass {
@@ -50,6 +56,20 @@ func requestCPU(s *study.Study) cpuDemand {
 		others:    part(func(p study.Programs) float64 { return p.Others }),
 		spread:    model.Estimate{Low: between(marks.IdleCPU.Low, marks.BusyCPU.Low), Value: 1, High: between(marks.IdleCPU.High, marks.BusyCPU.High)},
 	}
+}
+
+// warmth is how far a level kept the busiest cores awake.
+func warmth(l *study.Level) float64 {
+	busy := l.ServiceUse().InUse()
+	if l.CPU != nil {
+		busy = max(busy, l.CPU.Busy/l.CPU.Cores)
+	}
+	for _, use := range []*facts.Use{l.ServiceUse(), l.DatabaseUse()} {
+		if use != nil {
+			busy = max(busy, facts.Ratio(use.Used, use.Cores))
+		}
+	}
+	return marks.Warm.At(busy)
 }
 
 // whenBusy is the part of a request's CPU time that is left on busy cores. On
@@ -77,6 +97,17 @@ func cores(s *study.Study, kind model.Kind, capacity, inUse float64) model.Resou
 	return model.Resource{
 		ID: model.ID{Kind: kind}, Capacity: capacity, Source: model.Derived, Traits: model.Cores, Error: requestCPU(s).spread,
 		Full: full, Sure: marks.Full.At(full) * unrefused(s), Background: facts.Tally[string]{}, Owes: wasted(facts.Tally[model.Place]{}),
+	}
+}
+
+// Throttled is the sign of cores that are a cgroup's quota, which it uses up.
+const Throttled model.Sign = "throttled"
+
+// throttle counts a quota as full when most of its periods end early, however
+// little is used in the mean.
+func throttle(r *model.Resource, use *facts.Use) {
+	if sure := marks.Throttling.At(use.Throttled); sure > 0 {
+		r.Sure, r.Full, r.Sign = max(r.Sure, sure), max(r.Full, use.Throttled), Throttled
 	}
 }
 

@@ -1,6 +1,7 @@
 package resource
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/chokepoint/chokepoint/internal/diagnose/facts"
@@ -71,7 +72,7 @@ func cheaperWork(s *study.Study, r *model.Resource, cpu cpuDemand) []model.Fix {
 	if r.Kind != EventLoops {
 		return fixes
 	}
-	cores := s.Top.CPU.Service.Cores
+	cores := cmp.Or(s.Top.ServiceUse().Cores, 2*r.Capacity)
 	processes := model.Fix{Remedy: MoreProcesses, Count: cores, Change: &model.Change{Grows: model.WithReplicas, Factor: cores / r.Capacity}}
 	// A request that costs far more than the others has something to find. If all cost alike, that is the stack.
 	if outlier {
@@ -97,26 +98,11 @@ func cheaperStatement(s *study.Study, cpu cpuDemand) model.Fix {
 	fix, helps := model.Fix{Remedy: CheaperStatement, Statement: id}, func(other record.StatementID) bool { return other == id }
 	effect := marks.Rewriting
 	scans := s.Scans()
-	if i := slices.IndexFunc(scans, func(scan study.Scan) bool { return s.Reads(id, scan.Table) }); i >= 0 {
+	if i := slices.IndexFunc(scans, func(scan study.Scan) bool { return s.Reads(id, scan.Table) }); i >= 0 && !s.Planned(id) {
 		fix.Remedy, fix.Objects, effect = Index, []string{scans[i].Table}, marks.Indexing
 		helps = func(other record.StatementID) bool { return s.Reads(other, scans[i].Table) }
 	}
-	helped := func(times facts.Tally[record.StatementID]) (sum float64) {
-		for _, other := range facts.Keys(times) {
-			sum += sureIf(helps(other), times[other])
-		}
-		return sum
-	}
-	cheapMS := marks.CheapStatement * roundTripMS(s)
-	savedCPU := s.ByClass(func(c *study.Class) float64 {
-		share := facts.Ratio(helped(c.DB.OnCore), c.DB.OnCore.Sum())
-		return sureIf(helped(c.DB.OnCore) > marks.Outlier*cheapMS && !s.Statement(id).Ends, max(share*cpu.database[c.Name]-cheapMS, 0))
-	})
-	savedMS := s.ByClass(func(c *study.Class) float64 { return max(helped(c.DB.Running)-cheapMS, 0) })
-	fix.Change = &model.Change{
-		Saved:  []model.Saving{{Costs: model.DatabaseCPU, MS: savedCPU}, {Costs: everywhere, MS: savedMS}},
-		AtBest: []model.Saving{{Costs: model.Hold, MS: savedMS}}, Effect: model.Estimate(effect),
-	}
+	fix.Change = quickening(s, cpu, func(other record.StatementID) bool { return helps(other) && !s.Statement(other).Ends }, effect)
 	if c := s.ClassOf(id); c != nil {
 		fix.Class = c.Name
 	}

@@ -1,6 +1,7 @@
 package resource
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/chokepoint/chokepoint/internal/diagnose/facts"
@@ -10,27 +11,34 @@ import (
 	"github.com/chokepoint/chokepoint/internal/result"
 )
 
-// DatabaseCores are those that the server may use. Slowing is the sign that
-// they are full on a server whose CPU time cannot be read.
+// DatabaseCores are those that the server may use. Slowing is the sign that they
+// are full on a server whose CPU time cannot be read, and Exported that of cores
+// of which an endpoint tells.
 const (
 	DatabaseCores model.Kind = "database-cores"
 	Slowing       model.Sign = "slowing"
+	Exported      model.Sign = "exported"
 )
 
 func databaseCores(s *study.Study) []model.Resource {
-	cpu, books := requestCPU(s), s.Top.CPU
+	cpu, books, far := requestCPU(s), s.Top.CPU, s.Top.FarDatabase
 	var r model.Resource
-	if books != nil && books.Database != nil {
+	switch {
+	case books != nil && books.Database != nil:
 		r = cores(s, DatabaseCores, books.Database.Cores, books.Database.Used)
-		r.DemandMS, r.Background = cpu.database, books.Background.Times(1)
+		r.Limit, r.DemandMS, r.Background = result.DBCPU, cpu.database, books.Background.Times(1)
+		throttle(&r, books.Database)
 		// Without a quota of its own, what is full is the host.
 		r.Sure *= sureIf(r.Capacity < books.Cores, matters(s, books.Requests.Database, r.Capacity))
-	} else if r = remoteCores(s); r.Capacity == 0 {
-		return nil
-	} else {
+	case far != nil && cmp.Or(far.Cores, s.Run.Header.DBCores) > 0:
+		r = exportedCores(s, cpu)
+	default:
+		if r = inferredCores(s); r.Capacity == 0 {
+			return nil
+		}
 		cpu.database = r.DemandMS
 	}
-	r.Limit, r.Node, r.Costs, r.Grows = result.DBCPU, model.Database, model.DatabaseCPU, model.WithDatabaseServer
+	r.Node, r.Costs, r.Grows = model.Database, model.DatabaseCPU, model.WithDatabaseServer
 	r.Claims = []model.Place{model.DatabaseCores, model.Internals}
 	if r.Sure > 0 {
 		connecting := facts.Ratio(s.Reconnects().DatabaseCPUMS, s.Weighted(r.DemandMS).Sum())
@@ -41,10 +49,33 @@ func databaseCores(s *study.Study) []model.Resource {
 	return []model.Resource{r}
 }
 
-// remoteCores infers them from the samples. A backend with no wait is running or
+// exportedCores describes a server's container, or its whole machine. On that,
+// other work may be what fills them.
+func exportedCores(s *study.Study, cpu cpuDemand) model.Resource {
+	far := s.Top.FarDatabase
+	r := cores(s, DatabaseCores, cmp.Or(far.Cores, s.Run.Header.DBCores), far.Used)
+	r.Limit, r.Sign, r.Background = result.DBCPU, Exported, far.Background.Times(1)
+	r.Background[Idle] = far.Anyway
+	r.DemandMS = s.ByClass(func(c *study.Class) float64 { return cpu.database[c.Name] + s.Top.PerRequestMS(far.Others) })
+	throttle(&r, &far.Use)
+	r.Sure *= max(marks.OurCores.At(max(far.Requests+far.Others, s.Top.DB.Parts[result.PartCPU])/r.Capacity),
+		marks.OfResponse.At(facts.Ratio(s.Top.PerRequestMS(far.Requests), s.BareMS)))
+	switch share := facts.Ratio(far.Requests+far.Background.Sum(), far.Used); {
+	case r.Sure == 0:
+	case share < marks.MainUser.Middle():
+		r.Limit, r.Lookalikes = result.HostCPU, []result.Limit{result.DBCPU}
+		// The service may be on the same machine.
+		r.Owes[model.ServiceCores] = facts.Ratio(far.Others, far.Used)
+	case share < marks.MainUser.To:
+		r.Lookalikes = []result.Limit{result.HostCPU}
+	}
+	return r
+}
+
+// inferredCores goes by the samples. A backend with no wait is running or
 // waiting for a core, so statements that slow down under load while showing no
 // wait are short of cores.
-func remoteCores(s *study.Study) model.Resource {
+func inferredCores(s *study.Study) model.Resource {
 	running, others := s.Top.DB.Parts[result.PartCPU], facts.Tally[string]{}
 	for _, source := range s.Sources {
 		others[source.Name] = source.Parts[result.PartCPU]
@@ -52,7 +83,7 @@ func remoteCores(s *study.Study) model.Resource {
 	all, demandMS := running+others.Sum(), partMS(s, result.PartCPU)
 	bareMS, given := s.Weighted(demandMS).Sum(), s.Run.Header.DBCores
 	r := cores(s, DatabaseCores, given, all)
-	r.DemandMS, r.Source, r.Sign, r.Error = demandMS, model.Sampled, Slowing, model.Estimate(marks.BusyCPU)
+	r.Limit, r.DemandMS, r.Source, r.Sign, r.Error = result.DBCPU, demandMS, model.Sampled, Slowing, model.Estimate(marks.BusyCPU)
 	slowing := sureIf(bareMS > 0 && running >= 2 && all >= marks.Half*given, marks.Slowed.At(facts.Ratio(s.Top.PerRequestMS(running), bareMS)))
 	r.Sure = marks.Inferred * max(r.Sure, slowing) * marks.MostlyWaiting.At(facts.Ratio(running, s.Top.DB.Busy))
 	if given == 0 && r.Sure > 0 {

@@ -35,6 +35,7 @@ var waitClasses = []struct {
 	{result.DBInternal, result.PartInternal, func(_ *study.Study, lifted *model.Change) []model.Fix {
 		return []model.Fix{{Remedy: LessContention, Change: lifted}}
 	}},
+	{result.Unknown, result.PartUnknown, func(*study.Study, *model.Change) []model.Fix { return nil }},
 }
 
 // databaseWaits describes each class of wait that takes most of the requests'
@@ -64,7 +65,9 @@ func databaseWaits(s *study.Study) []model.Resource {
 		if r.Sure == 0 {
 			continue
 		}
-		r.Statement = db.Running.Top()
+		if r.Statement = db.Running.Top(); w.limit == result.Unknown {
+			r.Traits |= model.Nameless
+		}
 		lifted := removal(r.ID)
 		lifted.Saved = []model.Saving{{Costs: everywhere | model.Hold, MS: r.DemandMS}}
 		if w.limit == result.WALFlush {

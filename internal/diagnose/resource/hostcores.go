@@ -21,13 +21,19 @@ const Idle = ""
 // several times too high. When they are full, they are named after their main user.
 func hostCores(s *study.Study) []model.Resource {
 	books := s.Top.CPU
-	if books == nil {
+	if books == nil || s != s.System.Hungriest() {
 		return nil
 	}
 	cpu := requestCPU(s)
 	r := cores(s, HostCores, books.Cores, books.Busy)
 	r.Limit, r.Node, r.Costs = result.HostCPU, model.Host, model.DatabaseCPU|model.ServiceCPU
-	r.DemandMS = s.ByClass(func(c *study.Class) float64 { return cpu.of(c).Sum() })
+	if s.Top.FarDatabase != nil {
+		r.Costs &^= model.DatabaseCPU
+	}
+	if s.Top.FarService != nil {
+		r.Costs &^= model.ServiceCPU
+	}
+	r.DemandMS = s.ByClass(func(c *study.Class) float64 { return cpu.here(s, c) })
 	r.Sure *= matters(s, books.Requests.Sum(), books.Cores)
 	for _, others := range []facts.Tally[string]{books.Background, books.Strangers, {Idle: books.Anyway.Sum()}} {
 		for name, used := range others {
@@ -40,6 +46,11 @@ func hostCores(s *study.Study) []model.Resource {
 	}
 	if books.Database != nil {
 		r.Claims, r.Grows = append(r.Claims, model.DatabaseCores, model.Internals), r.Grows|model.WithDatabaseServer
+	}
+	for _, other := range s.Others() {
+		if node := other.Run.Node; books.Nodes[node] != nil {
+			r.Shared, r.Claims = append(r.Shared, node), append(r.Claims, model.DatabaseCores.On(node), model.Internals.On(node))
+		}
 	}
 	if UnseenCPU(s) {
 		r.Sure = 0
@@ -57,7 +68,7 @@ func hostCores(s *study.Study) []model.Resource {
 // service's, as when it runs in a container whose processes were not found.
 func UnseenCPU(s *study.Study) bool {
 	books := s.Top.CPU
-	return books != nil && books.Service == nil && books.Busy >= marks.Full.To*books.Cores && books.Unaccounted >= marks.Much*books.Busy &&
+	return books != nil && s.Top.ServiceUse() == nil && books.Busy >= marks.Full.To*books.Cores && books.Unaccounted >= marks.Much*books.Busy &&
 		s.Top.PerRequestMS(books.Busy) >= marks.Half*s.BareMS
 }
 
@@ -70,6 +81,9 @@ func nameAfterMainUser(s *study.Study, r *model.Resource) {
 	}
 	if stranger := books.Strangers.Top(); stranger != Idle && books.Strangers[stranger] >= marks.Much*books.Cores {
 		users[result.HostCPU] = books.Strangers[stranger]
+	}
+	if books.Requests.Others >= marks.Much*books.Cores {
+		users[result.HostCPU] += books.Requests.Others
 	}
 	if books.Service == nil { // it may be among the other programs
 		users[result.HostCPU] = books.Requests.Others + books.Strangers.Sum()
@@ -85,6 +99,9 @@ func nameAfterMainUser(s *study.Study, r *model.Resource) {
 	connecting := facts.Ratio(s.Top.EndedRate*(reconnects.DatabaseCPUMS+reconnects.ServiceCPUMS)/1000, users.Sum())
 	main, r.Lookalikes = orConnecting(connecting, main, r.Lookalikes)
 	r.Limit, r.Lookalikes = main, slices.DeleteFunc(r.Lookalikes, func(l result.Limit) bool { return l == main })
+	if busy := s.Unwatched().Programs; len(busy) > 0 && busy[0].Server && busy[0].Used >= marks.Much*books.Cores && main == result.HostCPU {
+		r.Limit, r.Traits = result.DBCPU, r.Traits|model.Nameless
+	}
 	switch main {
 	case result.DBCPU:
 		r.Node = model.Database

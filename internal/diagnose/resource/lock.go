@@ -92,6 +92,7 @@ func queuedLock(s *study.Study, q *study.LockQueue) model.Resource {
 	for part, share := range q.HolderParts.Times(facts.Ratio(marks.Stretched.At(r.Stretch), q.HolderParts.Sum())) {
 		if place, known := partPlaces[part]; part == result.PartIdleTx {
 			r.Owes[model.ServiceCores] = share
+			oweElsewhere(s, r.Owes, share, r.Capacity)
 		} else if known {
 			r.Owes[place] = share
 		}

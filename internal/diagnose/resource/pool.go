@@ -30,18 +30,19 @@ const (
 // pool describes the service's connections, where their number is known: the
 // load filled them, or they were all open before it came.
 func pool(s *study.Study) []model.Resource {
-	r := connections(s, model.ID{Kind: Pool}, result.Pool, math.Round(s.Top.Connections.InUse))
-	r.Node, r.Grows, r.Owes[model.Quota] = model.Service, model.WithReplicas|model.WithPool, 1
+	r := ownPool(s, math.Round(s.Top.Connections.InUse))
 	if s.PoolStuck() {
 		r.Capacity, r.Sure, r.Sign, r.Traits = max(r.Capacity, 1), 1, LockedUp, model.Guard
 		r.Statement, r.Fixes = s.Top.DB.IdleAfter.Top(), []model.Fix{{Remedy: OneConnection, Change: removal(r.ID)}}
 		r.Lookalikes = []result.Limit{result.Service}
 		return []model.Resource{r}
 	}
+	if pools := s.Pools(s.Top); len(pools) > 0 {
+		return poolBeforePooler(s, pools)
+	}
 	r.Sure, r.Sign = allBusy(s), AllBusy
 	if heldIdle(s) && r.Sure < marks.Inferred {
-		r.Sure, r.Sign, r.DemandMS, r.Source, r.Full, r.Stretch = marks.Inferred, HeldIdle, responseMS(s), model.Timed, 1, 0
-		r.Costs, r.Owes = everywhere, wasted(facts.Tally[model.Place]{model.Quota: 1, model.ServiceCores: onCores(s), model.DatabaseCores: onCores(s)})
+		holdIdle(s, &r)
 	}
 	if name, _, _, share := s.TimingGrowth(); share >= marks.OneKey && strings.Contains(strings.ToLower(name), "pool") && capped(s) && s.QueuesOutside() {
 		r.Sure, r.Sign, r.Stretch = 1, Reported, 0
@@ -61,8 +62,23 @@ func pool(s *study.Study) []model.Resource {
 	if s.Rest != nil && s.Rest.Connections.Chores >= marks.Full.Middle()*r.Capacity {
 		r.Traits |= model.Starves
 	}
+	if s.Unwatched().Pooler && r.Sure > 0 && r.Sign != Reported {
+		r = orUnwatchedPooler(s, r)
+	}
 	r.Fixes = poolFixes(s, r)
 	return []model.Resource{r}
+}
+
+func ownPool(s *study.Study, size float64) model.Resource {
+	r := connections(s, model.ID{Kind: Pool}, result.Pool, size)
+	r.Node, r.Grows, r.Owes[model.Quota] = model.Service, model.WithReplicas|model.WithPool, 1
+	return r
+}
+
+// holdIdle makes a pool one that each request holds throughout.
+func holdIdle(s *study.Study, r *model.Resource) {
+	r.Sure, r.Sign, r.DemandMS, r.Source, r.Full, r.Stretch = marks.Inferred, HeldIdle, responseMS(s), model.Timed, 1, 0
+	r.Costs, r.Owes = everywhere, wasted(facts.Tally[model.Place]{model.Quota: 1, model.ServiceCores: onCores(s), model.DatabaseCores: onCores(s)})
 }
 
 // connections describes a number of them, whatever caps it.
@@ -89,7 +105,9 @@ func connections(s *study.Study, id model.ID, limit result.Limit, size float64) 
 	for part, place := range partPlaces {
 		r.Owes[place] = each * db.Parts[part]
 	}
-	r.Owes[model.InService] = each * s.Growth(result.PartIdleTx)
+	idle := s.Growth(result.PartIdleTx)
+	r.Owes[model.InService] = each * idle
+	oweElsewhere(s, r.Owes, each*idle, idle)
 	for _, q := range s.Top.Queues {
 		r.Owes[lockID(q.Limit, q.Object).Place()] += each * q.Waiters
 	}
@@ -125,9 +143,16 @@ func allBusy(s *study.Study) float64 {
 // them idle: there are as many slots as connections, and none rests.
 func heldIdle(s *study.Study) bool {
 	size := math.Round(s.Top.Connections.InUse)
+	return capped(s) && s.Top.Connections.Live >= marks.MostRequests*size && slotsMatch(s, size)
+}
+
+// slotsMatch reports whether the service works on as many requests at once as it
+// has connections, and no other server's being busy explains that number.
+func slotsMatch(s *study.Study, size float64) bool {
 	// HTTP's own share of a response is outside any hold, and weighs on a short one.
 	most := min(marks.AsFast*size+s.Top.Rate*marks.WakeMS/1000, marks.Grown*size)
-	return capped(s) && s.Top.Connections.Live >= marks.MostRequests*size && s.Slots() >= marks.Full.Middle()*size && s.Slots() <= most
+	elsewhere := s.Others().Sum(func(s *study.Study) float64 { return s.Top.DB.Busy })
+	return s.Slots() >= marks.Full.Middle()*size && s.Slots() <= most && elsewhere < marks.Half*size
 }
 
 // onCores is the part of a bare response that is CPU time.
@@ -166,8 +191,12 @@ func poolFixes(s *study.Study, r model.Resource) []model.Fix {
 	}
 	need = max(math.Ceil(need+r.Background.Sum()-marks.Minor), r.Capacity+1)
 	raise := model.Fix{Remedy: RaisePool, Count: need, Change: removal(r.ID)}
-	if room := float64(s.RoomForConnections()); room > 0 && need > room {
-		raise.Count, raise.Change = room, &model.Change{Grows: model.WithPool, Factor: room / r.Capacity}
+	if r.Kind == Pooler {
+		raise.Remedy = RaisePooler
+	}
+	// Before a watched pooler, the service's connections take none of the server's.
+	if room := float64(s.RoomForConnections()); room > 0 && need > room && (r.Kind == Pooler || len(s.Pools(s.Top)) == 0) {
+		raise.Count, raise.Change = room, &model.Change{Grows: r.Grows & (model.WithPool | model.WithPoolerSize), Factor: room / r.Capacity}
 	}
 	if raise.Count > r.Capacity {
 		fixes = append(fixes, raise)

@@ -11,10 +11,9 @@ import (
 	"github.com/chokepoint/chokepoint/internal/diagnose/marks"
 	"github.com/chokepoint/chokepoint/internal/diagnose/model"
 	"github.com/chokepoint/chokepoint/internal/diagnose/study"
-	"github.com/chokepoint/chokepoint/internal/result"
 )
 
-// Estimator describes the resources of one kind that a run shows.
+// Estimator describes the resources of one kind that a server's study shows.
 type Estimator func(*study.Study) []model.Resource
 
 // Estimators returns them all. Their order means nothing.
@@ -24,31 +23,51 @@ func Estimators() []Estimator {
 		connectionLimit,
 		databaseCores,
 		databaseWaits,
-		eventLoops,
-		generator,
+		once(eventLoops),
+		once(generator),
 		hostCores,
 		hotKeys,
 		locks,
 		polledLock,
 		pool,
-		rateLimit,
-		serial,
-		serviceCores,
-		workers,
+		once(poolerClients),
+		once(poolerCores),
+		poolers,
+		once(rateLimit),
+		once(serial),
+		once(serviceCores),
+		once(unwatched),
+		once(workers),
+	}
+}
+
+// once is for what belongs to no server.
+func once(estimate Estimator) Estimator {
+	return func(s *study.Study) []model.Resource {
+		if s != s.System.Lead() {
+			return nil
+		}
+		return estimate(s)
 	}
 }
 
 // Model builds the model of a run whose data is intact.
-func Model(s *study.Study, estimators []Estimator) *model.Model {
+func Model(all study.System, estimators []Estimator) *model.Model {
+	s := all.Lead()
 	m := &model.Model{
 		Weights: s.ByClass(func(c *study.Class) float64 { return c.Weight }),
 		BareMS:  s.ByClass(func(c *study.Class) float64 { return c.BareMS }),
 		Load:    model.Load{Users: float64(s.Top.Users), ThinkMS: s.Top.ThinkMS, Arrivals: s.Top.Arrivals},
 		Top:     measured(s, s.Top), Best: measured(s, s.Best),
-		Short: shortfall(s), Queue: queue(s),
+		Short: shortfall(s), Queue: queue(all),
 	}
-	for _, estimate := range estimators {
-		m.Resources = append(m.Resources, estimate(s)...)
+	for _, server := range all {
+		for _, estimate := range estimators {
+			for _, r := range estimate(server) {
+				r.Fixes = withCauses(server, r)
+				m.Resources = append(m.Resources, r.On(server.Run.Node))
+			}
+		}
 	}
 	if s.FailingAnyway() { // nothing else was really used
 		m.Resources = slices.DeleteFunc(m.Resources, func(r model.Resource) bool { return !r.Is(model.Guard) })
@@ -74,26 +93,6 @@ func shortfall(s *study.Study) model.Shortfall {
 		return model.Queueing
 	}
 	return model.Possible
-}
-
-// partPlaces are the places that the samples' parts stand for.
-var partPlaces = map[string]model.Place{
-	result.PartCPU: model.DatabaseCores, result.PartCommit: model.Commit, result.PartIO: model.Disk,
-	result.PartInternal: model.Internals, result.PartIdleTx: model.InService,
-}
-
-// queue places the requests that wait: at the locks, in what load adds to the
-// database's other parts, and the rest at the service's door.
-func queue(s *study.Study) facts.Tally[model.Place] {
-	waiting := facts.Tally[model.Place]{}
-	for _, q := range s.Top.Queues {
-		waiting[lockID(q.Limit, q.Object).Place()] += q.Waiters
-	}
-	for part, place := range partPlaces {
-		waiting[place] = s.Growth(part)
-	}
-	waiting[model.Door] = max(s.Queueing()-waiting.Sum(), 0)
-	return waiting
 }
 
 // wasted adds to what a resource owes that work which is done again, or tried

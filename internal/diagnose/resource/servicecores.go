@@ -1,16 +1,18 @@
 package resource
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/chokepoint/chokepoint/internal/diagnose/facts"
 	"github.com/chokepoint/chokepoint/internal/diagnose/marks"
 	"github.com/chokepoint/chokepoint/internal/diagnose/model"
 	"github.com/chokepoint/chokepoint/internal/diagnose/study"
+	"github.com/chokepoint/chokepoint/internal/record"
 	"github.com/chokepoint/chokepoint/internal/result"
 )
 
-// ServiceCores are those of a service that has a quota, and EventLoops its
+// ServiceCores are those of a service that has a quota or a host of its own, and EventLoops its
 // processes, where each can use only one core.
 const (
 	ServiceCores model.Kind = "service-cores"
@@ -18,11 +20,12 @@ const (
 )
 
 func serviceCores(s *study.Study) []model.Resource {
-	books := s.Top.CPU
-	if books == nil || books.Service == nil || books.Service.Cores >= books.Cores {
+	use := s.Top.ServiceUse()
+	if use == nil || use.Cores == 0 || s.Top.FarService == nil && use.Cores >= s.Top.CPU.Cores {
 		return nil
 	}
-	r := cores(s, ServiceCores, books.Service.Cores, books.Service.Used)
+	r := cores(s, ServiceCores, use.Cores, use.Used)
+	throttle(&r, use)
 	r.Grows = model.WithServiceHost | model.WithReplicas
 	return ofService(s, r)
 }
@@ -32,7 +35,11 @@ func ofService(s *study.Study, r model.Resource) []model.Resource {
 	cpu := requestCPU(s)
 	r.Limit, r.Node, r.Costs, r.DemandMS = result.Service, model.Service, model.ServiceCPU, cpu.service
 	r.Claims, r.Traits = []model.Place{model.Door, model.ServiceCores, model.InService}, r.Traits|model.Gate
-	r.Background[Idle] = s.Top.CPU.Anyway.Service
+	if far := s.Top.FarService; far != nil {
+		r.Background[Idle], r.Sign = far.Anyway, cmp.Or(r.Sign, Exported)
+	} else {
+		r.Background[Idle] = s.Top.CPU.Anyway.Service
+	}
 	if r.Sure > 0 {
 		connecting := facts.Ratio(s.Reconnects().ServiceCPUMS, s.Weighted(r.DemandMS).Sum())
 		r.Limit, r.Lookalikes = orConnecting(connecting, r.Limit, r.Lookalikes)
@@ -51,11 +58,14 @@ type process struct {
 // or an interpreter's lock allows. Such a thread is full when it is always
 // running or ready to run, however much of a core it gets.
 func eventLoops(s *study.Study) []model.Resource {
-	books := s.Top.CPU
-	if books == nil || books.Service.InUse() < marks.AtWork {
+	service, replicas := s.Top.ServiceUse(), s.Run.Header.Replicas
+	if service.InUse() < marks.AtWork {
 		return nil
 	}
-	processes := workingProcesses(books.Service, s.Run.Header.Replicas)
+	if remote := s.Top.Remote(record.NodeService); remote != nil && len(service.Threads) == 0 {
+		replicas = len(remote.Instances)
+	}
+	processes := workingProcesses(service, replicas)
 	n := float64(len(processes))
 	var used, ready, dominant float64
 	for _, p := range processes {
@@ -63,7 +73,7 @@ func eventLoops(s *study.Study) []model.Resource {
 		ready += (p.busiest.Used + p.busiest.Waited) / n
 		dominant += p.busiest.Used / p.used / n
 	}
-	if n >= books.Service.Cores || used > marks.OneCore {
+	if service.Cores > 0 && n >= service.Cores || used > marks.OneCore {
 		return nil
 	}
 	r := cores(s, EventLoops, n, n*max(used, ready))
@@ -77,7 +87,9 @@ func eventLoops(s *study.Study) []model.Resource {
 		// On full cores, one each is also just what a fair scheduler gives two busy programs.
 		r = cores(s, EventLoops, n, n*used)
 		r.Sure, r.Traits = r.Sure*marks.Inferred, r.Traits|model.Hidden
-		r.Owes[model.DatabaseCores] = marks.Half * facts.Ratio(books.Database.InUse(), n*used)
+		if s.Top.FarService == nil {
+			r.Owes[model.DatabaseCores] = marks.Half * facts.Ratio(s.Top.CPU.Database.InUse(), n*used)
+		}
 	default:
 		// Its threads may share an interpreter's lock; it was never seen to use more than a core.
 		r = cores(s, EventLoops, n, n*used)

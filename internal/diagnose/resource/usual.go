@@ -14,7 +14,7 @@ type Usual struct {
 
 // UsualChanges sizes them for a run.
 func UsualChanges(s *study.Study) Usual {
-	u := Usual{Pooler: *poolingFixes(s)[1].Change}
+	u := Usual{Pooler: poolingFixes(s)[1].Change.On(s.Run.Node)}
 	// A pooler has requests wait where the server would refuse them.
 	u.Pooler.Removed = []model.ID{{Kind: ConnectionLimit}}
 	if s.Reconnects().ResponseMS == 0 {

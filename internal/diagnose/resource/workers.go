@@ -37,7 +37,7 @@ func workers(s *study.Study) []model.Resource {
 		r.Lookalikes = []result.Limit{result.Pool}
 	}
 	// Cores that cannot be seen may be full of background work, which slows one user as much as many.
-	if (s.Top.CPU == nil || s.Top.CPU.Database == nil) && slices.ContainsFunc(s.Sources, func(source *study.Source) bool { return source.Parts[result.PartCPU] >= 1 }) {
+	if s.Top.DatabaseUse() == nil && slices.ContainsFunc(s.Sources, func(source *study.Source) bool { return source.Parts[result.PartCPU] >= 1 }) {
 		r.Lookalikes = append(r.Lookalikes, result.DBCPU)
 	}
 	if facts.Ratio(s.Reconnects().ResponseMS, s.BareMS) >= marks.Connecting.To {

@@ -41,7 +41,7 @@ type Books struct {
 	// Strangers is the other programs' that the load did not cause, by name.
 	// The name "" has what no process explains.
 	Strangers facts.Tally[string]
-	// Named is every other program's, and Unaccounted what no process explains,
+	// Named is every other program's and node's, and Unaccounted what no process explains,
 	// whether the load caused it or not.
 	Named       facts.Tally[string]
 	Unaccounted float64
@@ -55,7 +55,7 @@ func (s *Study) findService() {
 		return
 	}
 	for _, p := range top.Programs {
-		if atRest := s.atRest(p); p.Client && p.Used > marks.Grown*atRest && p.Used-atRest >= marks.CPUTick {
+		if atRest := s.atRest(p); p.Client && !p.Server && !p.Pooler && p.Used > marks.Grown*atRest && p.Used-atRest >= marks.CPUTick {
 			s.service = append(s.service, p.PID)
 		}
 	}
@@ -100,6 +100,7 @@ func (s *Study) wholeService(l *Level) *facts.CPU {
 			cpu.Service.Cores = p.Cores
 		}
 		cpu.Service.Used += p.Used
+		cpu.Service.Quota, cpu.Service.Throttled = cpu.Service.Quota || p.Quota, max(cpu.Service.Throttled, p.Throttled)
 		cpu.Service.Threads = append(cpu.Service.Threads, p.Threads...)
 		return true
 	})
@@ -111,6 +112,7 @@ func (s *Study) books(l *Level) *Books {
 	if cpu == nil {
 		return nil
 	}
+	s.claimUnaccounted(l, cpu)
 	b := &Books{CPU: cpu, Background: s.backgroundCPU(l, cpu.Database), Strangers: facts.Tally[string]{}, Named: facts.Tally[string]{}}
 	// Quick requests are seldom caught on connections that background work fills.
 	if l.Connections.Chores > 0 && s.Rest != nil && l != s.Rest && s.Rest.Step.CPU() != nil {
@@ -123,7 +125,9 @@ func (s *Study) books(l *Level) *Books {
 	}
 	all := Programs{Database: max(cpu.Database.InUse()-b.Background.Sum(), 0), Service: cpu.Service.InUse(), Generator: cpu.Generator()}
 	b.Anyway.Database = min(samplerCores(l), all.Database)
-	if rest := s.wholeService(s.Rest); rest != nil {
+	rest := s.wholeService(s.Rest)
+	if rest != nil {
+		s.claimUnaccounted(s.Rest, rest)
 		b.Anyway.Service = min(rest.Service.InUse(), s.steadyServiceCPU(), all.Service)
 		// The tool's own work without load is sampling, whose pace varies.
 		pace := facts.Ratio(samplesPerSecond(l), samplesPerSecond(s.Rest))
@@ -141,6 +145,15 @@ func (s *Study) books(l *Level) *Books {
 		} else {
 			b.Strangers[p.Name] += p.Used
 		}
+	}
+	for _, node := range facts.Keys(cpu.Nodes) {
+		used, atRest := cpu.Nodes[node].Used, 0.0
+		if rest != nil {
+			atRest = min(rest.Nodes[node].InUse(), used)
+		}
+		b.Named[node] += used
+		b.Strangers[node] += atRest
+		b.Requests.Others += used - atRest
 	}
 	b.Unaccounted = max(cpu.Busy-cpu.Database.InUse()-cpu.Service.InUse()-cpu.Generator()-b.Named.Sum(), 0)
 	// The kernel's share of the requests' work, such as the network, is charged to no process.
@@ -251,6 +264,9 @@ func (s *Study) Unbalanced() bool {
 // WaitingForCores is the mean number of the service's threads, and of the
 // requests' backends, that were ready to run at the top level but had no core.
 func (s *Study) WaitingForCores() (waiting float64) {
+	if s.Top.CPU == nil {
+		return 0
+	}
 	if service := s.Top.CPU.Service; service != nil {
 		for _, t := range service.Threads {
 			waiting += t.Waited

@@ -184,8 +184,8 @@ func (s *Study) pool(levels []*Level) (samples []facts.Sample, spanMS float64, c
 		samples = append(samples, l.Samples.List...)
 		seconds += l.Seconds()
 		requests += l.EndedRate * l.Seconds()
-		if l.CPU != nil {
-			cpu = cpu.plus(l.CPU.Requests.Times(1000 * l.Seconds()))
+		if used := l.RequestCores(); l.CPU != nil || used.Sum() > 0 {
+			cpu = cpu.plus(used.Times(1000 * l.Seconds()))
 			timed += l.EndedRate * l.Seconds()
 		}
 	}
@@ -236,6 +236,16 @@ func (s *Study) shareOutCPU() {
 			if meanOutside > 0 {
 				c.LoneCPU.Service *= outside(c) / meanOutside
 			}
+		}
+		// A lone step may be too short for an endpoint to have seen it.
+		unseen := func(far func(*Level) *Far) bool {
+			return far(s.Top) != nil && (len(c.levels) == 0 || slices.ContainsFunc(c.levels, func(l *Level) bool { return far(l) == nil }))
+		}
+		if unseen(func(l *Level) *Far { return l.FarDatabase }) {
+			c.LoneCPU.Database = s.Top.PerRequestMS(s.Top.FarDatabase.Requests) * facts.Ratio(onCore(c), meanOnCore)
+		}
+		if unseen(func(l *Level) *Far { return l.FarService }) {
+			c.LoneCPU.Service = s.Top.PerRequestMS(s.Top.FarService.Requests) * facts.Ratio(outside(c), meanOutside)
 		}
 	}
 }

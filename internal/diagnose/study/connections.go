@@ -141,8 +141,8 @@ func (s *Study) Reconnects() Reconnects {
 	}
 	// A pool that closes what it opened for a burst never reconnects for one user.
 	always := len(s.Bare) == 0 || slices.ContainsFunc(s.Ones, func(l *Level) bool { return s.Churn(l) >= churn/marks.CounterLag })
-	if cpu := s.Top.CPU; cpu != nil {
-		databaseMS, serviceMS := s.Top.PerRequestMS(cpu.Requests.Database), s.Top.PerRequestMS(cpu.Requests.Service)
+	if used := s.Top.RequestCores(); used.Sum() > 0 {
+		databaseMS, serviceMS := s.Top.PerRequestMS(used.Database), s.Top.PerRequestMS(used.Service)
 		if always {
 			workMS := s.Mean(func(c *Class) float64 { return c.DB.Parts[result.PartCPU] })
 			r.DatabaseCPUMS = max(databaseMS-workMS, 0) + min(workMS, marks.ColdCaches*wallMS)
@@ -150,9 +150,9 @@ func (s *Study) Reconnects() Reconnects {
 		} else {
 			// The cheapest load that did not reconnect shows what a request costs by itself.
 			for _, l := range slices.Concat(s.Bare, s.Levels) {
-				if l.CPU != nil && l.Rate > 0 && s.Churn(l) < churn/marks.CounterLag {
-					r.DatabaseCPUMS = max(r.DatabaseCPUMS, databaseMS-l.PerRequestMS(l.CPU.Requests.Database))
-					r.ServiceCPUMS = max(r.ServiceCPUMS, serviceMS-l.PerRequestMS(l.CPU.Requests.Service))
+				if l.RequestCores().Sum() > 0 && l.Rate > 0 && s.Churn(l) < churn/marks.CounterLag {
+					r.DatabaseCPUMS = max(r.DatabaseCPUMS, databaseMS-l.PerRequestMS(l.RequestCores().Database))
+					r.ServiceCPUMS = max(r.ServiceCPUMS, serviceMS-l.PerRequestMS(l.RequestCores().Service))
 				}
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"github.com/chokepoint/chokepoint/internal/diagnose/facts"
 	"github.com/chokepoint/chokepoint/internal/diagnose/marks"
 	"github.com/chokepoint/chokepoint/internal/record"
+	"github.com/chokepoint/chokepoint/internal/result"
 )
 
 // maxCostly is how many statements of one server have their plans read.
@@ -30,7 +31,7 @@ func (s *Study) Costly() []Costly {
 			return
 		}
 		switch {
-		case b.State == record.StateActive && !facts.IsLockPart(facts.Part(b)):
+		case s.works(b):
 			weights[b.Statement]++
 		case atWork(b) && s.Ours(b):
 			weights[b.Statement] += marks.Negligible
@@ -48,4 +49,10 @@ func (s *Study) Costly() []Costly {
 		}
 	}
 	return slices.Clip(all[:min(len(all), maxCostly)])
+}
+
+// works reports whether a client's backend runs a statement, and waits for no lock or commit.
+func (s *Study) works(b record.Backend) bool {
+	part := facts.Part(b)
+	return b.State == record.StateActive && s.Run.Clients[b.Client].Type == "" && !facts.IsLockPart(part) && part != result.PartCommit && part != result.PartSleep
 }

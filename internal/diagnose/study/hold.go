@@ -176,7 +176,15 @@ var byIdentifier = regexp.MustCompile(`(?i)(\b|_)(id|key|uuid)"? = \?`)
 // row: the same statement, and a different row each time.
 func (s *Study) JobQueue(q *LockQueue) bool {
 	statement := s.Statement(q.Statements.Top())
-	if q.Limit != result.RowLock || !statement.ForUpdate || !statement.Limit || statement.SkipLocked {
+	if q.Limit != result.RowLock || statement.SkipLocked {
+		return false
+	}
+	if statement.Partial && !statement.Limit {
+		// Its end is lost. But a read that waits locks rows, and one line of waiters for ever another row is a queue's.
+		_, share := q.Rows.Most()
+		return !statement.Writes && q.Rows.Sum() >= marks.FewRows && len(q.Rows) > 2 && share < marks.Half && q.Waiters > 2*q.Holders
+	}
+	if !statement.ForUpdate && !statement.Partial || !statement.Limit {
 		return false
 	}
 	if _, share := q.Rows.Most(); q.Rows.Sum() >= marks.FewRows && len(q.Rows) > 2 {

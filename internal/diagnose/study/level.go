@@ -28,19 +28,22 @@ type Level struct {
 	// FailedShare is the part of the requests that failed or were dropped.
 	FailedShare float64
 
-	CPU         *Books // nil if unknown
-	DB          Occupancy
-	Connections Connections
+	CPU *Books // nil if unknown
+	// FarDatabase and FarService are set for those on other hosts whose CPU time was read.
+	FarDatabase, FarService *Far
+	DB                      Occupancy
+	Connections             Connections
 	// Queues are the locks that requests wait for, and OtherQueues those that
 	// the background waits for; the longest first.
 	Queues, OtherQueues []*LockQueue
 
 	// starved is the mean number of users who were left out of the load, and stand in no queue.
 	starved float64
+	index   int // in Study.all
 }
 
-func newLevel(step *facts.Step, run *facts.Run) *Level {
-	l := &Level{Step: step, Whole: step, Total: step.Total(), Rate: step.Pace(), Arrivals: step.Rate}
+func (s *Study) newLevel(step *facts.Step, index int) *Level {
+	l := &Level{index: index, Step: step, Whole: step, Total: step.Total(), Rate: step.Pace(), Arrivals: step.Rate}
 	seconds := step.Seconds()
 	l.MeanMS = facts.MS(l.Total.OK.Mean())
 	l.ThinkMS = facts.Ratio(facts.MS(step.Ended.Paused), float64(step.Ended.EndedOK+step.Ended.EndedFailed))
@@ -57,17 +60,30 @@ func newLevel(step *facts.Step, run *facts.Run) *Level {
 		}
 	}
 	l.EndedRate = l.Rate + facts.Ratio(float64(step.Ended.EndedFailed), seconds)
-	if run.Header.Mode == record.ModeWatch && step.Purpose == record.PurposeLoad {
-		c := WatchedCounters(step, run)
+	if s.Watching() && step.Purpose == record.PurposeLoad {
+		c := s.WatchedCounters(step)
 		l.EndedRate = facts.Ratio(float64(c.Transactions), seconds)
 		l.Rate = facts.Ratio(float64(c.Transactions-c.Rollbacks), seconds)
 	}
 	return l
 }
 
-// WatchedCounters returns what a watched load did. A command's backends publish
-// their last counts as they exit, which is after its step.
-func WatchedCounters(step *facts.Step, run *facts.Run) facts.Counters {
+// WatchedCounters returns the transactions of a watched load, on all servers together.
+func (s *Study) WatchedCounters(step *facts.Step) (sum facts.Counters) {
+	at := slices.Index(s.Run.Steps, step)
+	if at < 0 {
+		return watchedCounters(step, s.Run)
+	}
+	for _, other := range s.System {
+		c := watchedCounters(other.Run.Steps[at], other.Run)
+		sum.Transactions, sum.Rollbacks = sum.Transactions+c.Transactions, sum.Rollbacks+c.Rollbacks
+	}
+	return sum
+}
+
+// watchedCounters includes the last counts of a command's backends, which they
+// publish as they exit, after its step.
+func watchedCounters(step *facts.Step, run *facts.Run) facts.Counters {
 	c := step.Counters
 	for _, after := range run.Of(record.PurposeSettle) {
 		if after.Seconds() > step.Seconds() {

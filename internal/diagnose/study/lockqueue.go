@@ -37,7 +37,8 @@ type LockQueue struct {
 	HolderStates     facts.Tally[record.State]
 	HolderParts      facts.Tally[string] // by Part name
 	HolderStatements facts.Tally[record.StatementID]
-	HolderWrote      facts.Tally[string] // the other tables that the holder has written
+	HolderRunning    facts.Tally[record.StatementID] // those of them that it was at work on
+	HolderWrote      facts.Tally[string]             // the other tables that the holder has written
 
 	waits, samples, roots float64
 }
@@ -186,7 +187,7 @@ func newLockQueue(limit result.Limit, object string) *LockQueue {
 		Rows: facts.Tally[int]{}, Keys: facts.Tally[string]{}, TupleModes: facts.Tally[string]{}, Statements: facts.Tally[record.StatementID]{},
 		HolderClients: facts.Tally[int]{}, HolderSources: facts.Tally[string]{}, HolderParts: facts.Tally[string]{},
 		HolderStates:     facts.Tally[record.State]{},
-		HolderStatements: facts.Tally[record.StatementID]{}, HolderWrote: facts.Tally[string]{},
+		HolderStatements: facts.Tally[record.StatementID]{}, HolderRunning: facts.Tally[record.StatementID]{}, HolderWrote: facts.Tally[string]{},
 	}
 }
 
@@ -212,6 +213,9 @@ func (q *LockQueue) addHolder(root record.Backend, source string, held []record.
 	q.HolderStates[root.State]++
 	q.HolderStatements[root.Statement]++
 	q.HolderParts[facts.Part(root)]++
+	if part := facts.Part(root); part == result.PartCPU || part == result.PartIO {
+		q.HolderRunning[root.Statement]++
+	}
 	if source != "" {
 		q.HolderSources[source]++
 		q.Foreign++

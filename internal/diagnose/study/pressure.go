@@ -113,12 +113,15 @@ func (s *Study) DatabaseQueueing() float64 {
 	return max(s.Top.DB.InStatement()-bareMS*s.Top.EndedRate/1000, 0)
 }
 
-// QueuesOutside reports whether the queue is known not to be in the database.
-// That takes a view of a database that the service is at least connected to.
+// QueuesOutside reports whether the queue is known not to be in a watched server
+// or pooler. That takes a view of a server that the service is at least connected to.
 func (s *Study) QueuesOutside() bool {
-	connected := s.UsesDatabase() || s.MostConnections(s.InWatchedDatabase) > 0
-	return s.BareMS > 0 && s.SeesDatabase() && connected &&
-		s.DatabaseQueueing() < marks.Half*min(s.Queueing(), s.Top.DB.Busy+marks.MoreWork)
+	all := s.System
+	connected := all.Any(func(s *Study) bool { return s.UsesDatabase() || s.MostConnections(s.InWatchedDatabase) > 0 })
+	blind := all.Any(func(s *Study) bool { return !s.SeesDatabase() })
+	inside := all.Sum(func(s *Study) float64 { return s.DatabaseQueueing() + s.PoolerQueue(s.Top) })
+	busy := all.Sum(func(s *Study) float64 { return s.Top.DB.Busy })
+	return s.BareMS > 0 && !blind && connected && inside < marks.Half*min(s.Queueing(), busy+marks.MoreWork)
 }
 
 // Refusing reports whether the service turned away more requests under load
@@ -163,7 +166,7 @@ func (s *Study) Damage() Damage {
 		return CutShort
 	case slices.ContainsFunc(s.Levels, func(l *Level) bool { return l.ServiceLost }):
 		return ServiceLost
-	case slices.ContainsFunc(s.Run.Of(record.PurposeLoad, record.PurposeBaseline), func(step *facts.Step) bool { return step.Gap }):
+	case s.System.Any((*Study).Lost):
 		return DatabaseLost
 	case s.Top.ErrorShare(record.ErrorAuth) > marks.Broken:
 		return NoToken
@@ -175,17 +178,23 @@ func (s *Study) Damage() Damage {
 	if cutOff > marks.Broken || burst && cutOff+s.Top.ErrorShare("502") > marks.Negligible || s.Top.ErrorShare(record.ErrorRefused) > marks.Trace {
 		return Restarted
 	}
-	if s.Top.Unsteady && !s.PoolStuck() || s.Hung() {
+	if s.Top.Unsteady && !s.System.Any((*Study).PoolStuck) || s.Hung() {
 		return Stalled
 	}
 	return Intact
+}
+
+// Lost reports whether the server could not be sampled for a part of the load.
+func (s *Study) Lost() bool {
+	return slices.ContainsFunc(s.Run.Of(record.PurposeLoad, record.PurposeBaseline), func(step *facts.Step) bool { return step.Gap })
 }
 
 // Disturbed reports whether anything but the load shaped the top level, or it
 // has too little in it to be sure of.
 func (s *Study) Disturbed() bool {
 	stalled := slices.ContainsFunc(s.Stalls, func(stall Stall) bool { return !stall.Usual && stall.Level == s.Top })
-	return stalled || len(s.Starved()) > 0 || s.Unbalanced() || s.BareMS == 0 || !s.SeesDatabase()
+	return stalled || len(s.Starved()) > 0 || s.Unbalanced() || s.BareMS == 0 || len(s.Top.Lost) > 0 ||
+		s.System.Any(func(s *Study) bool { return !s.SeesDatabase() })
 }
 
 // TimingGrowth returns the Server-Timing metric that grew most from the bare

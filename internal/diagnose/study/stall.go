@@ -19,12 +19,13 @@ type Stall struct {
 	Failed int64
 	// Behind is the lock that requests waited for meanwhile, if that explains it.
 	Behind *LockQueue
+	// On is the study of that lock's server.
+	On *Study
 	// Usual is set when that lock holds requests up again and again, or for the
 	// whole step, or when replies just come in convoys. It is then a part of the steady state, and stays in the figures.
 	Usual bool
 }
 
-// findStalls finds each level's stalls, and narrows it to its longest steady part.
 func (s *Study) findStalls() {
 	var levels []*Level
 	for _, l := range slices.Concat(s.Levels, s.Lone()) {
@@ -37,7 +38,11 @@ func (s *Study) findStalls() {
 	for i, stall := range s.Stalls {
 		s.Stalls[i].Usual = s.usual(stall)
 	}
-	for _, l := range levels {
+}
+
+// narrowLevels narrows each level to its longest steady part.
+func (s *Study) narrowLevels() {
+	for _, l := range s.all {
 		s.narrow(l)
 	}
 }
@@ -51,7 +56,12 @@ func (s *Study) stallsOf(l *Level) []Stall {
 		if facts.MS(gap.Length()) < s.leastStallMS(l) || slices.ContainsFunc(l.Pauses, gap.Overlaps) {
 			continue
 		}
-		stall := Stall{Silence: gap, Level: l, Behind: s.waitedFor(l, gap.Period)}
+		stall := Stall{Silence: gap, Level: l}
+		for _, server := range s.System {
+			if q := server.waitedFor(server.Same(l), gap.Period); q != nil && stall.Behind == nil {
+				stall.Behind, stall.On = q, server
+			}
+		}
 		for _, v := range l.Intervals {
 			if v.Overlaps(gap.Period) {
 				stall.Failed += v.Failed
@@ -154,7 +164,7 @@ func (s *Study) narrow(l *Level) {
 		return
 	}
 	whole := l.Whole
-	*l = *newLevel(whole.Part(first, last), s.Run)
+	*l = *s.newLevel(whole.Part(first, last), l.index)
 	l.Whole, l.MeanMS = whole, l.PerRequestMS(l.Present)
 	s.look(l)
 }
@@ -197,7 +207,7 @@ func (s *Study) Starved() []Starved {
 // Hung reports whether the replies stopped in the top level and never came
 // back, with nothing in the database to explain it.
 func (s *Study) Hung() bool {
-	return !s.PoolStuck() && slices.ContainsFunc(s.Stalls, func(stall Stall) bool {
+	return !s.System.Any((*Study).PoolStuck) && slices.ContainsFunc(s.Stalls, func(stall Stall) bool {
 		return stall.Level == s.Top && stall.Open && !stall.Usual
 	})
 }

@@ -10,14 +10,16 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/chokepoint/chokepoint/internal/diagnose/cause"
 	"github.com/chokepoint/chokepoint/internal/diagnose/facts"
 	"github.com/chokepoint/chokepoint/internal/diagnose/marks"
 	"github.com/chokepoint/chokepoint/internal/record"
 )
 
-// Study is a run made ready for judging.
+// Study is a run made ready for judging, as one of its servers saw it.
 type Study struct {
-	Run *facts.Run
+	Run    *facts.Run
+	System System // it is one of them
 
 	Levels []*Level // the load steps, in the order run
 	// Top is the highest load that was measured for long enough; nil if none,
@@ -40,52 +42,58 @@ type Study struct {
 	// Transactions are the requests' kinds that the tap saw, the most time first.
 	Transactions []Transaction
 	Stalls       []Stall
+	// Causes say why statements are costly, the weightiest first.
+	Causes []cause.Cause
 
-	cast    *cast
-	service []int // the programs that are a part of the service, by pid
+	all       []*Level // in the same order in each study of the System
+	unwatched Unwatched
+	cast      *cast
+	service   []int // the programs that are a part of the service, by pid
 }
 
-// New studies the run so far.
-func New(run *facts.Run) *Study {
-	s := &Study{Run: run}
-	var all []*Level
-	for _, step := range run.Steps {
+func (s *Study) findLevels() {
+	for _, step := range s.Run.Steps {
 		if step.Seconds() > 0 && step.Purpose != record.PurposeProof {
-			all = append(all, s.place(newLevel(step, run)))
+			s.all = append(s.all, s.place(s.newLevel(step, len(s.all))))
 		}
 	}
 	if s.Top = highest(s.Levels); s.Top == nil {
-		return s
+		return
 	}
 	s.findBare()
 	s.findClasses()
-	s.findCast(all)
-	for _, l := range all {
+	s.findCast(s.all)
+	for _, l := range s.all {
 		s.look(l)
 	}
-	s.findStalls()
+}
+
+// measure reads the steady parts.
+func (s *Study) measure() {
 	for _, starved := range s.Starved() {
 		l := starved.Level
 		within := min(starved.To, l.Measured.To) - max(starved.From, l.Measured.From)
 		l.starved = float64(starved.Count) * facts.Ratio(max(within, 0).Seconds(), l.Seconds())
 	}
 	s.findService()
-	for _, l := range all {
+	for _, l := range s.all {
 		l.CPU = s.books(l)
+		l.FarDatabase, l.FarService = s.far(l, s.Run.Node, l.DatabaseUse()), s.far(l, record.NodeService, l.ServiceUse())
 	}
+	s.findUnwatched()
 	s.findSources()
 	s.measureClasses()
 	s.findTransactions()
 	for _, c := range s.Classes {
 		c.Trips = s.roundTrips(c)
 	}
+	s.findCauses()
 	s.Best = s.Top
 	for _, l := range s.Levels {
 		if l.Peak() > s.Best.Peak() && !l.Unsteady && !l.CutShort() {
 			s.Best = l
 		}
 	}
-	return s
 }
 
 func (s *Study) place(l *Level) *Level {

@@ -15,6 +15,7 @@ import (
 
 // Transaction is one kind of transaction that requests run through the tap.
 type Transaction struct {
+	Kind uint32
 	// Loaded is its mean at the top level, and Bare its mean unhindered.
 	Loaded, Bare Anatomy
 	// PerRequest is how many of them a request of the mix runs, and Runs how
@@ -35,6 +36,8 @@ type Stage struct {
 	ID                                record.StatementID
 	Calls, RoundTrips                 float64
 	StartMS, GapMS, ServerMS, DelayMS float64
+	// Rows and Bytes are what the server sent in answer.
+	Rows, Bytes float64
 	// SameKey is the share of the transactions that used its commonest key.
 	SameKey float64
 	// Key is that key's hash, which is the same in any statement.
@@ -55,6 +58,7 @@ func meanAnatomy(kind *record.TransactionKind) Anatomy {
 		g := Stage{
 			ID: step.Statement, Calls: facts.Ratio(float64(step.Calls), n), RoundTrips: facts.Ratio(float64(step.RoundTrips), n),
 			StartMS: mean(step.Start), GapMS: mean(step.Gap), ServerMS: mean(step.Server), DelayMS: mean(step.Delay),
+			Rows: facts.Ratio(float64(step.Rows), n), Bytes: facts.Ratio(float64(step.Bytes), n),
 		}
 		if len(step.Keys) > 0 && kind.Count >= marks.FewRequests {
 			g.SameKey, g.Key = min(float64(step.Keys[0].Count)/n, 1), step.Keys[0].Hash
@@ -90,7 +94,7 @@ func (s *Study) findTransactions() {
 	kinds := slices.Clone(s.Top.Tap.Kinds)
 	slices.SortStableFunc(kinds, func(a, b record.TransactionKind) int { return cmp.Compare(b.Total, a.Total) })
 	for _, kind := range kinds {
-		t := Transaction{Loaded: meanAnatomy(&kind), PerRequest: s.runsIn(s.Top, kind.ID)}
+		t := Transaction{Kind: kind.ID, Loaded: meanAnatomy(&kind), PerRequest: s.runsIn(s.Top, kind.ID)}
 		if t.PerRequest == 0 {
 			continue
 		}

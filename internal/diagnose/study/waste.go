@@ -80,5 +80,6 @@ func (s *Study) PoolStuck() bool {
 		return stall.Level == top && (stall.Own || !stall.Open && top.FailedShare == 0 && top.Ended.EndedOK > 0)
 	})
 	return s.BareMS > 0 && size >= marks.Half && top.Present >= size-marks.Half && s.Slots() < marks.Half && !resumed &&
+		s.Others().Sum(func(s *Study) float64 { return s.Top.DB.InStatement() }) < marks.Half &&
 		top.DB.Parts[result.PartIdleTx] >= marks.Full.Middle()*size && top.DB.IdleAgeMS > marks.StarvedTimes*s.slowestMS()
 }

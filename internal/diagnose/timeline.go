@@ -1,0 +1,60 @@
+package diagnose
+
+import (
+	"slices"
+	"sort"
+
+	"github.com/chokepoint/chokepoint/internal/diagnose/facts"
+	"github.com/chokepoint/chokepoint/internal/diagnose/study"
+	"github.com/chokepoint/chokepoint/internal/result"
+)
+
+func timeline(all study.System) []result.Moment {
+	s := all[0]
+	var moments []result.Moment
+	for _, slice := range s.Run.Timeline.Slices {
+		seconds := (slice.To - slice.From).Seconds()
+		m := result.Moment{
+			AtSeconds: slice.From.Seconds(), Seconds: seconds,
+			Step:            slices.IndexFunc(s.Levels, func(l *study.Level) bool { return l.Whole == slice.Step }),
+			Throughput:      facts.Ratio(float64(max(slice.OK, 0)), seconds),
+			FailedPerSecond: facts.Ratio(float64(slice.Failed), seconds),
+			P95MS:           facts.MS(slice.Latency.Quantile(0.95)),
+			Waiting:         float64(slice.Outstanding),
+			Gauges:          slice.Gauges, Gap: slice.Gap || len(slice.Lost) > 0, Lost: slices.Clone(slice.Lost),
+		}
+		addBackends(&m, slice)
+		for _, other := range all[1:] {
+			addServer(&m, other)
+		}
+		moments = append(moments, m)
+	}
+	return moments
+}
+
+// addServer adds what a further server did in the middle of a moment.
+func addServer(m *result.Moment, s *study.Study) {
+	all := s.Run.Timeline.Slices
+	i := sort.Search(len(all), func(i int) bool { return all[i].To.Seconds() > m.AtSeconds+m.Seconds/2 })
+	if i == len(all) {
+		return
+	}
+	addBackends(m, all[i])
+	if all[i].Gap {
+		m.Gap, m.Lost = true, append(m.Lost, s.Run.Node)
+	}
+	if s.Watching() {
+		seconds := (all[i].To - all[i].From).Seconds()
+		m.Throughput += facts.Ratio(float64(max(all[i].OK, 0)), seconds)
+		m.FailedPerSecond += facts.Ratio(float64(all[i].Failed), seconds)
+	}
+}
+
+func addBackends(m *result.Moment, slice facts.Slice) {
+	if slice.Samples > 0 && m.Backends == nil {
+		m.Backends = map[string]float64{}
+	}
+	for part, n := range slice.Backends {
+		m.Backends[part] += float64(n) / float64(slice.Samples)
+	}
+}
