@@ -31,7 +31,7 @@ var mayImport = map[string]string{
 	// Collectors: none knows another.
 	"load":      "alarm record scenario secret",
 	"pgstat":    "alarm dsn record sqltext",
-	"tap":       "alarm dsn record sqltext",
+	"tap":       "alarm dsn record sqltext textfile",
 	"plan":      "dsn record sqltext",
 	"pooler":    "alarm dsn record",
 	"gauge":     "dsn record scrape",

@@ -18,7 +18,7 @@ func newTap(env *Env) *cobra.Command {
 		Use:   "tap [ADDRESS]",
 		Short: "Keep a tap up between runs, so that a service can stay pointed at it",
 		Long: `tap passes PostgreSQL connections through to the database until it is stopped.
-Point the service at it once, with sslmode=disable. "run --tap ADDRESS" and
+Point the service at it once, with or without TLS. "run --tap ADDRESS" and
 "watch --tap ADDRESS" then see inside each transaction.`,
 		Example: `  chokepoint tap --listen :6433 --db "$DATABASE_URL"
   chokepoint tap --tap-delay 1ms   # as if the database were 1 ms away`,
@@ -32,6 +32,7 @@ Point the service at it once, with sslmode=disable. "run --tap ADDRESS" and
 			}
 			config.Listen = cmp.Or(config.Listen, tap.DefaultListen)
 			config.Upstream = env.database(config.Upstream, &scenario.Scenario{})
+			config.Note = func(text string) { fmt.Fprintln(env.Stderr, text) }
 
 			standing, err := tap.Stand(cmd.Context(), config)
 			if mistake := new(tap.ConfigError); errors.As(err, &mistake) {
@@ -46,7 +47,9 @@ Point the service at it once, with sslmode=disable. "run --tap ADDRESS" and
 	flags := cmd.Flags()
 	flags.StringVar(&config.Listen, "listen", "", "`address` to listen on; :PORT is loopback (default "+tap.DefaultListen+")")
 	flags.StringVar(&alias, "tap", "", "the same as --listen `address`")
-	flags.StringVar(&config.Upstream, "db", "", "`DSN` of the database; its host, port and TLS settings are used (default $DATABASE_URL, or libpq's variables)")
+	flags.StringVar(&config.Upstream, "db", "", "`DSN` of the database or its pooler; for clients on TLS, with their role and password (default $DATABASE_URL, or libpq's variables)")
+	flags.StringVar(&config.TLSCert, "tls-cert", "", "PEM `file` of a certificate to show clients (default: one that the tap makes)")
+	flags.StringVar(&config.TLSKey, "tls-key", "", "PEM `file` of that certificate's key")
 	flags.DurationVar(&config.Delay, "tap-delay", 0, "latency to add to each round trip and each new connection, such as 1ms")
 	return cmd
 }
@@ -58,7 +61,7 @@ func announceTap(env *Env, standing *tap.Standing, config tap.Config) {
 		fmt.Fprintf(env.Stderr, "It adds %v to each round trip.\n", config.Delay)
 	}
 	if !address.Addr().IsLoopback() {
-		fmt.Fprintln(env.Stderr, "Warning: other hosts can reach it. Their traffic to it is not encrypted, and the database sees them as this host.")
+		fmt.Fprintln(env.Stderr, "Warning: other hosts can reach it. Their traffic to it is not encrypted unless they ask for TLS, and the database sees them as this host.")
 	}
-	fmt.Fprintf(env.Stderr, "Point the service there with sslmode=disable, then run with --tap %s. Ctrl-C stops it.\n", address)
+	fmt.Fprintf(env.Stderr, "Point the service there, then run with --tap %s. Ctrl-C stops it.\n", address)
 }

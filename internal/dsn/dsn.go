@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"strings"
 )
 
@@ -23,8 +24,9 @@ func invalid(why string) error {
 type form interface {
 	// keywords gives its meaning.
 	keywords() keywords
-	// redirect writes it with another server, and without encryption.
-	redirect(host, port string) string
+	// redirect writes it with another server. With secure it requires TLS from
+	// that, if there is a way to say so without having the certificate verified.
+	redirect(host, port string, secure bool) string
 }
 
 // keywords holds values under libpq's names, or the server's for a setting.
@@ -66,7 +68,17 @@ func Value(text, keyword string) string {
 // Redirect returns text aimed at the plain TCP address addr, whose host is
 // loopback if left out. The result has the same form, and all else in it is
 // spelled as it was, for the service's own driver to read.
-func Redirect(text, addr string) (string, error) {
+func Redirect(text, addr string) (string, error) { return redirect(text, addr, false) }
+
+// RedirectToTap is Redirect for a tap that was given text itself. It keeps a
+// demand for TLS and for channel binding, though not for a verified certificate,
+// if text has the password that the tap then needs.
+func RedirectToTap(text, addr string) (string, error) {
+	requires := slices.Index(sslModes, Value(text, "sslmode")) >= slices.Index(sslModes, "require")
+	return redirect(text, addr, requires && Value(text, "password") != "")
+}
+
+func redirect(text, addr string, secure bool) (string, error) {
 	host, port, err := net.SplitHostPort(addr)
 	if err != nil {
 		return "", err
@@ -78,16 +90,27 @@ func Redirect(text, addr string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return f.redirect(host, port), nil
+	return f.redirect(host, port, secure), nil
 }
 
-// kept returns, as written, the parameters that neither pick the server nor ask
-// for encryption. node-postgres turns TLS on at the sight of a certificate.
-func kept(parameters []parameter) (written []string) {
+// sslMode is libpq's word for a redirect's TLS.
+func sslMode(secure bool) string {
+	if secure {
+		return "require"
+	}
+	return "disable"
+}
+
+// kept returns, as written, the parameters that neither pick the server nor set
+// up encryption. node-postgres turns TLS on at the sight of a certificate.
+func kept(parameters []parameter, secure bool) (written []string) {
 	for _, p := range parameters {
 		switch name := strings.ToLower(p.name); name {
-		case "host", "hostaddr", "port", "pghost", "pgport", "unix_sock",
-			"requiressl", "direct_tls", "channel_binding", "channelbinding", "gssencmode":
+		case "host", "hostaddr", "port", "pghost", "pgport", "unix_sock", "requiressl", "direct_tls", "gssencmode":
+		case "channel_binding", "channelbinding":
+			if secure {
+				written = append(written, p.written)
+			}
 		default:
 			if !strings.HasPrefix(name, "ssl") || strings.HasPrefix(name, "ssl_renegotiation") {
 				written = append(written, p.written)

@@ -93,6 +93,25 @@ func TestEachFormIsReadAndRedirected(t *testing.T) {
 	}
 }
 
+func TestARedirectToTheTapKeepsTLSWhereTheDriverWillNotVerify(t *testing.T) {
+	for text, want := range map[string]string{
+		"host=a password=p sslmode=verify-full sslrootcert=ca channel_binding=require": "host=127.0.0.1 port=9 sslmode=require password=p channel_binding=require",
+		"jdbc:postgresql://a/db?ssl=true&password=p&channelBinding=require":            "jdbc:postgresql://127.0.0.1:9/db?password=p&channelBinding=require&sslmode=require",
+		"postgresql+psycopg://u:p@a/db?sslmode=require":                                "postgresql+psycopg://u:p@127.0.0.1:9/db?sslmode=require",
+		"postgresql+asyncpg://u:p@a/db?ssl=verify-ca":                                  "postgresql+asyncpg://u:p@127.0.0.1:9/db?ssl=require",
+		"postgres://u:p@a/db?sslmode=no-verify":                                        "postgres://u:p@127.0.0.1:9/db?sslmode=no-verify",
+		"Host=a;Password=p;SSL Mode=VerifyFull;Trust Server Certificate=false":         "Host=127.0.0.1;Port=9;SSL Mode=Require;Trust Server Certificate=true;Password=p",
+
+		"postgres://u:p@a/db?sslmode=require&channel_binding=require": "postgres://u:p@127.0.0.1:9/db?sslmode=disable",
+		"host=a sslmode=require channel_binding=require":              "host=127.0.0.1 port=9 sslmode=disable",
+		"host=a password=p": "host=127.0.0.1 port=9 sslmode=disable password=p",
+	} {
+		if got, err := RedirectToTap(text, ":9"); got != want {
+			t.Errorf("%s\n became %s, %v\n   want %s", text, got, err, want)
+		}
+	}
+}
+
 func TestValuesAreFoundUnderEachDriversName(t *testing.T) {
 	for _, c := range [][3]string{
 		{"postgres://a/db?search_path=x,y", "search_path", "x,y"},

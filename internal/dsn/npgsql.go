@@ -62,8 +62,13 @@ func (n npgsql) keywords() keywords {
 	return k
 }
 
-func (n npgsql) redirect(host, port string) string {
+func (n npgsql) redirect(host, port string, secure bool) string {
 	// Npgsql refuses a choice among hosts when there is only one.
 	rest := slices.DeleteFunc(slices.Clone(n), func(p parameter) bool { return p.name == "target_session_attrs" })
-	return strings.Join(append([]string{"Host=" + host, "Port=" + port, "SSL Mode=Disable"}, kept(rest)...), ";")
+	mode := "SSL Mode=Disable"
+	if secure {
+		mode = "SSL Mode=Require;Trust Server Certificate=true" // before version 8, Require verifies
+		rest = slices.DeleteFunc(rest, func(p parameter) bool { return p.name == "trustservercertificate" })
+	}
+	return strings.Join(append([]string{"Host=" + host, "Port=" + port, mode}, kept(rest, secure)...), ";")
 }

@@ -47,6 +47,6 @@ func (p pairs) keywords() keywords {
 	return k
 }
 
-func (p pairs) redirect(host, port string) string {
-	return strings.Join(append([]string{"host=" + host, "port=" + port, "sslmode=disable"}, kept(p)...), " ")
+func (p pairs) redirect(host, port string, secure bool) string {
+	return strings.Join(append([]string{"host=" + host, "port=" + port, "sslmode=" + sslMode(secure)}, kept(p, secure)...), " ")
 }

@@ -120,16 +120,23 @@ func (a *address) keywords() keywords {
 	return k
 }
 
-func (a *address) redirect(host, port string) string {
-	query := kept(a.query)
+func (a *address) redirect(host, port string, secure bool) string {
 	// SQLAlchemy passes each parameter as an argument to the driver's connect,
 	// where asyncpg calls it ssl, and pg8000 has none.
 	forAsyncpg := slices.ContainsFunc(a.query, func(p parameter) bool { return p.name == "ssl" && slices.Contains(sslModes, p.value) })
+	var query []string
 	switch {
 	case a.driver == "asyncpg", forAsyncpg && a.driver == "" && !a.jdbc:
-		query = append(query, "ssl=disable")
-	case a.driver != "pg8000":
-		query = append(query, "sslmode=disable")
+		query = append(kept(a.query, secure), "ssl="+sslMode(secure))
+	case a.driver == "pg8000":
+		query = kept(a.query, false)
+	case a.jdbc, a.driver != "":
+		query = append(kept(a.query, secure), "sslmode="+sslMode(secure))
+	case secure && slices.ContainsFunc(a.query, func(p parameter) bool { return p.value == "no-verify" }):
+		query = append(kept(a.query, true), "sslmode=no-verify")
+	default:
+		// This may be for node-postgres, which verifies under require. Its way of saying not to is an error to libpq.
+		query = append(kept(a.query, false), "sslmode=disable")
 	}
 	path := a.path
 	if a.jdbc {

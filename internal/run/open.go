@@ -13,7 +13,6 @@ import (
 	"github.com/chokepoint/chokepoint/internal/collect/pooler"
 	"github.com/chokepoint/chokepoint/internal/collect/remotecpu"
 	"github.com/chokepoint/chokepoint/internal/collect/tap"
-	"github.com/chokepoint/chokepoint/internal/dsn"
 	"github.com/chokepoint/chokepoint/internal/service"
 )
 
@@ -63,7 +62,7 @@ func (s *Session) startService(ctx context.Context) (err error) {
 	}
 	database := sc.ServiceDatabase()
 	if s.tap != nil && database != "" {
-		if database, err = dsn.Redirect(database, s.tap.Addr()); err != nil {
+		if database, err = s.taps[0].redirect(database); err != nil {
 			return &InputError{err}
 		}
 	}

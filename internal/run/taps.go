@@ -25,6 +25,14 @@ type placedTap struct {
 	env string
 }
 
+// redirect points the service's DSN at the tap. It keeps TLS only if the tap is known to have its password.
+func (t *placedTap) redirect(database string) (string, error) {
+	if t.Standing() || t.upstream != database {
+		return dsn.Redirect(database, t.Addr())
+	}
+	return dsn.RedirectToTap(database, t.Addr())
+}
+
 func (s *Session) openTaps(ctx context.Context) error {
 	sc := s.config.Scenario
 	if sc.Tap != nil {
@@ -51,7 +59,9 @@ func (s *Session) openTaps(ctx context.Context) error {
 
 func (s *Session) openTap(ctx context.Context, asked *scenario.Tap, database, node string) (*placedTap, error) {
 	upstream := cmp.Or(asked.Upstream, database)
-	handle, err := tap.Open(ctx, tap.Config{Listen: asked.Listen, Upstream: upstream, Delay: asked.Delay})
+	handle, err := tap.Open(ctx, tap.Config{
+		Listen: asked.Listen, Upstream: upstream, Delay: asked.Delay, Note: func(text string) { s.note("%s", text) },
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -66,7 +76,7 @@ func (s *Session) openTap(ctx context.Context, asked *scenario.Tap, database, no
 		if node != record.NodeDatabase {
 			name, use = "The tap before "+node, "connections to that server"
 		}
-		s.note("%s listens on %s for this run. Point the service's %s there, with sslmode=disable.", name, handle.Addr(), use)
+		s.note("%s listens on %s for this run. Point the service's %s there.", name, handle.Addr(), use)
 	}
 	return placed, nil
 }
@@ -95,7 +105,7 @@ func (s *Session) serviceEnv() (env map[string]string, err error) {
 		if t.env == "" {
 			continue
 		}
-		if env[t.env], err = dsn.Redirect(env[t.env], t.Addr()); err != nil {
+		if env[t.env], err = t.redirect(env[t.env]); err != nil {
 			return nil, fmt.Errorf("%s: %w", t.env, err)
 		}
 	}

@@ -58,6 +58,10 @@ func listen(ctx context.Context, address netip.AddrPort, config Config) (*proxy,
 	if upstream.Reaches(ctx, address) {
 		return nil, configErrorf("the tap's address %s is also the database's: give --db the server's own address, and the tap another port", address)
 	}
+	certificate, err := config.certificate()
+	if err != nil {
+		return nil, err
+	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address.String())
 	if err != nil {
 		return nil, fmt.Errorf("the tap cannot listen on %s: choose another address, or stop what is using it (%w)", address, err)
@@ -70,7 +74,7 @@ func listen(ctx context.Context, address netip.AddrPort, config Config) (*proxy,
 	p.analysis.SetDelay(config.Delay)
 	go func() {
 		defer close(p.stopped)
-		r := relay.Relay{Upstream: upstream, Analysis: p.analysis, Rehearsals: &p.acted, Patience: relay.DefaultPatience}
+		r := relay.Relay{Upstream: upstream, Analysis: p.analysis, Rehearsals: &p.acted, Patience: relay.DefaultPatience, Certificate: certificate, Note: config.Note}
 		r.Serve(serving, listener)
 	}()
 	return p, nil

@@ -36,6 +36,18 @@ type Relay struct {
 	Patience Patience
 	// Rehearsals may be nil, for none ever.
 	Rehearsals *rehearsal.Programme
+	// Certificate is shown to clients that ask for TLS. With nil they are declined.
+	Certificate *Certificate
+	// Note, if set, is told once of each reason why clients cannot log in.
+	Note func(text string)
+
+	noted sync.Map
+}
+
+func (r *Relay) note(advice string) {
+	if _, before := r.noted.LoadOrStore(advice, true); !before && r.Note != nil {
+		r.Note("Note: " + advice + ".")
+	}
 }
 
 // Serve relays until ctx ends. It then closes the listener and every

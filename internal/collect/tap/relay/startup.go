@@ -7,7 +7,7 @@ import (
 	"errors"
 	"io"
 	"net"
-	"slices"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgproto3"
@@ -22,6 +22,9 @@ const (
 	sslRequest    = 80877103
 	gssEncRequest = 80877104
 )
+
+// tlsHandshake is the first byte of a client that starts with TLS.
+const tlsHandshake = 0x16
 
 // maxStartUpBytes is the server's own limit on a start-up packet.
 const maxStartUpBytes = 10000
@@ -39,6 +42,7 @@ func (r *Relay) serve(ctx context.Context, client net.Conn) {
 	if err != nil {
 		return
 	}
+	defer closeWith(ctx, l.client)() // so that abort reaches it too, and TLS ends in good form
 	if packetCode(packet) == cancelRequest {
 		r.Upstream.cancel(ctx, packet)
 		return
@@ -46,6 +50,14 @@ func (r *Relay) serve(ctx context.Context, client net.Conn) {
 	l.session = r.Analysis.Connect(accepted)
 	defer l.session.Close()
 	server, greeting, err := r.Upstream.start(ctx, packet)
+	// PostgreSQL asks for a client certificate in a message, and PgBouncer in an alert.
+	if greeting != nil && wantsCertificate(greeting) || err != nil && strings.Contains(err.Error(), "tls: certificate required") {
+		r.note(adviceClientCertificate)
+		greeting, err = fatal(notAuthorized, adviceClientCertificate), errRefused
+	}
+	if server != nil {
+		defer closeWith(ctx, server)()
+	}
 	if err != nil {
 		if !errors.Is(err, errRefused) {
 			greeting = fatal("08006", "the chokepoint tap cannot reach PostgreSQL: "+err.Error())
@@ -53,11 +65,11 @@ func (r *Relay) serve(ctx context.Context, client net.Conn) {
 		_ = l.reply(greeting, now()) // the connection ends either way
 		return
 	}
-	defer closeWith(ctx, server)()
-	defer closeWith(ctx, client)() // so that abort reaches it too
 	l.server, l.toServer = server, writerTo(server)
 	l.login = loginOf(packet)
-	l.run(greeting)
+	if greeting, err = l.logIn(roleIn(packet), greeting); err == nil {
+		l.run(greeting)
+	}
 }
 
 // travel waits for as long as a round trip of the network would take.
@@ -67,30 +79,95 @@ func (l *link) travel() {
 	}
 }
 
-// readStartUp declines encryption, and returns the start-up packet or the cancel request.
-func (l *link) readStartUp() ([]byte, error) {
+// readStartUp takes up TLS if the client wants it, and returns the start-up
+// packet or the cancel request. It reads no byte ahead, so whatever was sent
+// in the clear after a request for TLS goes into the handshake, and fails it.
+func (l *link) readStartUp() (packet []byte, err error) {
+	if err := l.client.SetReadDeadline(time.Now().Add(l.relay.Patience.StartUp)); err != nil {
+		return nil, err
+	}
+	first := make([]byte, 1)
+	if _, err := io.ReadFull(l.client, first); err != nil {
+		return nil, err
+	}
+	from, offersTLS := io.MultiReader(bytes.NewReader(first), l.client), l.relay.Certificate != nil
+	if first[0] == tlsHandshake && offersTLS {
+		return l.readSecured(rewound{l.client, from}, true)
+	}
 	const attempts = 3 // GSS, TLS, plain
 	for range attempts {
-		if err := l.client.SetReadDeadline(time.Now().Add(l.relay.Patience.StartUp)); err != nil {
+		if packet, err = readSized(from, 0, 8); err != nil {
 			return nil, err
 		}
-		packet, err := readSized(l.client, 0, 8)
-		if err != nil {
-			return nil, err
+		code := packetCode(packet)
+		if code != sslRequest && code != gssEncRequest {
+			return packet, l.endStartUp(packet)
 		}
-		switch code := packetCode(packet); {
-		case code == sslRequest, code == gssEncRequest:
-			l.travel()
-			if _, err := l.client.Write([]byte{'N'}); err != nil {
+		l.travel()
+		if code == sslRequest && offersTLS {
+			if _, err := l.client.Write([]byte{'S'}); err != nil {
 				return nil, err
 			}
-		case code == cancelRequest, code>>16 == protocolMajor:
-			return packet, l.client.SetReadDeadline(time.Time{})
-		default:
-			return nil, errNotPostgres
+			return l.readSecured(l.client, false)
+		}
+		if _, err := l.client.Write([]byte{'N'}); err != nil {
+			return nil, err
 		}
 	}
 	return nil, errNotPostgres
+}
+
+// readSecured is the rest of readStartUp for a client on TLS. One that starts
+// directly must name the protocol, lest it be a client of another.
+func (l *link) readSecured(plain net.Conn, direct bool) (packet []byte, err error) {
+	l.travel()
+	var shown bool
+	secured := l.relay.Certificate.serve(plain, &shown)
+	if err = secured.Handshake(); err == nil {
+		if direct && secured.ConnectionState().NegotiatedProtocol != alpnName {
+			return nil, errNotPostgres
+		}
+		l.client, l.toClient = secured, secured
+		if packet, err = readSized(secured, 0, 8); err == nil {
+			return packet, l.endStartUp(packet)
+		}
+	}
+	// Some clients verify within the handshake, and some hang up after it.
+	if shown && !errors.Is(err, errNotPostgres) {
+		if l.relay.Certificate.own {
+			l.relay.note(adviceUnverified)
+		} else {
+			l.relay.note(adviceRejected)
+		}
+	}
+	return nil, err
+}
+
+func (l *link) endStartUp(packet []byte) error {
+	if code := packetCode(packet); code != cancelRequest && code>>16 != protocolMajor {
+		return errNotPostgres
+	}
+	return l.client.SetReadDeadline(time.Time{})
+}
+
+// rewound is a connection whose first byte can be read again.
+type rewound struct {
+	net.Conn
+	from io.Reader
+}
+
+func (r rewound) Read(p []byte) (int, error) { return r.from.Read(p) }
+
+// roleIn returns the user of a start-up packet: the last, as for the server.
+func roleIn(packet []byte) (role string) {
+	for rest := packet[8:]; len(rest) > 0; {
+		var name, value []byte
+		name, rest = wire.String(rest)
+		if value, rest = wire.String(rest); string(name) == "user" {
+			role = string(value)
+		}
+	}
+	return role
 }
 
 func packetCode(packet []byte) uint32 { return binary.BigEndian.Uint32(packet[4:]) }
@@ -111,26 +188,11 @@ func readSized(from io.Reader, offset int, least uint32) ([]byte, error) {
 	return packet, err
 }
 
-// withoutChannelBinding takes the -PLUS mechanisms out of an offer of SASL.
-// They bind to the TLS connection between the tap and the server, which the
-// client cannot see, and libpq refuses such an offer on a plain connection.
-func withoutChannelBinding(message []byte) []byte {
-	body := message[wire.HeaderLength:]
-	if message[0] != wire.Authentication || wire.AuthCode(body) != wire.AuthSASL {
-		return message
-	}
-	offer := slices.Clone(message[:wire.HeaderLength+4])
-	for mechanism := range bytes.SplitAfterSeq(body[4:], []byte{0}) {
-		if !bytes.HasSuffix(mechanism, []byte("-PLUS\x00")) {
-			offer = append(offer, mechanism...)
-		}
-	}
-	binary.BigEndian.PutUint32(offer[1:], uint32(len(offer)-1))
-	return offer
+func fatal(code, text string) []byte {
+	return encode(&pgproto3.ErrorResponse{Severity: "FATAL", SeverityUnlocalized: "FATAL", Code: code, Message: text})
 }
 
-func fatal(code, text string) []byte {
-	response := pgproto3.ErrorResponse{Severity: "FATAL", SeverityUnlocalized: "FATAL", Code: code, Message: text}
-	message, _ := response.Encode(nil) // fails only above a gigabyte
-	return message
+func encode(message pgproto3.Message) []byte {
+	encoded, _ := message.Encode(nil) // fails only above a gigabyte
+	return encoded
 }

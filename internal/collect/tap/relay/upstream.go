@@ -10,6 +10,7 @@ import (
 	"io"
 	"net"
 	"net/netip"
+	"os"
 	"slices"
 	"strconv"
 	"time"
@@ -22,12 +23,13 @@ import (
 
 const defaultConnectTimeout = 15 * time.Second
 
-// Upstream is the way to the server. It holds no user or password: each
-// client authenticates itself.
+// Upstream is the way to the server. Each client logs in itself, unless
+// channel binding keeps it from that.
 type Upstream struct {
 	routes    []route // in the order to try them
 	directTLS bool
 	timeout   time.Duration
+	account   *account // nil if the DSN has no password
 }
 
 // route is one host with or without TLS. sslmode=prefer and allow give two for each host.
@@ -36,19 +38,45 @@ type route struct {
 	tls              *tls.Config
 }
 
-// ParseUpstream reads the hosts, ports and TLS settings of a DSN.
+// ParseUpstream reads the hosts, ports, TLS settings and login of a DSN.
 func ParseUpstream(database string) (*Upstream, error) {
 	config, err := dsn.Config(database)
 	if err != nil {
 		return nil, fmt.Errorf("the tap: %w", err)
 	}
 	u := &Upstream{directTLS: config.SSLNegotiation == "direct", timeout: cmp.Or(config.ConnectTimeout, defaultConnectTimeout)}
+	identity := clientCertificate(database)
 	first := &pgconn.FallbackConfig{Host: config.Host, Port: config.Port, TLSConfig: config.TLSConfig}
 	for _, host := range append([]*pgconn.FallbackConfig{first}, config.Fallbacks...) {
 		network, address := pgconn.NetworkAddress(host.Host, host.Port)
+		if host.TLSConfig != nil && config.SSLCertMode != "disable" {
+			host.TLSConfig.Certificates = identity
+		}
 		u.routes = append(u.routes, route{network, address, host.TLSConfig})
 	}
+	if config.Password != "" {
+		u.account = newAccount(config.User, config.Password, config.ChannelBinding == "disable")
+	}
 	return u, nil
+}
+
+// clientCertificate reads sslcert and sslkey, which pgx keeps for its own
+// connections. It has checked the files, so only a passphrase leaves none.
+func clientCertificate(database string) []tls.Certificate {
+	pair, err := tls.LoadX509KeyPair(
+		cmp.Or(dsn.Value(database, "sslcert"), os.Getenv("PGSSLCERT")), cmp.Or(dsn.Value(database, "sslkey"), os.Getenv("PGSSLKEY")))
+	if err != nil {
+		return nil
+	}
+	return []tls.Certificate{pair}
+}
+
+// accountOf returns nil unless the tap has a password for role that may be right.
+func (u *Upstream) accountOf(role string) *account {
+	if u.account == nil || u.account.role != role || u.account.refused.Load() {
+		return nil
+	}
+	return u.account
 }
 
 // String returns the first host's address.
@@ -94,7 +122,7 @@ func (u *Upstream) start(ctx context.Context, packet []byte) (server net.Conn, g
 			continue
 		}
 		// pg_hba.conf may admit only connections with TLS, or only those without.
-		if last[0] != wire.ErrorResponse || wire.SQLState(last[wire.HeaderLength:]) != "28000" || !u.hasAlternative(i) {
+		if last[0] != wire.ErrorResponse || wire.SQLState(last[wire.HeaderLength:]) != notAuthorized || !u.hasAlternative(i) {
 			return server, greeting, nil
 		}
 		if _, secure := server.(*tls.Conn); !secure && u.routes[i].tls != nil {
@@ -119,7 +147,7 @@ func readGreeting(server net.Conn) (greeting, last []byte, err error) {
 		if last, err = readSized(server, 1, 4); err != nil {
 			return nil, nil, fmt.Errorf("reading the answer of %s: %w", server.RemoteAddr(), err)
 		}
-		if greeting = append(greeting, withoutChannelBinding(last)...); last[0] != wire.NegotiateVersion {
+		if greeting = append(greeting, last...); last[0] != wire.NegotiateVersion {
 			break
 		}
 	}
