@@ -21,6 +21,7 @@ var mayImport = map[string]string{
 	"record": "textfile",
 	"secret": "",
 	"scrape": "",
+	"waits":  "result",
 
 	// What is asked for.
 	"threshold": "result",
@@ -45,7 +46,7 @@ var mayImport = map[string]string{
 	"run":     "dsn gauge host load pgstat pooler proc record remotecpu result scenario service tap secret",
 
 	// Judging and printing, which never measure.
-	"diagnose": "record result sqltext stats threshold units",
+	"diagnose": "record result sqltext stats threshold units waits",
 	"compare":  "result stats units",
 	"report":   "record result units",
 
