@@ -250,4 +250,7 @@ type End struct {
 type Gauge struct {
 	Name  string  `json:"name"`
 	Value float64 `json:"value"`
+	// Live is set when the value was worked out for this reading, as SQL's is.
+	// Any other may be seconds old.
+	Live bool `json:"live,omitempty"`
 }

@@ -47,6 +47,7 @@ type reader interface {
 type gauge struct {
 	name   string
 	reader reader
+	live   bool
 	lost   bool
 }
 
@@ -64,7 +65,7 @@ func Open(ctx context.Context, sources []Source, database string) (*Poller, erro
 	for _, source := range sources {
 		r, err := p.newReader(source, database)
 		if err == nil {
-			p.gauges = append(p.gauges, &gauge{name: source.Name, reader: r})
+			p.gauges = append(p.gauges, &gauge{name: source.Name, reader: r, live: source.SQL != ""})
 			_, err = readOnce(ctx, r)
 		}
 		if err != nil {
@@ -124,7 +125,7 @@ func (g *gauge) poll(ctx context.Context, sink record.Sink) {
 		notify(record.NoticeBack, fmt.Sprintf("The gauge %q can be read again.", g.name))
 	}
 	if g.lost = err != nil; !g.lost {
-		sink(record.Record{Gauge: &record.Gauge{Name: g.name, Value: value}})
+		sink(record.Record{Gauge: &record.Gauge{Name: g.name, Value: value, Live: g.live}})
 	}
 }
 

@@ -18,7 +18,7 @@ import (
 
 // ruledOut lists the suspects that were measured and found idle, each with its
 // figure. One that was not measured, or that the books' remainder could hide, is never here.
-func (c Case) ruledOut(gauges []result.Gauge) []string {
+func (c Case) ruledOut() []string {
 	out := []string{}
 	if c.Damage() != study.Intact {
 		return out
@@ -55,10 +55,7 @@ func (c Case) ruledOut(gauges []result.Gauge) []string {
 	if text, matters := c.hotUpdates(); text != "" && !matters {
 		out = append(out, text)
 	}
-	for i, g := range gauges {
-		add(!g.Backlog && study.Drained(c.Run.Gauges[i]), "", "a backlog in %s (it peaked at %s, and drained)", g.Name, units.Number(g.Peak))
-	}
-	return out
+	return append(out, c.noBacklogs()...)
 }
 
 func (c Case) ruleOutInServer(add func(innocent bool, limit result.Limit, format string, args ...any)) {
@@ -133,6 +130,7 @@ func (c Case) notChecked() []string {
 		}
 	}
 	out = append(out, c.notices(record.NoticeUnavailable)...)
+	out = append(out, c.staleGauges()...)
 	if c.Top == nil || c.Run.Server == nil {
 		return out
 	}

@@ -36,7 +36,7 @@ func (c Case) Write(r *result.Result) {
 	plan := c.plan()
 	r.Verdict, r.Ceilings, r.Fixes = c.verdict(plan), c.ceilings(), c.fixes(plan)
 	r.WouldNot, r.Findings = c.wouldNotHelp(), c.findings(r.Gauges)
-	r.RuledOut, r.NotChecked, r.Warnings = c.ruledOut(r.Gauges), c.notChecked(), c.warnings(r.Verdict.Limit)
+	r.RuledOut, r.NotChecked, r.Warnings = c.ruledOut(), c.notChecked(), c.warnings(r.Verdict.Limit)
 	r.Blocking, r.Proof = c.blocking(), c.proof(r.Verdict)
 	r.Run.Unit, r.Nodes = c.unit(), c.nodes()
 	if server := c.System[0].Run.Server; server != nil {

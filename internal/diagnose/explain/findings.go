@@ -213,18 +213,3 @@ func (c Case) tempSpill() []result.Finding {
 	return finding(result.TempSpill, "", sentence(c.workMemAdvice()),
 		fmt.Sprintf("Sorts or hashes spill to disk: about %s of temporary files for each %s.", units.Bytes(facts.Ratio(float64(counters.TempBytes), c.RequestsEver())), c.noun()))
 }
-
-func (c Case) backlogs(gauges []result.Gauge) (findings []result.Finding) {
-	for i, g := range gauges {
-		if !g.Backlog {
-			continue
-		}
-		after := fmt.Sprintf("It stood at %s when the run ended.", units.Number(g.Last))
-		if study.Drained(c.Run.Gauges[i]) {
-			after = "It drained once the load stopped."
-		}
-		findings = append(findings, finding(result.Backlog, g.Name, "Its consumers are slower than the service, so this throughput cannot last. Add consumers, or speed them up.",
-			fmt.Sprintf("%s grew by %s a second at %s, to %s.", g.Name, units.Number(g.GrowthPerSecond), load(c.Top), units.Number(g.Peak)), after)...)
-	}
-	return findings
-}
