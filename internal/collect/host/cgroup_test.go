@@ -4,6 +4,8 @@ import (
 	"testing"
 	"testing/fstest"
 	"time"
+
+	"github.com/chokepoint/chokepoint/internal/record"
 )
 
 func TestQuotas(t *testing.T) {
@@ -64,5 +66,25 @@ func TestATreesTimeNeverFallsOrCountsTwice(t *testing.T) {
 		if tr.advance(c.sum); tr.used != c.used {
 			t.Fatalf("reading %d: used = %d, want %d", i, tr.used, c.used)
 		}
+	}
+}
+
+func TestAQuotasThrottlingIsReadFromEitherVersionAndOutlastsItsGroup(t *testing.T) {
+	root := fstest.MapFS{
+		"v1/cpu.stat": {Data: []byte("nr_periods 10\nnr_throttled 4\nthrottled_time 3000000\n")},
+		"v2/cpu.stat": {Data: []byte("usage_usec 9\nnr_periods 20\nnr_throttled 1\nthrottled_usec 2000\n")},
+	}
+	limited := func(folder string) allowance {
+		return newAllowance(firstCPUs(4), &quota{cores: 1, folder: folder, root: root})
+	}
+	allowances := []allowance{limited("v1"), limited("v2"), limited("v2")}
+	for range 2 {
+		if got := jointQuota(allowances); *got != (record.Quota{Periods: 30, ThrottledPeriods: 5, Throttled: 5 * time.Millisecond}) {
+			t.Errorf("the account is %+v", got)
+		}
+		clear(root)
+	}
+	if got := jointQuota(append(allowances, newAllowance(firstCPUs(4), nil))); got != nil {
+		t.Errorf("a process without a quota has the account %+v", got)
 	}
 }
