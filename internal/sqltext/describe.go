@@ -20,6 +20,10 @@ type Shape struct {
 	// Label is a short name, such as "INSERT INTO stops" or "SELECT FROM jobs FOR UPDATE".
 	Label string
 
+	// Cut is set when only the start of the text is known. A flag that is set then
+	// holds, but one that is not may hold too, and Tables may lack some or all.
+	Cut bool
+
 	Writes     bool // INSERT, UPDATE, DELETE, MERGE, TRUNCATE or COPY FROM
 	LocksRows  bool // takes row locks that exclude one another
 	ForUpdate  bool // FOR UPDATE or FOR NO KEY UPDATE
@@ -43,8 +47,12 @@ type Shape struct {
 // Describe reads the result of Normalize.
 func Describe(normalized string) Shape {
 	var p Parser
-	p.tokenize(normalized)
+	start, cut := strings.CutSuffix(normalized, cutMark)
+	p.tokenize(start)
 	shape, _ := p.Describe()
+	if shape.Cut = cut; cut && shape.Table == "" {
+		shape.Label += cutMark
+	}
 	return shape
 }
 

@@ -59,6 +59,8 @@ func Bound(text string) string {
 type Parser struct {
 	tokens []token
 	text   []byte
+	// lead and trail are the space and comments around the tokens.
+	lead, trail string
 }
 
 // Parse returns sql normalized, at its full length. The result is valid until
@@ -83,6 +85,8 @@ func (p *Parser) tokenize(sql string) {
 	p.tokens = p.tokens[:0]
 	s := scanner{sql: sql}
 	var last token
+	s.skipSpace()
+	p.lead, p.trail = sql[:min(s.at, len(sql))], ""
 	for t := s.next(); t.kind != kindEnd; t = s.next() {
 		switch {
 		case t.isMark(';') && (last.kind == kindEnd || last.isMark(';')):
@@ -96,12 +100,14 @@ func (p *Parser) tokenize(sql string) {
 			t.kind, t.text = kindLiteral, sql[t.offset:s.at]
 		case t.isMark('(') && last.is("in", "values"), t.isMark('[') && last.is("array"):
 			if p.fold(&s, t, last.is("values")) {
-				last = p.tokens[len(p.tokens)-1]
+				last, p.trail = p.tokens[len(p.tokens)-1], sql[min(s.at, len(sql)):]
 				continue
 			}
 		}
 		p.tokens = append(p.tokens, t)
-		last = t
+		if last = t; !t.isMark(';') {
+			p.trail = sql[min(s.at, len(sql)):]
+		}
 	}
 	if last.isMark(';') {
 		p.tokens = p.tokens[:len(p.tokens)-1]

@@ -14,7 +14,7 @@ import (
 // The view's joins cost more than its function, so names come from a cache.
 // Server processes that wait for work are left out.
 const activitySQL = `SELECT pid, datid, usesysid, application_name, host(client_addr), backend_type,
-	state, wait_event_type, wait_event, query, xact_start, query_start, state_change,
+	state, wait_event_type, wait_event, query, query_id, xact_start, query_start, state_change,
 	backend_xid IS NOT NULL, clock_timestamp()
 	FROM pg_stat_get_activity(NULL)
 	WHERE pid <> pg_backend_pid() AND wait_event_type IS DISTINCT FROM 'Activity'`
@@ -35,6 +35,7 @@ type activityRow struct {
 	database, role                      pgtype.Uint32
 	application, address, kind          pgtype.Text
 	state, waitType, wait, query        pgtype.Text
+	queryID                             pgtype.Int8
 	transactionAt, statementAt, stateAt pgtype.Timestamptz
 	wrote                               bool
 	now                                 time.Time
@@ -45,7 +46,7 @@ func activityQuery(rows *[]activityRow) query {
 	return query{
 		sql: activitySQL,
 		into: []any{&r.pid, &r.database, &r.role, &r.application, &r.address, &r.kind, &r.state, &r.waitType,
-			&r.wait, &r.query, &r.transactionAt, &r.statementAt, &r.stateAt, &r.wrote, &r.now},
+			&r.wait, &r.query, &r.queryID, &r.transactionAt, &r.statementAt, &r.stateAt, &r.wrote, &r.now},
 		each: func() { *rows = append(*rows, r) },
 	}
 }
@@ -90,6 +91,9 @@ func (s *Sampler) sample(ctx context.Context, holds bool) error {
 		}
 	}
 	s.sink(record.Record{Activity: activity})
+	if time.Now().After(s.texts.originsDue) {
+		s.emitOrigins()
+	}
 	return nil
 }
 
@@ -119,7 +123,7 @@ func (s *Sampler) backendOf(r activityRow) record.Backend {
 	switch {
 	case known:
 		b.State = state
-		b.Statement = s.statementID(r.query.String)
+		b.Statement = s.statementOf(r, state)
 	case r.kind.Valid && r.kind.String != clientBackend:
 		b.State = record.StateActive
 	default:

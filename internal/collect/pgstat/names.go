@@ -4,29 +4,21 @@ import (
 	"context"
 
 	"github.com/chokepoint/chokepoint/internal/record"
-	"github.com/chokepoint/chokepoint/internal/sqltext"
 )
 
-// These bound memory when every connection has its own name, or every
-// statement its own literals.
-const (
-	maxClients    = 2000
-	maxStatements = 4096
-)
+// maxClients bounds memory when every connection has its own name.
+const maxClients = 2000
 
 // names remembers what has been looked up or announced.
 type names struct {
 	databases, roles map[uint32]string
 	clients          map[record.Client]int // keyed without the ID
-	byText           map[string]record.StatementID
-	announced        map[record.StatementID]bool
 }
 
 func newNames() names {
 	return names{
 		databases: map[uint32]string{0: ""}, roles: map[uint32]string{0: ""},
 		clients: map[record.Client]int{},
-		byText:  map[string]record.StatementID{}, announced: map[record.StatementID]bool{},
 	}
 }
 
@@ -82,29 +74,5 @@ func (s *Sampler) clientID(r activityRow) int {
 	announced := client
 	announced.ID = id
 	s.sink(record.Record{Client: &announced})
-	return id
-}
-
-// statementID returns the ID of a statement as the server shows it, literals
-// and all, announcing its text without them.
-func (s *Sampler) statementID(sql string) record.StatementID {
-	if id, ok := s.names.byText[sql]; ok {
-		return id
-	}
-	if len(s.names.byText) >= maxStatements {
-		clear(s.names.byText)
-	}
-	if len(s.names.announced) >= maxStatements {
-		clear(s.names.announced)
-	}
-	var id record.StatementID
-	if text := sqltext.Normalize(sql); text != "" {
-		id = record.StatementID(sqltext.ID(text))
-		if !s.names.announced[id] {
-			s.names.announced[id] = true
-			s.sink(record.Record{Statement: &record.Statement{ID: id, Text: text}})
-		}
-	}
-	s.names.byText[sql] = id
 	return id
 }

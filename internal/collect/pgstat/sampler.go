@@ -67,6 +67,7 @@ type Sampler struct {
 	ledger    ledger
 	pace      pace
 	names     names
+	texts     texts
 	relations relations
 	rows      rowIdentities
 	usage     usageTotals
@@ -83,7 +84,7 @@ func Open(ctx context.Context, config Config) (*Sampler, error) {
 	}
 	s := &Sampler{
 		config: config, connect: connect, turn: make(chan struct{}, 1),
-		names: newNames(), relations: relations{}, warned: map[string]bool{},
+		names: newNames(), texts: newTexts(), relations: relations{}, warned: map[string]bool{},
 	}
 	dialing, cancel := context.WithTimeout(ctx, openTimeout)
 	defer cancel()

@@ -91,7 +91,7 @@ func (s *Sampler) learnStatements(ctx context.Context, queryIDs []int64) error {
 		each: func() {
 			s.usage.statementIDs[queryID] = 0
 			if !strings.Contains(text, marker) {
-				s.usage.statementIDs[queryID] = s.statementID(text)
+				s.usage.statementIDs[queryID] = s.countedStatement(queryID, text)
 			}
 		},
 	})

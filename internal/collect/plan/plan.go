@@ -40,11 +40,9 @@ type Statement struct {
 type Config struct {
 	// DSNs reach one server: the watching role's first, then any of the service's.
 	DSNs []string
-	// Holders and DeadRows, by table, are as the load saw them. Without DeadRows,
-	// both are read now.
-	Holders  []record.SnapshotHolder
-	DeadRows map[string]int64
-	Sink     record.Sink
+	// Vacuum is as the load saw it. If it had no Look, it is read now.
+	Vacuum Vacuum
+	Sink   record.Sink
 }
 
 // Read emits a Plan for each statement, a Table for each table involved, and a

@@ -112,7 +112,7 @@ func (r *reader) describeTable(ctx context.Context, sessions []*session, name, r
 	table := &described.Table
 	table.PartitionKey = sqltext.Normalize(table.PartitionKey)
 	table.ReferencedBy = table.ReferencedBy[:min(len(table.ReferencedBy), maxReferences)]
-	table.DeadRows = max(table.DeadRows, r.DeadRows[name])
+	table.DeadRows = max(table.DeadRows, r.Vacuum.deadRows[name])
 	for i := range table.Indexes {
 		index := &table.Indexes[i]
 		index.Predicate = sqltext.Normalize(index.Predicate)

@@ -9,6 +9,7 @@ import (
 	"github.com/chokepoint/chokepoint/internal/collect/tap/anatomy"
 	"github.com/chokepoint/chokepoint/internal/collect/tap/rehearsal"
 	"github.com/chokepoint/chokepoint/internal/record"
+	"github.com/chokepoint/chokepoint/internal/sqltext"
 )
 
 const (
@@ -25,6 +26,7 @@ type source interface {
 	inject(Injection) error
 	rehearse([]rehearsal.Rehearsal) error
 	rehearsed() ([]rehearsal.Account, error)
+	example(record.StatementID) sqltext.Example
 	close() error
 }
 
@@ -38,6 +40,7 @@ type collector struct {
 	source    source     // nil once closed
 	sink      record.Sink
 	announced map[record.StatementID]bool
+	origins   record.Origins
 	next      *time.Timer
 }
 
@@ -75,7 +78,22 @@ func (c *collector) Flush() {
 			c.sink(record.Record{Statement: &statement})
 		}
 	}
+	for _, origin := range batch.Origins {
+		c.origins.Add(origin)
+	}
+	for _, origin := range c.origins.Take() {
+		c.sink(record.Record{Origin: &origin})
+	}
 	c.sink(record.Record{Tap: &batch.Tap})
+}
+
+func (c *collector) Example(id record.StatementID) sqltext.Example {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.source == nil {
+		return sqltext.Example{}
+	}
+	return c.source.example(id)
 }
 
 // take ends the interval and schedules the end of the next.

@@ -13,6 +13,8 @@ import (
 
 	"github.com/chokepoint/chokepoint/internal/collect/tap/anatomy"
 	"github.com/chokepoint/chokepoint/internal/collect/tap/rehearsal"
+	"github.com/chokepoint/chokepoint/internal/record"
+	"github.com/chokepoint/chokepoint/internal/sqltext"
 )
 
 // A run talks to a standing tap in JSON over a Unix socket, one answer to each
@@ -27,29 +29,32 @@ const controlTimeout = 5 * time.Second
 type operation string
 
 const (
-	opAttach operation = "attach"
-	opTake   operation = "take"
-	opInject operation = "inject"
-	opDetach operation = "detach"
+	opAttach  operation = "attach"
+	opTake    operation = "take"
+	opInject  operation = "inject"
+	opExample operation = "example"
+	opDetach  operation = "detach"
 
 	opRehearse  operation = "rehearse"
 	opRehearsed operation = "rehearsed"
 )
 
 type command struct {
-	Version   int           `json:"version"`
-	Op        operation     `json:"op"`
-	Delay     time.Duration `json:"delay_ns,omitempty"`
-	Injection Injection     `json:"injection,omitzero"`
+	Version   int                `json:"version"`
+	Op        operation          `json:"op"`
+	Delay     time.Duration      `json:"delay_ns,omitempty"`
+	Injection Injection          `json:"injection,omitzero"`
+	Statement record.StatementID `json:"statement,omitempty"`
 
 	Rehearsals []rehearsal.Rehearsal `json:"rehearsals,omitempty"`
 }
 
 type answer struct {
-	Error string        `json:"error,omitempty"`
-	Addr  string        `json:"addr,omitempty"`
-	Delay time.Duration `json:"delay_ns,omitempty"`
-	Batch anatomy.Batch `json:"batch,omitzero"`
+	Error   string          `json:"error,omitempty"`
+	Addr    string          `json:"addr,omitempty"`
+	Delay   time.Duration   `json:"delay_ns,omitempty"`
+	Batch   anatomy.Batch   `json:"batch,omitzero"`
+	Example sqltext.Example `json:"example,omitzero"`
 
 	Accounts []rehearsal.Account `json:"accounts,omitempty"`
 }
@@ -146,6 +151,11 @@ func (r *remote) rehearse(list []rehearsal.Rehearsal) error {
 func (r *remote) rehearsed() ([]rehearsal.Account, error) {
 	a, err := r.call(command{Op: opRehearsed})
 	return a.Accounts, err
+}
+
+func (r *remote) example(id record.StatementID) sqltext.Example {
+	a, _ := r.call(command{Op: opExample, Statement: id}) // the tap of an older release has none
+	return a.Example
 }
 
 func (r *remote) close() error {

@@ -10,6 +10,8 @@ import (
 	"github.com/chokepoint/chokepoint/internal/collect/tap/anatomy"
 	"github.com/chokepoint/chokepoint/internal/collect/tap/rehearsal"
 	"github.com/chokepoint/chokepoint/internal/collect/tap/relay"
+	"github.com/chokepoint/chokepoint/internal/record"
+	"github.com/chokepoint/chokepoint/internal/sqltext"
 )
 
 var loopback = netip.AddrFrom4([4]byte{127, 0, 0, 1})
@@ -89,6 +91,8 @@ func (p *proxy) addr() string {
 }
 
 func (p *proxy) take() (anatomy.Batch, error) { return p.analysis.Take(), nil }
+
+func (p *proxy) example(id record.StatementID) sqltext.Example { return p.analysis.Example(id) }
 
 func (p *proxy) inject(injection Injection) error {
 	p.analysis.Inject(injection)

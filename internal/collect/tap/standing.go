@@ -125,6 +125,7 @@ func (a *attachment) obey(c command) (answer, error) {
 		if c.Delay > 0 {
 			analysis.SetDelay(c.Delay)
 		}
+		analysis.KeepExamples(true)
 		return answer{Addr: a.proxy.addr(), Delay: analysis.Delay()}, nil
 	case c.Op == opTake && a.attached:
 		return answer{Batch: analysis.Take()}, nil
@@ -134,6 +135,8 @@ func (a *attachment) obey(c command) (answer, error) {
 		a.proxy.acted.Set(c.Rehearsals)
 	case c.Op == opRehearsed && a.attached:
 		return answer{Accounts: a.proxy.acted.Accounts()}, nil
+	case c.Op == opExample && a.attached:
+		return answer{Example: analysis.Example(c.Statement)}, nil
 	case c.Op == opDetach:
 		a.detach()
 	default:
@@ -147,6 +150,7 @@ func (a *attachment) detach() {
 		a.proxy.analysis.SetDelay(a.delay)
 		a.proxy.analysis.Inject(Injection{})
 		a.proxy.acted.Set(nil)
+		a.proxy.analysis.KeepExamples(false)
 		a.attached = false
 		<-a.lease
 	}

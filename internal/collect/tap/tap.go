@@ -1,7 +1,7 @@
 // Package tap owns the pass-through proxy on PostgreSQL's wire protocol, as a
 // run sees it: a tap of the run's own, or a standing one in another process.
 // It reports what passed and adds the delays that it is asked for. It judges
-// nothing, and keeps no literal, bind value or authentication message.
+// nothing, and records no literal, bind value or authentication message.
 package tap
 
 import (
@@ -12,6 +12,7 @@ import (
 
 	"github.com/chokepoint/chokepoint/internal/collect/tap/anatomy"
 	"github.com/chokepoint/chokepoint/internal/record"
+	"github.com/chokepoint/chokepoint/internal/sqltext"
 )
 
 // DefaultListen is where a standing tap listens unless it is told otherwise.
@@ -63,6 +64,9 @@ type Handle interface {
 	Collect(sink record.Sink)
 	// Flush emits everything up to now before it returns.
 	Flush()
+	// Example returns one run of a statement, with its values, if the tap saw its
+	// text since Open. A standing tap forgets them all at Close.
+	Example(record.StatementID) sqltext.Example
 	// Inject replaces the injection.
 	Inject(Injection) error
 	Rehearser
@@ -103,6 +107,7 @@ func Open(ctx context.Context, config Config) (Handle, error) {
 	if err != nil {
 		return nil, err
 	}
+	own.analysis.KeepExamples(true)
 	return newCollector(own, own.addr(), config.Delay, false), nil
 }
 

@@ -1,7 +1,8 @@
 // Package anatomy turns the bytes that pass through the tap into sums for each
 // kind of transaction, and says when each reply may be released. It does no
 // I/O and reads no clock: every time is given to it, as a duration since any
-// fixed instant. It keeps no literal, bind value or authentication message.
+// fixed instant. It keeps no authentication message, and no literal or bind
+// value but in the examples that a run asks for, which are never in a Batch.
 //
 // The analysis runs in line with the traffic, so it cannot fall behind. What
 // does not fit a bound, or is not understood, is counted as dropped.
@@ -40,6 +41,7 @@ type Injection struct {
 type Batch struct {
 	// Statements has the text of every statement in Tap.
 	Statements []record.Statement `json:"statements"`
+	Origins    []record.Origin    `json:"origins,omitempty"`
 	Tap        record.Tap         `json:"tap"`
 }
 
@@ -47,6 +49,8 @@ type Batch struct {
 type Analysis struct {
 	salt       maphash.Seed
 	statements catalog
+	codes      codes
+	examples   examples
 
 	delay     atomic.Int64 // a time.Duration
 	injection atomic.Pointer[Injection]

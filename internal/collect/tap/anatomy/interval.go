@@ -16,9 +16,10 @@ const (
 
 // interval holds the sums since the last Take.
 type interval struct {
-	totals record.Tap
-	kinds  map[uint32]*kind
-	steps  int
+	totals  record.Tap
+	kinds   map[uint32]*kind
+	steps   int
+	origins record.Origins
 }
 
 type kind struct {
@@ -45,6 +46,9 @@ func (in *interval) addTransaction(tx *transaction) {
 		in.totals.Dropped++
 		return
 	}
+	for _, s := range tx.sightings {
+		in.origins.Add(record.Origin{Statement: s.statement, Code: *s.code, Count: s.calls})
+	}
 	k.Count++
 	if tx.failed {
 		k.Failed++
@@ -60,6 +64,8 @@ func (in *interval) addTransaction(tx *transaction) {
 		to.Gap += from.gap
 		to.Server += from.server
 		to.Delay += from.delay
+		to.Rows += from.rows
+		to.Bytes += from.bytes
 		if len(from.keys) > 0 {
 			to.Keyed++
 		}
@@ -97,7 +103,7 @@ func (in *interval) kindOf(tx *transaction) *kind {
 }
 
 func (in *interval) batch() Batch {
-	batch := Batch{Tap: in.totals}
+	batch := Batch{Tap: in.totals, Origins: in.origins.Take()}
 	listed := map[record.StatementID]bool{}
 	for _, k := range in.kinds {
 		for i, s := range k.statements {

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/chokepoint/chokepoint/internal/collect/tap/wire"
+	"github.com/chokepoint/chokepoint/internal/record"
 )
 
 // maxPending bounds the unanswered messages of one connection.
@@ -11,7 +12,8 @@ const maxPending = 1 << 15
 
 // request is a client's message that the server has yet to answer.
 type request struct {
-	statement *statement // nil if it concerns none, or an unknown one
+	statement *statement   // nil if it concerns none, or an unknown one
+	code      *record.Code // nil without tags
 	sent      time.Duration
 	key       key
 	kind      byte

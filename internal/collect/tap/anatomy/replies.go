@@ -29,13 +29,18 @@ type replies struct {
 
 // outcome is what the server said about one call.
 type outcome struct {
-	statements int // a simple query may hold several
-	failed     bool
-	noRows     bool
-	refused    bool // pg_try_advisory_lock returned false
+	statements  int   // a simple query may hold several
+	rows, bytes int64 // of data
+	failed      bool
+	noRows      bool
+	refused     bool // pg_try_advisory_lock returned false
 }
 
 func (r *replies) Keep(kind byte) int {
+	if kind == wire.DataRow || kind == wire.CopyData {
+		r.outcome.rows++
+		r.outcome.bytes += int64(wire.HeaderLength + r.framer.Length())
+	}
 	switch kind {
 	case wire.DataRow:
 		if head := r.pending.head(); head != nil && head.statement != nil && head.statement.shape.AdvisoryTry {

@@ -26,6 +26,7 @@ type requests struct {
 	prepared map[uint64]*prepared
 	portals  map[uint64]request
 	simple   prepared
+	unbound  unbound
 }
 
 func (r *requests) Keep(kind byte) int {
@@ -48,7 +49,8 @@ func (r *requests) Message(kind byte, body []byte, cut bool) {
 	case wire.Query:
 		sql, _ := wire.String(body)
 		r.analysis.prepare(&r.simple, sql, cut)
-		next.statement, next.key = r.simple.statement, r.analysis.keyOf(&r.simple, nil)
+		r.exampleOfQuery(sql)
+		next.statement, next.code, next.key = r.simple.statement, r.simple.code, r.analysis.keyOf(&r.simple, nil)
 	case wire.Parse:
 		next.statement = r.parse(body, cut)
 	case wire.Bind:
@@ -56,7 +58,7 @@ func (r *requests) Message(kind byte, body []byte, cut bool) {
 	case wire.Execute:
 		name, _ := r.name(body)
 		if portal, ok := r.portals[name]; ok {
-			next.statement, next.key, next.resumed = portal.statement, portal.key, portal.resumed
+			next.statement, next.code, next.key, next.resumed = portal.statement, portal.code, portal.key, portal.resumed
 			portal.resumed = true
 			r.portals[name] = portal
 		}
@@ -96,9 +98,10 @@ func (r *requests) parse(body []byte, cut bool) *statement {
 		p = new(prepared)
 		r.prepared = put(r.prepared, name, p, maxPrepared)
 	}
-	sql, _ := wire.String(rest)
+	sql, rest := wire.String(rest)
 	before := p.statement
 	r.analysis.prepare(p, sql, cut)
+	r.exampleOfParse(p, sql, rest)
 	p.doubtful = p.doubtful || cut || before != nil && before.id != p.statement.id
 	return p.statement
 }
@@ -108,7 +111,8 @@ func (r *requests) bind(body []byte) *statement {
 	name, rest := r.name(rest)
 	var portal request
 	if p := r.prepared[name]; p != nil {
-		portal.statement, portal.key = p.statement, r.analysis.keyOf(p, rest)
+		portal.statement, portal.code, portal.key = p.statement, p.code, r.analysis.keyOf(p, rest)
+		r.exampleOfBind(p, rest)
 	}
 	r.portals = put(r.portals, portalName, portal, maxPortals)
 	return portal.statement

@@ -3,6 +3,7 @@ package anatomy
 import (
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/chokepoint/chokepoint/internal/record"
 	"github.com/chokepoint/chokepoint/internal/sqltext"
@@ -15,12 +16,14 @@ const (
 	statementBytes  = 256 // what an entry takes beside its text
 )
 
-// statement is what is known from a normalized text. It never changes.
+// statement is what is known from a normalized text. Only exampleEra changes.
 type statement struct {
 	id    record.StatementID
 	text  string
 	shape sqltext.Shape
 	plan  sqltext.KeyPlan
+
+	exampleEra atomic.Int64
 }
 
 // functionCall stands for the protocol's fast path, which carries no SQL.
@@ -65,6 +68,7 @@ func (c *catalog) find(parser *sqltext.Parser, text []byte) *statement {
 // prepared is a statement as one client sent it.
 type prepared struct {
 	statement *statement
+	code      *record.Code
 	doubtful  bool // its name was given to another text, or it was cut
 	keyed     bool
 	parts     []keyPart
@@ -82,6 +86,7 @@ func (a *Analysis) prepare(p *prepared, sql []byte, cut bool) {
 	w := workspaces.Get().(*workspace)
 	defer workspaces.Put(w)
 	p.statement = a.statements.find(&w.parser, w.parser.Parse(string(sql)))
+	p.code = a.codeOf(w.parser.Tags())
 	w.operands = w.parser.Key(p.statement.plan, w.operands[:0])
 	p.keyed = p.statement.plan.Keyed && !cut && len(w.operands) <= maxKeyParts
 	if p.keyed {

@@ -84,6 +84,8 @@ func (t *timeline) call(r *request, result outcome) {
 	if !r.resumed || st.calls == 0 {
 		st.calls++
 	}
+	st.rows, st.bytes = st.rows+result.rows, st.bytes+result.bytes
+	t.tx.addSighting(r)
 	if result.failed || result.refused {
 		return
 	}
@@ -203,7 +205,7 @@ func (t *timeline) finish() {
 	if len(t.tx.steps) > 0 || t.tx.incomplete {
 		t.analysis.update(func(in *interval) { in.addTransaction(&t.tx) })
 	}
-	t.tx = transaction{steps: t.tx.steps[:0]}
+	t.tx = transaction{steps: t.tx.steps[:0], sightings: t.tx.sightings[:0]}
 	t.unsettled, t.carried = t.unsettled[:0], cost{}
 	t.closed, t.lastTrip, t.calledNow = false, false, false
 }

@@ -16,15 +16,17 @@ type cost struct {
 
 type step struct {
 	cost
-	statement *statement
-	calls     int64
-	started   bool
-	start     time.Duration
-	keys      []key // distinct
+	statement   *statement
+	calls       int64
+	rows, bytes int64
+	started     bool
+	start       time.Duration
+	keys        []key // distinct
 }
 
 type transaction struct {
 	steps      []step
+	sightings  []sighting
 	total      time.Duration
 	idleBefore time.Duration
 	open       bool

@@ -43,6 +43,9 @@ type Framer struct {
 // Partial returns the type of the message that the stream is in the middle of.
 func (f *Framer) Partial() (kind byte, ok bool) { return f.header[0], f.headerLen > 0 }
 
+// Length returns that of the body of the message that Keep is being asked about.
+func (f *Framer) Length() int { return f.remaining }
+
 // Feed takes the next chunk. After an error the Framer is of no further use.
 func (f *Framer) Feed(chunk []byte, h Handler) error {
 	for len(chunk) > 0 {

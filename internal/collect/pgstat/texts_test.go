@@ -1,0 +1,57 @@
+package pgstat
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/chokepoint/chokepoint/internal/record"
+	"github.com/chokepoint/chokepoint/internal/sqltext"
+	"github.com/chokepoint/chokepoint/internal/testkit/pgtest"
+)
+
+// wide is longer than the server keeps, and is cut inside a literal of wide characters.
+var wide = "SELECT id, '" + strings.Repeat("secreté€", 120) + "' FROM items WHERE "
+
+func idOf(sql string) record.StatementID {
+	return record.StatementID(sqltext.ID(sqltext.Normalize(sql)))
+}
+
+func (w *watcher) completions() map[record.StatementID]record.StatementID {
+	wholes := map[record.StatementID]record.StatementID{}
+	for _, r := range w.all() {
+		if r.Completion != nil {
+			wholes[r.Completion.Cut] = r.Completion.Whole
+		}
+	}
+	return wholes
+}
+
+func TestACutTextIsCompletedByATapOnlyWhenOneFits(t *testing.T) {
+	dsn := pgtest.Database(t)
+	c := connect(t, dsn, "SET compute_query_id = off", "CREATE TABLE items (id int)", "BEGIN", wide+"id = 1")
+	w := watch(t, Config{DSN: dsn})
+	cut := w.awaitBackend(c, record.StateIdleTx).Statement
+	if got := asJSON(w.all()); !strings.Contains(got, `"text":"SELECT id, ? …","cut":true`) || strings.Contains(got, "secret") || w.Example(t.Context(), cut) != "" {
+		t.Fatalf("got %s", got)
+	}
+	tapped := map[record.StatementID]string{1: sqltext.Normalize(wide + "id = 1"), 2: sqltext.Normalize(wide + "id > 1"), 3: "BEGIN"}
+	if w.Complete(t.Context(), tapped); w.completions()[cut] != 0 {
+		t.Error("it chose between two")
+	}
+	delete(tapped, 2)
+	if w.Complete(t.Context(), tapped); w.completions()[cut] != 1 {
+		t.Errorf("got %v", w.completions())
+	}
+}
+
+func TestTagsAndAWholeTextComeFromASample(t *testing.T) {
+	dsn := pgtest.Database(t)
+	sql := "SELECT 'secret' /*controller='carts',file='cart.py:4',tracestate='" + strings.Repeat("x", 1100) + "'*/"
+	c := connect(t, dsn, "BEGIN", sql)
+	w := watch(t, Config{DSN: dsn})
+	id := w.awaitBackend(c, record.StateIdleTx).Statement
+	origin := w.await("an origin", func(r record.Record) bool { return r.Origin != nil && r.Origin.Statement == id }).Origin
+	if id != idOf(sql) || origin.Code != (record.Code{Controller: "carts", File: "cart.py", Line: 4}) || !strings.HasPrefix(w.Example(t.Context(), id), "SELECT 'secret'") {
+		t.Errorf("got %s", asJSON(w.all()))
+	}
+}
