@@ -43,7 +43,7 @@ var mayImport = map[string]string{
 	// Measuring, which never judges.
 	"service": "dsn proc scenario secret",
 	"pglocal": "proc",
-	"run":     "dsn gauge host load pgstat pooler proc record remotecpu result scenario service tap secret",
+	"run":     "dsn gauge host load pgstat plan pooler proc record remotecpu result scenario service tap secret sqltext",
 
 	// Judging and printing, which never measure.
 	"diagnose": "record result sqltext stats threshold units waits",

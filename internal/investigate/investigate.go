@@ -49,6 +49,7 @@ type Options struct {
 type investigation struct {
 	Options
 	session *run.Session
+	planned bool // the plans have been read
 
 	mu        sync.Mutex // guards diagnosis, which the collectors feed
 	diagnosis *diagnose.Diagnosis
@@ -87,7 +88,9 @@ func conduct(ctx context.Context, options Options, steps func(*investigation) er
 	if options.Prove {
 		v.session.Notice(record.SourceProof, record.NoticeRequested, "--prove")
 	}
-	err = v.session.Close(ctx, steps(v))
+	err = steps(v)
+	v.readPlans(ctx)
+	err = v.session.Close(ctx, err)
 	return consult(v, (*diagnose.Diagnosis).Result), err
 }
 
@@ -118,6 +121,7 @@ func (v *investigation) settle(ctx context.Context) error {
 	if v.Scenario.Database == "" && len(v.Scenario.Gauges) == 0 {
 		return nil
 	}
+	v.session.CompleteTexts(ctx) // the probes and the proof go by whole statements
 	return v.session.Idle(ctx, record.PurposeSettle, settleTime, maxSettleTime, func() bool {
 		return consult(v, (*diagnose.Diagnosis).Draining)
 	})

@@ -8,6 +8,7 @@ import (
 
 	"github.com/chokepoint/chokepoint/internal/collect/host"
 	"github.com/chokepoint/chokepoint/internal/collect/pgstat"
+	"github.com/chokepoint/chokepoint/internal/collect/plan"
 	"github.com/chokepoint/chokepoint/internal/record"
 	"github.com/chokepoint/chokepoint/internal/scenario"
 )
@@ -20,6 +21,9 @@ type server struct {
 	addresses []string
 	// sink takes all the records that are of this server.
 	sink record.Sink
+	// What its plans need from the time of the load.
+	tapped tappedTexts
+	vacuum plan.Vacuum
 }
 
 // sinkOf returns the sink for a node's records.

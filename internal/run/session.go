@@ -129,7 +129,7 @@ func (s *Session) collect() {
 	}
 	for _, t := range s.taps {
 		if t.node != "" {
-			t.Collect(s.sinkOf(t.node))
+			t.Collect(s.tapSink(t.node))
 		}
 	}
 	if s.gauges != nil {

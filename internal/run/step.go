@@ -33,6 +33,9 @@ func (s *Session) step(ctx context.Context, step record.Step, work func(context.
 		s.snapshot(context.WithoutCancel(ctx))
 	}
 	s.phase(record.PhaseDone)
+	if step.Purpose == record.PurposeLoad && ctx.Err() == nil {
+		s.lookAtVacuum(ctx)
+	}
 	if cause := context.Cause(s.failed); cause != nil && ctx.Err() == nil {
 		return cause
 	}
@@ -175,6 +178,7 @@ func (s *Session) Watch(ctx context.Context, command []string, duration time.Dur
 			select {
 			case <-snapshots.C:
 				s.snapshot(ctx)
+				s.lookAtVacuum(ctx)
 			case <-ctx.Done():
 				return ctx.Err()
 			case <-timeUp:

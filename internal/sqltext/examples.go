@@ -12,6 +12,8 @@ const (
 // holds literals, so it belongs in memory alone, and in no record or message.
 type Example struct {
 	Text string
+	// Stripped is set when Text has lost its literals after all.
+	Stripped bool
 	// Types are the OIDs of a Parse message, and Values and Formats a Bind's.
 	Types   []uint32
 	Values  [][]byte

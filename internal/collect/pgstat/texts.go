@@ -123,7 +123,7 @@ func (s *Sampler) countedStatement(queryID int64, sql string) record.StatementID
 		t.counted[id] = text
 	}
 	if len(sql) > sqltext.MaxLength && t.examples.Get(uint32(id)).Text == "" { // the record's text lacks its middle
-		t.examples.Keep(uint32(id), sqltext.Example{Text: sql})
+		t.examples.Keep(uint32(id), sqltext.Example{Text: sql, Stripped: true})
 	}
 	return id
 }
@@ -199,13 +199,13 @@ func (s *Sampler) Complete(ctx context.Context, tapped map[record.StatementID]st
 	}
 }
 
-// Example returns a whole text of a statement, literals and all, or else "".
-func (s *Sampler) Example(ctx context.Context, id record.StatementID) string {
+// Example returns a whole text of a statement, literals and all, if one was seen.
+func (s *Sampler) Example(ctx context.Context, id record.StatementID) sqltext.Example {
 	if !s.awaitTurn(ctx) {
-		return ""
+		return sqltext.Example{}
 	}
 	defer s.release()
-	return s.texts.examples.Get(uint32(id)).Text
+	return s.texts.examples.Get(uint32(id))
 }
 
 // Read runs a SELECT of one value on the sampler's own connection, so that its

@@ -31,7 +31,7 @@ func TestACutTextIsCompletedByATapOnlyWhenOneFits(t *testing.T) {
 	c := connect(t, dsn, "SET compute_query_id = off", "CREATE TABLE items (id int)", "BEGIN", wide+"id = 1")
 	w := watch(t, Config{DSN: dsn})
 	cut := w.awaitBackend(c, record.StateIdleTx).Statement
-	if got := asJSON(w.all()); !strings.Contains(got, `"text":"SELECT id, ? …","cut":true`) || strings.Contains(got, "secret") || w.Example(t.Context(), cut) != "" {
+	if got := asJSON(w.all()); !strings.Contains(got, `"text":"SELECT id, ? …","cut":true`) || strings.Contains(got, "secret") || w.Example(t.Context(), cut).Text != "" {
 		t.Fatalf("got %s", got)
 	}
 	tapped := map[record.StatementID]string{1: sqltext.Normalize(wide + "id = 1"), 2: sqltext.Normalize(wide + "id > 1"), 3: "BEGIN"}
@@ -51,7 +51,7 @@ func TestTagsAndAWholeTextComeFromASample(t *testing.T) {
 	w := watch(t, Config{DSN: dsn})
 	id := w.awaitBackend(c, record.StateIdleTx).Statement
 	origin := w.await("an origin", func(r record.Record) bool { return r.Origin != nil && r.Origin.Statement == id }).Origin
-	if id != idOf(sql) || origin.Code != (record.Code{Controller: "carts", File: "cart.py", Line: 4}) || !strings.HasPrefix(w.Example(t.Context(), id), "SELECT 'secret'") {
+	if id != idOf(sql) || origin.Code != (record.Code{Controller: "carts", File: "cart.py", Line: 4}) || !strings.HasPrefix(w.Example(t.Context(), id).Text, "SELECT 'secret'") {
 		t.Errorf("got %s", asJSON(w.all()))
 	}
 }
