@@ -90,8 +90,9 @@ type Wanted struct {
 }
 
 // ReadPlans records the statements' plans, and their servers' catalogues. Call it
-// between steps, where its connections count for none.
+// between steps: the counters stand still until the next, so its work is nobody's.
 func (s *Session) ReadPlans(ctx context.Context, wanted []Wanted) {
+	s.countersAside = true
 	var reading sync.WaitGroup
 	for _, v := range s.servers {
 		var statements []plan.Statement
@@ -103,6 +104,7 @@ func (s *Session) ReadPlans(ctx context.Context, wanted []Wanted) {
 		if len(statements) == 0 {
 			continue
 		}
+		v.sampler.SetAside(ctx, true)
 		reading.Go(func() {
 			err := plan.Read(ctx, plan.Config{DSNs: s.loginsOn(v), Vacuum: v.vacuum, Sink: v.sink}, statements)
 			if err == nil || ctx.Err() != nil {
@@ -116,6 +118,17 @@ func (s *Session) ReadPlans(ctx context.Context, wanted []Wanted) {
 		})
 	}
 	reading.Wait()
+}
+
+// resumeCounters undoes what ReadPlans did to them, if it did.
+func (s *Session) resumeCounters(ctx context.Context) {
+	if !s.countersAside {
+		return
+	}
+	s.countersAside = false
+	for _, v := range s.servers {
+		v.sampler.SetAside(ctx, false)
+	}
 }
 
 // bestText prefers a sampled text with its literals, which is likely a slow run,

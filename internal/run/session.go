@@ -64,6 +64,8 @@ type Session struct {
 	taps            []*placedTap
 	// warnings wait here until the recording has begun.
 	warnings []record.Notice
+	// countersAside is set from the reading of plans to the next step.
+	countersAside bool
 
 	mu      sync.Mutex // guards the fields below, and orders the records
 	started time.Time

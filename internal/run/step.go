@@ -25,6 +25,7 @@ func (s *Session) step(ctx context.Context, step record.Step, work func(context.
 	defer cancel()
 	defer context.AfterFunc(s.failed, cancel)()
 
+	s.resumeCounters(ctx)
 	s.emit(record.Record{Step: &step})
 	s.timeHolds(step.Users == 1 || step.Purpose == record.PurposeProbe || step.Purpose == record.PurposeRest)
 	defer s.timeHolds(false)

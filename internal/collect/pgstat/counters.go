@@ -34,6 +34,9 @@ func countersSQL(hasCheckpointer, hasWAL bool) string {
 // be more transactions than the service makes. So the sampler has its backend
 // flush first, or on PostgreSQL 14 counts only what it should have reported.
 func (s *Sampler) readCounters(ctx context.Context) error {
+	if s.aside.begun {
+		return nil
+	}
 	c := &record.Counters{OwnTransactions: s.ledger.reported, OwnSessions: s.ledger.sessions}
 	if s.catalog.canFlush {
 		if err := s.session.run(ctx, query{sql: flushSQL, into: []any{new(string)}}); err != nil {
@@ -53,6 +56,7 @@ func (s *Sampler) readCounters(ctx context.Context) error {
 		c.OwnTransactions += s.config.OtherTransactions()
 	}
 	c.SamplerWall, c.SamplerCPU = s.ledger.wall, s.ledger.backendCPU()
+	s.aside.apply(c)
 	s.sink(record.Record{Counters: c})
 	return s.readReplication(ctx)
 }

@@ -68,6 +68,7 @@ type Sampler struct {
 	pace      pace
 	names     names
 	texts     texts
+	aside     aside
 	relations relations
 	rows      rowIdentities
 	usage     usageTotals

@@ -132,6 +132,9 @@ func TestAPrivateServer(t *testing.T) {
 		})
 	})
 
+	t.Run("a query_id completes cut texts that start alike", func(t *testing.T) { completeByQueryID(t, server) })
+	t.Run("what is set aside is not counted", func(t *testing.T) { setAside(t, server) })
+
 	t.Run("usage is the change since the last", func(t *testing.T) {
 		before := connect(t, dsn, "CREATE EXTENSION pg_stat_statements", createTenants, "ALTER TABLE tenants SET (fillfactor = 70)", updateTenant)
 		w := watch(t, Config{DSN: dsn})

@@ -3,7 +3,9 @@ package pgstat
 import (
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/chokepoint/chokepoint/internal/pglocal"
 	"github.com/chokepoint/chokepoint/internal/record"
 	"github.com/chokepoint/chokepoint/internal/sqltext"
 	"github.com/chokepoint/chokepoint/internal/testkit/pgtest"
@@ -53,5 +55,51 @@ func TestTagsAndAWholeTextComeFromASample(t *testing.T) {
 	origin := w.await("an origin", func(r record.Record) bool { return r.Origin != nil && r.Origin.Statement == id }).Origin
 	if id != idOf(sql) || origin.Code != (record.Code{Controller: "carts", File: "cart.py", Line: 4}) || !strings.HasPrefix(w.Example(t.Context(), id).Text, "SELECT 'secret'") {
 		t.Errorf("got %s", asJSON(w.all()))
+	}
+}
+
+func completeByQueryID(t *testing.T, server *pglocal.Server) {
+	dsn, err := server.CreateDatabase(t.Context(), "cut")
+	if err != nil {
+		t.Fatal(err)
+	}
+	first := connect(t, dsn, "CREATE EXTENSION pg_stat_statements", "CREATE TABLE items (id int)")
+	w := watch(t, Config{DSN: dsn})
+	second := connect(t, dsn, "BEGIN", wide+"id > 1")
+	first.exec("BEGIN", wide+"id = 1")
+	w.Snapshot(t.Context()) // any sample after it sees both
+	w.await("usage", func(r record.Record) bool { return r.Usage != nil })
+	cuts := []record.StatementID{w.awaitBackend(second, record.StateIdleTx).Statement, w.awaitBackend(first, record.StateIdleTx).Statement}
+	if got := w.completions(); got[cuts[0]] != idOf(wide+"id > 1") || got[cuts[1]] != idOf(wide+"id = 1") {
+		t.Errorf("%v are completed as %v, of %v", cuts, got, w.texts())
+	}
+	first.exec("ROLLBACK")
+	second.exec("ROLLBACK")
+}
+
+func setAside(t *testing.T, server *pglocal.Server) {
+	dsn, err := server.CreateDatabase(t.Context(), "aside")
+	if err != nil {
+		t.Fatal(err)
+	}
+	w, outside := watch(t, Config{DSN: dsn}), connect(t, server.DSN("template1"))
+	w.SetAside(t.Context(), true)
+	if err := connect(t, dsn, "BEGIN", "SELECT * FROM pg_am", "ROLLBACK").conn.Close(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	for rollbacks := 0; rollbacks == 0; time.Sleep(10 * time.Millisecond) {
+		if err := outside.conn.QueryRow(t.Context(), "SELECT xact_rollback FROM pg_stat_database WHERE datname = 'aside'").Scan(&rollbacks); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := outside.conn.Close(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	w.cursor = len(w.all())
+	w.SetAside(t.Context(), false)
+	for range 2 {
+		if c := w.await("counters", func(r record.Record) bool { return r.Counters != nil }).Counters; c.Rollbacks != 0 {
+			t.Errorf("got %+v", c)
+		}
 	}
 }
