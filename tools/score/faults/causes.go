@@ -3,6 +3,7 @@ package faults
 import (
 	"fmt"
 	"regexp"
+	"time"
 
 	"github.com/chokepoint/chokepoint/internal/result"
 	"github.com/chokepoint/chokepoint/tools/score/subject"
@@ -36,11 +37,14 @@ const (
 // settle leaves new tables as autovacuum would, had they been there for long.
 const settle = "VACUUM ANALYZE"
 
+// costlyLoad is brief, as these cases are many, and their fixes gain severalfold.
+var costlyLoad = subject.Load{Duration: 900 * time.Millisecond}
+
 // costly is a service whose one request fills the database's cores. Its fixed
 // form is the same, until the case changes that or the database.
 func (d *draw) costly(watcher Watcher, setup string, handle step, cause subject.Cause) Case {
 	form := Form{Pool: d.between(8, 14), handle: handle}
-	return Case{Truth: Truth{Limit: result.DBCPU}, Setup: setup, Broken: form, Fixed: form}.because(watcher, cause)
+	return Case{Truth: Truth{Limit: result.DBCPU}, Load: costlyLoad, Setup: setup, Broken: form, Fixed: form}.because(watcher, cause)
 }
 
 func (c Case) because(watcher Watcher, cause subject.Cause) Case {
