@@ -37,11 +37,15 @@ func djangoIContains(d *draw) Case {
 		named("orm-django-icontains", "filter(title__icontains=…).order_by('title')[:25]")
 }
 
+// wordsCollation copies one that this server has. The planner takes none of them for C.
+const wordsCollation = `DO $$ BEGIN EXECUTE format('CREATE COLLATION words FROM %I', (
+	SELECT max(collname) FROM pg_collation WHERE collname IN ('en_US.utf8', 'en_US.UTF-8', 'en-US-x-icu', 'C.utf8'))); END $$;`
+
 // djangoStartsWith has a collation other than C, as most databases do, under
 // which a plain B-tree cannot serve a prefix.
 func djangoStartsWith(d *draw) Case {
 	c := django(d, Reader, `"@"."sku"::text LIKE '%.6s%%'`, ownToken, `(sku varchar_pattern_ops)`)
-	c.Setup = `CREATE COLLATION words (provider = icu, locale = 'en-US');` + strings.Replace(c.Setup, `"sku" varchar(40)`, `"sku" varchar(40) COLLATE words`, 1)
+	c.Setup = wordsCollation + strings.Replace(c.Setup, `"sku" varchar(40)`, `"sku" varchar(40) COLLATE words`, 1)
 	return c.named("orm-django-startswith", "filter(sku__startswith=…)")
 }
 
