@@ -41,6 +41,8 @@ func TestPagesInABrowser(t *testing.T) {
 	b.Show(browsertest.Screens[0])
 	b.Open(server.URL + "/rowlock")
 	checkTips(t, b)
+	b.Open(server.URL + "/system")
+	checkSystemPage(t, b)
 	b.Open(server.URL + "/stall")
 	if !browsertest.Eval[bool](b, `document.querySelector("#timeline .band.vermilion").getBoundingClientRect().width > 50`) {
 		t.Error("the stall is not drawn on the timeline")

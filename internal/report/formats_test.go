@@ -57,7 +57,9 @@ func TestTextFitsEveryWidth(t *testing.T) {
 	for name, s := range all {
 		for _, width := range []int{20, 24, 40, 59, 60, 80, 200} {
 			for line := range strings.Lines(written(t, s.on(Terminal{Width: width, Color: true}))) {
-				if ansi.StringWidth(line) > width {
+				// SQL to paste stays whole, and is all that starts in this colour but for a legend.
+				offered := strings.HasPrefix(strings.TrimSpace(line), "\x1b["+string(cyan)+"m") && len(colourCode.FindAllString(line, -1)) == 2
+				if ansi.StringWidth(line) > width && !offered {
 					t.Errorf("%s overruns %d columns: %q", name, width, line)
 				}
 			}
@@ -67,15 +69,15 @@ func TestTextFitsEveryWidth(t *testing.T) {
 
 func TestOddFiguresBreakNoFormat(t *testing.T) {
 	for _, figure := range []float64{0, -1, 1e-300, 1e300, math.NaN(), math.Inf(1)} {
-		r, mix, e := rowLockResult(), mixResult(), sampleExperiment()
-		for _, v := range []any{r, mix, e} {
+		r, mix, system, e := rowLockResult(), mixResult(), systemResult(), sampleExperiment()
+		for _, v := range []any{r, mix, system, e} {
 			rewrite(reflect.ValueOf(v), func(v reflect.Value) {
 				if v.CanFloat() {
 					v.SetFloat(figure)
 				}
 			})
 		}
-		for _, s := range []sample{resultSample(r), resultSample(mix), experimentSample(e)} {
+		for _, s := range []sample{resultSample(r), resultSample(mix), resultSample(system), experimentSample(e)} {
 			for extension, write := range s.formats() {
 				text := written(t, write)
 				if extension != "xml" && (strings.Contains(text, "NaN") || strings.Contains(text, "Inf")) {

@@ -134,15 +134,17 @@ func (t *tally) topWaits() string {
 	if len(t.waits) == 0 {
 		return ""
 	}
-	sums := map[string]float64{}
-	for _, sample := range t.waits {
-		for name, n := range sample.value {
-			sums[name] += n
+	means := map[string]float64{}
+	for node, samples := range t.waits {
+		for _, sample := range samples {
+			for name, n := range sample.value {
+				means[view.Join(" ", name, view.On(node))] += n / float64(len(samples))
+			}
 		}
 	}
 	var parts []string
-	for _, name := range view.First(view.MostFirst(sums), topWaits) {
-		parts = append(parts, fmt.Sprintf("%.1f %s", sums[name]/float64(len(t.waits)), view.Clean(name)))
+	for _, name := range view.First(view.MostFirst(means), topWaits) {
+		parts = append(parts, fmt.Sprintf("%.1f %s", means[name], view.Clean(name)))
 	}
 	if len(parts) == 0 {
 		return "all idle"

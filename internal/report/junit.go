@@ -107,6 +107,12 @@ func junitVerdict(r *result.Result) string {
 	if culprit := view.Culprit(r); culprit != "" {
 		lines = append(lines, "used up by "+culprit)
 	}
+	for _, fix := range r.Fixes {
+		lines = append(lines, junitSQL("would help: "+fix.Advice, fix.SQL)...)
+	}
+	for _, f := range r.Findings {
+		lines = append(lines, junitSQL(view.Finding(f), f.SQL)...)
+	}
 	for _, alternative := range view.Alternatives(r) {
 		lines = append(lines, "could also be "+alternative)
 	}
@@ -119,6 +125,14 @@ func junitVerdict(r *result.Result) string {
 		lines[i] = view.Clean(line)
 	}
 	return view.Join("\n", lines...)
+}
+
+// junitSQL is SQL under the reason for it, or nothing.
+func junitSQL(reason, sql string) []string {
+	if sql == "" {
+		return nil
+	}
+	return append([]string{reason}, view.SQLLines(sql)...)
 }
 
 func problem(text string) *junitProblem {

@@ -3,6 +3,7 @@ package report
 import (
 	"io"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -101,6 +102,25 @@ func TestATerminalIsRedrawnInPlaceAndKeepsOnlyFinishedLines(t *testing.T) {
 		l.Observe(phase(record.PhaseDone))
 		l.Close()
 		d.expect(t, "a command's output\npool\ufffd · "+finishedStep+"and its end\n")
+	})
+}
+
+func TestFurtherServersAreCountedAndTheirLossIsTold(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var d display
+		l := NewLive(&d, Terminal{Interactive: true})
+		defer l.Close()
+		on := func(r record.Record) { l.Observe(record.Record{On: &record.On{Node: "standby-1", Record: r}}) }
+		l.Observe(record.Record{Activity: contended})
+		for range 3 {
+			on(record.Record{Activity: &record.Activity{Backends: slices.Repeat([]record.Backend{{State: record.StateActive}}, 4)}})
+			on(record.Record{Counters: &record.Counters{Commits: 99}})
+		}
+		time.Sleep(time.Second)
+		d.expect(t, "watching  \n  backends: 4.0 running on standby-1, 2.0 Lock:tuple, 1.0 idle in transaction\n")
+		on(record.Record{Notice: &record.Notice{Kind: record.NoticeLost, Text: "lost the server"}})
+		time.Sleep(time.Second)
+		d.expect(t, "standby-1: lost the server\nwatching  \n  backends: 2.0 Lock:tuple, 1.0 idle in transaction\n")
 	})
 }
 

@@ -14,9 +14,10 @@ import (
 
 // These bound a report, so that it fits a pull-request comment.
 const (
-	markdownRows  = 40
-	markdownItems = 10
-	markdownChars = 400
+	markdownRows     = 40
+	markdownItems    = 10
+	markdownChars    = 400
+	markdownSQLChars = 240
 )
 
 // Markdown writes a result short enough for a pull-request comment: the answer
@@ -29,25 +30,30 @@ func Markdown(w io.Writer, r *result.Result) error {
 	m.paragraph(view.Ending(r))
 	m.table(view.Steps(r, false))
 
-	var thresholds, fixes, background []string
+	var thresholds, background, system []string
+	var fixes []markdownItem
 	for _, t := range r.Thresholds {
 		thresholds = append(thresholds, view.Outcome(t)+" "+view.Join(": ", t.Text, t.Detail))
 	}
 	for _, fix := range r.Fixes {
-		fixes = append(fixes, view.Join(": ", fix.Advice, view.Outlook(r, fix)))
+		fixes = append(fixes, markdownItem{view.Join(": ", fix.Advice, view.Outlook(r, fix)), fix.SQL})
 	}
 	for _, b := range r.Background {
-		background = append(background, view.Join(": ", view.Background(b), b.Statement))
+		background = append(background, view.Join(": ", view.Background(b), view.ShortSQL(b.Statement, markdownSQLChars)))
+	}
+	for _, line := range view.System(r) {
+		system = append(system, view.Join("; ", line.Text, line.Detail))
 	}
 	m.list("Thresholds", thresholds)
 	if culprit := view.Culprit(r); culprit != "" {
-		m.list("Used up by", []string{view.Join(": ", culprit, r.Verdict.Statement)})
+		m.list("Used up by", []string{view.Join(": ", culprit, view.ShortSQL(r.Verdict.Statement, markdownSQLChars))})
 	}
 	m.list("Could also be", view.Alternatives(r))
-	m.list("Would help", fixes)
+	m.listWithSQL("Would help", fixes)
 	m.list("Would not help", r.WouldNot)
 	m.list("Background", background)
 	m.list("Check first", r.Warnings)
+	m.list("System", system)
 
 	var evidence markdown
 	evidence.table(view.Ladder(r))
@@ -59,11 +65,11 @@ func Markdown(w io.Writer, r *result.Result) error {
 		evidence.list("Proof", []string{view.ProofSummary(r.Proof)})
 	}
 	for _, g := range view.First(view.FindingGroups(r), markdownItems) {
-		var findings []string
+		var findings []markdownItem
 		for _, f := range g.Items {
-			findings = append(findings, view.Finding(f))
+			findings = append(findings, markdownItem{view.Finding(f), f.SQL})
 		}
-		evidence.list(view.Join(" of ", "Findings", escapeMarkdown(view.Shorten(g.Request, markdownChars))), findings)
+		evidence.listWithSQL(view.Join(" of ", "Findings", escapeMarkdown(view.Shorten(g.Request, markdownChars))), findings)
 	}
 	evidence.list("Ruled out", r.RuledOut)
 	evidence.list("Not checked", r.NotChecked)
@@ -126,18 +132,47 @@ func (m *markdown) paragraph(text string) {
 	}
 }
 
-func (m *markdown) list(title string, items []string) {
+// markdownItem is an item of a list, with any SQL that it offers.
+type markdownItem struct{ text, sql string }
+
+func (m *markdown) list(title string, texts []string) {
+	items := make([]markdownItem, len(texts))
+	for i, text := range texts {
+		items[i].text = text
+	}
+	m.listWithSQL(title, items)
+}
+
+func (m *markdown) listWithSQL(title string, items []markdownItem) {
 	if len(items) == 0 {
 		return
 	}
 	lines := []string{"**" + title + "**", ""}
 	for _, item := range view.First(items, markdownItems) {
-		lines = append(lines, "- "+escapeBlock(view.Shorten(item, markdownChars)))
+		lines = append(lines, "- "+escapeBlock(view.Shorten(item.text, markdownChars)))
+		lines = append(lines, fenced(item.sql)...)
 	}
 	if more := len(items) - markdownItems; more > 0 {
 		lines = append(lines, fmt.Sprintf("- and %d more", more))
 	}
 	m.blocks = append(m.blocks, strings.Join(lines, "\n"))
+}
+
+// fenced sets SQL within a list's item, in a fence that nothing in it can close.
+func fenced(sql string) []string {
+	statements := view.SQLLines(sql)
+	if len(statements) == 0 {
+		return nil
+	}
+	fence := "```"
+	for strings.Contains(sql, fence) {
+		fence += "`"
+	}
+	lines := []string{"  " + fence + "sql"}
+	for _, line := range append(statements, fence) {
+		lines = append(lines, "  "+line)
+	}
+	return lines
 }
 
 func (m *markdown) table(t view.Table) {

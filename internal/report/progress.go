@@ -35,7 +35,7 @@ type tally struct {
 	ended       recent[record.Load]
 	commits     recent[int64]
 	firstCommit *stamped[int64]
-	waits       recent[map[string]float64]
+	waits       map[string]recent[map[string]float64] // by node; "" is the database
 }
 
 type stamped[T any] struct {
@@ -79,10 +79,32 @@ func (p *progress) observe(r record.Record, now time.Time) []string {
 			p.firstCommit, p.commits = &stamped[int64]{r.At, commits}, nil
 		}
 		p.commits.add(r.At, commits)
+	case r.On != nil:
+		return p.observeNode(r.On.Node, r.At, r.On.Record)
+	default:
+		return p.observeNode("", r.At, r)
+	}
+	return nil
+}
+
+// observeNode counts what every server has. The commits are the database's alone.
+func (p *progress) observeNode(node string, at time.Duration, r record.Record) []string {
+	switch {
 	case r.Activity != nil:
-		p.waits.add(r.At, countWaits(r.Activity))
+		if p.waits == nil {
+			p.waits = map[string]recent[map[string]float64]{}
+		}
+		samples := p.waits[node]
+		samples.add(at, countWaits(r.Activity))
+		p.waits[node] = samples
 	case r.Notice != nil && (r.Notice.Kind == record.NoticeLost || r.Notice.Kind == record.NoticeBack):
-		return []string{p.titled(r.Notice.Text)}
+		if node != "" {
+			delete(p.waits, node) // its last samples would else stay for good
+		}
+		if strings.Contains(r.Notice.Text, node) {
+			return []string{p.titled(r.Notice.Text)}
+		}
+		return []string{p.titled(node + ": " + r.Notice.Text)}
 	}
 	return nil
 }

@@ -19,6 +19,7 @@ func sampleResults() map[string]*result.Result {
 		"rowlock": rowLockResult(), "empty": {}, "none": unsaturatedResult(), "watch": watchResult(),
 		"failing": failingResult(), "overload": overloadResult(), "hostile": hostile(rowLockResult()),
 		"mix": mixResult(), "stall": stallResult(), "hostile-mix": hostile(mixResult()),
+		"system": systemResult(), "hostile-system": hostile(systemResult()),
 	}
 }
 

@@ -134,7 +134,23 @@ func (s *screen) aside(st style, text string) {
 
 // code adds a statement under the item above it, cut to one line.
 func (s *screen) code(sql string) {
-	s.note(faint, ansi.Truncate(view.Clean(sql), min(s.width(), maxProseWidth)-len(gutter), "…"))
+	s.note(faint, fitSQL(sql, min(s.width(), maxProseWidth)-len(gutter)))
+}
+
+// fitSQL shortens a statement to width cells, of which a character may take two.
+func fitSQL(sql string, width int) string {
+	for chars := width; ; chars-- {
+		if short := view.ShortSQL(sql, chars); ansi.StringWidth(short) <= width || chars <= 0 {
+			return short
+		}
+	}
+}
+
+// pasteable adds SQL under the item above it, however wide: a break of ours could fall within a name.
+func (s *screen) pasteable(sql string) {
+	for _, line := range view.SQLLines(sql) {
+		s.lines = append(s.lines, gutter+s.paint(cyan, line))
+	}
 }
 
 // more counts what a list left out.
@@ -161,6 +177,9 @@ func (s *screen) table(t view.Table) {
 			line = s.paint(faint, line)
 		}
 		s.lines = append(s.lines, line)
+		if i > 0 && i <= len(t.Notes) {
+			s.note(faint, t.Notes[i-1])
+		}
 	}
 }
 
@@ -200,6 +219,9 @@ func layOut(t view.Table, width int) []string {
 	for r, row := range rows {
 		cells := make([]string, len(row))
 		for i, cell := range row {
+			if t.Columns[i].SQL {
+				cell = fitSQL(cell, widths[i])
+			}
 			cell = ansi.Truncate(view.Clean(cell), widths[i], "…")
 			padding := strings.Repeat(" ", max(widths[i]-ansi.StringWidth(cell), 0))
 			if cells[i] = padding + cell; t.Columns[i].Text {

@@ -23,7 +23,7 @@ const (
 func Text(w io.Writer, r *result.Result, t Terminal) error {
 	s := &screen{Terminal: t}
 	for _, section := range []func(*screen, *result.Result){
-		textSteps, textVerdict, textAdvice, textFindings, textLadder, textProof,
+		textSteps, textVerdict, textAdvice, textFindings, textSystem, textLadder, textProof,
 		textUses, textRequestSteps, textAnatomy, textStatementList, textGauges, textThresholds, textCoverage,
 	} {
 		section(s, r)
@@ -57,6 +57,7 @@ func textAdvice(s *screen, r *result.Result) {
 	s.block(green, "Would help", func(s *screen) {
 		for _, fix := range r.Fixes {
 			s.item(plain, fix.Advice)
+			s.pasteable(fix.SQL)
 			s.note(bold, view.Outlook(r, fix))
 		}
 	})
@@ -78,11 +79,26 @@ func textFindings(s *screen, r *result.Result) {
 			s.under(g.Request, func(s *screen) {
 				for _, f := range g.Items {
 					s.item(plain, view.Finding(f))
+					s.code(f.Statement)
 					if f.Advice != "" {
 						s.note(faint, "try: "+f.Advice)
 					}
+					s.pasteable(f.SQL)
 				}
 			})
+		}
+	})
+}
+
+func textSystem(s *screen, r *result.Result) {
+	s.block(bold, "System", func(s *screen) {
+		for _, line := range view.System(r) {
+			if line.Limit {
+				s.item(red, line.Text)
+			} else {
+				s.item(plain, line.Text)
+			}
+			s.note(yellow, line.Detail)
 		}
 	})
 }

@@ -35,6 +35,8 @@ var glyphs = map[string]glyph{
 	result.PartInternal:  {"%", magenta},
 	result.PartSleep:     {"z", faint},
 	result.PartIdleTx:    {"-", yellow},
+	result.PartUnknown:   {"?", plain},
+	result.PartPooler:    {":", cyan},
 	result.PartService:   {"·", plain},
 	result.PartQueued:    {"·", plain},
 	result.PartGenerator: {"~", faint},

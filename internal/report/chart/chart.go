@@ -45,6 +45,8 @@ const (
 	Indigo    Color = "indigo"
 	Olive     Color = "olive"
 	Sand      Color = "sand"
+	Purple    Color = "purple"
+	Brown     Color = "brown"
 	Grey      Color = "grey"
 	Slate     Color = "slate"
 )

@@ -130,6 +130,7 @@ type entry struct {
 	Details []string
 	Code    string
 	Advice  string
+	SQL     string
 }
 
 // fold hides its blocks until it is opened.

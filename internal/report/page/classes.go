@@ -77,7 +77,7 @@ func Background(r *result.Result) Section {
 	s := Section{ID: "background", Link: "Background", Title: "Background work", Lead: "At the top step. No request causes it."}
 	var entries []entry
 	for _, b := range view.First(r.Background, maxBackground) {
-		e := entry{Tag: "another client", Text: view.Background(b), Code: view.Shorten(b.Statement, maxSQLChars)}
+		e := entry{Tag: "another client", Text: view.Background(b), Code: shortSQL(b.Statement)}
 		if b.InService {
 			e.Tag = "in the service"
 		}

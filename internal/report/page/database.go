@@ -15,7 +15,6 @@ const (
 	maxTransactions = 5
 	maxAnatomySteps = 60
 	maxStatements   = 15
-	maxSQLChars     = 400
 )
 
 type edge struct {
@@ -32,7 +31,7 @@ func Blocking(r *result.Result) Section {
 	}
 	var edges []edge
 	for _, b := range view.First(r.Blocking, maxEdges) {
-		b.WaitingStatement, b.HolderStatement = view.Shorten(b.WaitingStatement, maxSQLChars), view.Shorten(b.HolderStatement, maxSQLChars)
+		b.WaitingStatement, b.HolderStatement = shortSQL(b.WaitingStatement), shortSQL(b.HolderStatement)
 		edges = append(edges, edge{b, units.Count(b.Waiters, "backend")})
 	}
 	if len(edges) > 0 {
@@ -71,13 +70,13 @@ func transactionChart(tx result.Transaction) chart.Bars {
 	var at float64
 	omitted := waitsToOmit(tx)
 	for _, step := range view.First(tx.Steps, maxAnatomySteps) {
-		row := chart.Row{Label: view.Shorten(view.Folded(step), maxSQLChars), Code: true}
+		row := chart.Row{Label: view.Shorten(view.Folded(step), maxSQLChars), Code: true, Detail: view.From(step.Code)}
 		server, serverColor := "in the database", chart.Blue
 		if step.Commit {
 			server, serverColor = "commit", partColor(result.PartCommit)
 		}
 		if len(omitted) > 0 && step.LockWaitMS > 0 {
-			row.Detail = "and " + units.Millis(step.LockWaitMS) + " waiting for a lock, not drawn"
+			row.Detail = view.Join(", ", row.Detail, "and "+units.Millis(step.LockWaitMS)+" waiting for a lock, not drawn")
 			step.LockWaitMS = 0
 		}
 		from := at
@@ -87,12 +86,13 @@ func transactionChart(tx result.Transaction) chart.Bars {
 			color chart.Color
 		}{
 			{"in the service", step.GapMS, partColor(result.PartIdleTx)},
+			{result.PartPooler, step.PoolerWaitMS, partColor(result.PartPooler)},
 			{"waiting for a lock", step.LockWaitMS, partColor(result.PartRowLock)},
 			{server, step.ServerMS, serverColor},
 			{"the tap's delay", step.DelayMS, chart.Grey},
 		} {
 			if part.ms > 0 {
-				text := tip(part.name+": "+units.Millis(part.ms), view.Shorten(step.Text, maxSQLChars))
+				text := tip(part.name+": "+units.Millis(part.ms), shortSQL(step.Text))
 				row.Bars = append(row.Bars, chart.Span{From: at, To: at + part.ms, Color: part.color, Tip: text})
 				addKey(&bars, part.name, part.color)
 				at += part.ms
@@ -122,7 +122,7 @@ func waitsToOmit(tx result.Transaction) omissions {
 	var waits omissions
 	var at, waited float64
 	for _, step := range tx.Steps {
-		at += step.GapMS
+		at += step.GapMS + step.PoolerWaitMS
 		waits = append(waits, chart.Span{From: at, To: at + step.LockWaitMS})
 		at += step.LockWaitMS + step.ServerMS + step.DelayMS
 		waited += step.LockWaitMS
@@ -169,11 +169,12 @@ func Statements(r *result.Result) Section {
 func statementsChart(statements []result.Statement) chart.Bars {
 	var bars chart.Bars
 	for _, st := range statements {
-		row := chart.Row{Label: view.Shorten(st.Text, maxSQLChars), Code: true, Value: units.Millis(st.MSPerRequest)}
+		row := chart.Row{Label: shortSQL(st.Text), Code: true, Value: units.Millis(st.MSPerRequest)}
 		row.Detail = "from " + cmp.Or(st.Source, "samples")
 		if st.CallsPerRequest > 0 {
 			row.Detail = units.Count(st.CallsPerRequest, "call") + ", " + row.Detail
 		}
+		row.Detail = view.Join(" · ", view.Whereabouts(st), row.Detail)
 		running := st.MSPerRequest - st.LockMSPerRequest
 		row.Stack(running, chart.Blue, "running: "+units.Millis(running))
 		addKey(&bars, "running", chart.Blue)

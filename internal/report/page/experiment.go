@@ -176,7 +176,7 @@ func Verdicts(e *result.Experiment) Section {
 		}
 		f := fold{ID: fmt.Sprintf("variant-%d", i), Title: v.Name, Tag: string(r.Verdict.Limit), Text: view.Summary(r)[0], Blocks: []Block{Verdict(r)}}
 		if len(e.Variants) <= maxDetailedVariants {
-			for _, section := range []Section{Ladder(r), Findings(r), Background(r), Thresholds(r), stepTables(r), Requests(r), TimeSplit(r)} {
+			for _, section := range []Section{System(r), Ladder(r), Findings(r), Background(r), Thresholds(r), stepTables(r), Requests(r), TimeSplit(r)} {
 				section.ID, section.Lead, section.Missing = "", "", ""
 				f.Blocks = append(f.Blocks, section)
 			}

@@ -23,6 +23,8 @@ var (
 	pageCSS string
 	//go:embed folds.js
 	foldsJS string
+	//go:embed copy.js
+	copyJS string
 	//go:embed page.html
 	source    string
 	templates = template.Must(template.New("").Funcs(template.FuncMap{"splitCode": splitCode, "odd": odd, "state": stateWords}).Parse(source))
@@ -47,9 +49,9 @@ func stateWords(state string) string {
 // Stylesheet styles a whole page and every block, in light and dark.
 func Stylesheet() string { return unixLines(pageCSS + chart.Stylesheet) }
 
-// Script adds tips on hover, and opens folded parts. It must run after the
-// body's start. Everything reads without it.
-func Script() string { return unixLines(chart.Script + foldsJS) }
+// Script adds tips on hover, opens folded parts and copies SQL. It must run after
+// the body's start. Everything reads without it.
+func Script() string { return unixLines(chart.Script + foldsJS + copyJS) }
 
 // A browser hashes inline text after it has normalised the line ends, which a
 // checkout on Windows may have changed.
@@ -100,8 +102,8 @@ func Write(w io.Writer, r *result.Result) error {
 		Facts: facts(r),
 		Head:  Verdict(r),
 		Sections: []Section{
-			Ladder(r), Findings(r), Background(r), Thresholds(r), Load(r), Requests(r), TimeSplit(r), HostCPU(r), Timeline(r), Blocking(r),
-			Anatomy(r), Waterfall(r), Proof(r), Statements(r), Coverage(r),
+			System(r), Ladder(r), Findings(r), Background(r), Thresholds(r), Load(r), Requests(r), TimeSplit(r), HostCPU(r), Timeline(r), Blocking(r),
+			Anatomy(r), Waterfall(r), Proof(r), Statements(r), WholeStatements(r), Coverage(r),
 		},
 		Footer: view.SamplerCost(r),
 	}

@@ -33,6 +33,7 @@ func Timeline(r *result.Result) Section {
 			}
 		}
 		markStalls(&plot, r)
+		markGaps(&plot, r.Timeline)
 		s.add(plot)
 		if r.Run.Database == "" {
 			s.add(hint("Add `--db` to see the database's waits here."))
@@ -66,7 +67,7 @@ func Traffic(moments []result.Moment, unit string, ceiling chart.Rule) chart.Plo
 	var backends []chart.Series
 	for _, part := range keys(moments, func(m result.Moment) map[string]float64 { return m.Backends }) {
 		backends = append(backends, series(part, partColor(part), func(m result.Moment) float64 {
-			if m.Gap {
+			if m.Gap && (len(m.Lost) == 0 || len(m.Backends) == 0) {
 				return math.NaN()
 			}
 			return m.Backends[part]
@@ -141,9 +142,7 @@ func momentTip(m result.Moment, unit string) string {
 	if m.P95MS > 0 {
 		lines = append(lines, "p95 "+units.Millis(m.P95MS))
 	}
-	if m.Gap {
-		lines = append(lines, "the database could not be sampled")
-	}
+	lines = append(lines, view.Lost(m))
 	for _, part := range view.MostFirst(m.Backends) {
 		lines = append(lines, part+": "+units.Count(m.Backends[part], "backend"))
 	}
@@ -193,6 +192,18 @@ func markStalls(plot *chart.Plot, r *result.Result) {
 	}
 	if len(stalls) > 0 {
 		plot.Legend = []chart.Key{{Name: "a stall", Color: chart.Vermilion, Shape: chart.Shade}}
+	}
+}
+
+// markGaps shades the moments in which a node was lost.
+func markGaps(plot *chart.Plot, moments []result.Moment) {
+	for _, m := range moments {
+		if key := (chart.Key{Name: view.Lost(m), Color: chart.Orange, Shape: chart.Shade}); key.Name != "" {
+			plot.Bands = append(plot.Bands, chart.Span{From: m.AtSeconds, To: m.AtSeconds + m.Seconds, Color: key.Color})
+			if !slices.Contains(plot.Legend, key) {
+				plot.Legend = append(plot.Legend, key)
+			}
+		}
 	}
 }
 

@@ -22,6 +22,8 @@ var partColors = map[string]chart.Color{
 	result.PartInternal:  chart.Olive,
 	result.PartSleep:     chart.Sand,
 	result.PartIdleTx:    chart.Orange,
+	result.PartUnknown:   chart.Brown,
+	result.PartPooler:    chart.Purple,
 	result.PartService:   chart.Grey,
 	result.PartQueued:    chart.Grey,
 	result.PartGenerator: chart.Slate,

@@ -32,7 +32,7 @@ type tile struct {
 }
 
 type fix struct {
-	Advice, Hardware, Gain, Next string
+	Advice, Hardware, Gain, Next, SQL string
 }
 
 func (a answer) HTML() (template.HTML, error) { return render("answer", a) }
@@ -50,7 +50,7 @@ func Verdict(r *result.Result) Block {
 		Tag: string(r.Verdict.Limit), Tone: bad, Object: r.Verdict.Object,
 		Headline: summary[0], Lines: summary[1:], Notice: view.Ending(r), Tiles: verdictTiles(r),
 		Confidence: view.Confidence(r), ConfidenceTone: caution, Alternatives: list{"Could also be", caution, view.Alternatives(r)},
-		Culprit: view.Culprit(r), Statement: view.Shorten(r.Verdict.Statement, maxSQLChars),
+		Culprit: view.Culprit(r), Statement: shortSQL(r.Verdict.Statement),
 	}
 	if r.Verdict.Confidence == result.High {
 		a.ConfidenceTone = good
@@ -65,7 +65,7 @@ func Verdict(r *result.Result) Block {
 	}
 	var fixes []fix
 	for _, f := range r.Fixes {
-		fixes = append(fixes, fix{f.Advice, view.Hardware(f), view.Gain(r, f), view.Next(f)})
+		fixes = append(fixes, fix{f.Advice, view.Hardware(f), view.Gain(r, f), view.Next(f), pasteable(f.SQL)})
 	}
 	if len(fixes) > 0 {
 		a.Advice = append(a.Advice, block{"fixes", fixes})
@@ -125,9 +125,10 @@ func Findings(r *result.Result) Section {
 			entries = nil
 		}
 		for _, f := range g.Items {
-			e := entry{Tag: string(f.Kind), Tone: caution, Text: view.Lead(f), Details: f.Evidence[min(1, len(f.Evidence)):], Advice: f.Advice}
-			if f.When != nil {
-				e.Details = append([]string{view.When(f)}, e.Details...)
+			e := entry{Tag: view.FindingKind(f), Tone: caution, Text: view.Lead(f), Details: f.Evidence[min(1, len(f.Evidence)):], Advice: f.Advice}
+			e.Code, e.SQL = shortSQL(f.Statement), pasteable(f.SQL)
+			if where := view.Join(", ", view.On(f.Node), view.From(f.Code), view.When(f)); where != "" {
+				e.Details = append([]string{where}, e.Details...)
 			}
 			entries = append(entries, e)
 		}

@@ -11,6 +11,8 @@ import (
 type Table struct {
 	Columns []Column
 	Rows    [][]string
+	// Notes, where there are any, has a remark for each row, for a terminal to set under it.
+	Notes []string
 }
 
 // Column describes one column of a Table.
@@ -19,6 +21,8 @@ type Column struct {
 	// Text columns are set to the left and may be cut or wrapped. The others
 	// hold figures, which are set to the right and kept whole.
 	Text bool
+	// SQL marks a text column of statements.
+	SQL bool
 	// Optional columns are left out, last first, where there is no room.
 	Optional bool
 }
@@ -33,7 +37,7 @@ func (t *Table) Add(cells ...string) {
 
 // Without returns the table less column i.
 func (t Table) Without(i int) Table {
-	less := Table{Columns: slices.Delete(slices.Clone(t.Columns), i, i+1)}
+	less := Table{Columns: slices.Delete(slices.Clone(t.Columns), i, i+1), Notes: t.Notes}
 	for _, row := range t.Rows {
 		less.Add(slices.Delete(slices.Clone(row), i, i+1)...)
 	}
@@ -110,19 +114,21 @@ func Proof(r *result.Result) Table {
 // Anatomy has a row for each step of a transaction.
 func Anatomy(tx result.Transaction) Table {
 	t := Table{Columns: []Column{
-		{Name: "statement", Text: true}, {Name: "service"}, {Name: "lock wait"}, {Name: "server"}, {Name: "delay", Optional: true},
+		{Name: "statement", Text: true}, {Name: "service"}, {Name: "pooler"}, {Name: "lock wait"}, {Name: "server"}, {Name: "delay", Optional: true},
 	}}
 	for _, s := range tx.Steps {
-		t.Add(Folded(s), Time(s.GapMS), Time(s.LockWaitMS), Time(s.ServerMS), Time(s.DelayMS))
+		t.Add(Folded(s), Time(s.GapMS), Time(s.PoolerWaitMS), Time(s.LockWaitMS), Time(s.ServerMS), Time(s.DelayMS))
+		t.Notes = append(t.Notes, From(s.Code))
 	}
 	return t.Compact()
 }
 
 // Statements has a row for each of the statements.
 func Statements(statements []result.Statement) Table {
-	t := Table{Columns: []Column{{Name: "time"}, {Name: "on locks", Optional: true}, {Name: "calls", Optional: true}, {Name: "statement", Text: true}}}
+	t := Table{Columns: []Column{{Name: "time"}, {Name: "on locks", Optional: true}, {Name: "calls", Optional: true}, {Name: "statement", Text: true, SQL: true}}}
 	for _, s := range statements {
 		t.Add(Time(s.MSPerRequest), Time(s.LockMSPerRequest), figure(s.CallsPerRequest, units.Number), s.Text)
+		t.Notes = append(t.Notes, Whereabouts(s))
 	}
 	return t.Compact()
 }

@@ -14,14 +14,19 @@ func Confidence(r *result.Result) string {
 	return when(r.Verdict.Confidence != "", "confidence: "+string(r.Verdict.Confidence))
 }
 
-// Culprit names who uses up the limit. It is empty where there is only one that could.
+// Culprit names who uses up the limit, where, and from which code. It is empty
+// where only one could, and nothing more is known.
 func Culprit(r *result.Result) string {
 	v := r.Verdict
 	who := when(IsMix(r), v.Request)
 	if v.Background != "" {
 		who = backgroundName(v.Background)
 	}
-	return Join(", ", who, when(hasTwin(r, v.Limit, v.Node), "on "+v.Node))
+	where := Join(", ", when(needsNode(r, v.Limit, v.Node), On(v.Node)), From(v.Code))
+	if who == "" && where != "" {
+		return "the " + Work(r) + "s " + where
+	}
+	return Join(", ", who, where)
 }
 
 // Alternatives has a line for each other limit that fits, with its test.
@@ -63,8 +68,11 @@ func Outlook(r *result.Result, fix result.Fix) string {
 
 // Finding is a finding in one line.
 func Finding(f result.Finding) string {
-	return Join(": ", Join(" ", string(f.Kind), When(f)), Lead(f))
+	return Join(": ", Join(" ", FindingKind(f), On(f.Node), From(f.Code), When(f)), Lead(f))
 }
+
+// FindingKind names a finding, and says if it is only suspected.
+func FindingKind(f result.Finding) string { return when(f.Suspected, "suspected ") + string(f.Kind) }
 
 // When says when a finding happened, if at one time.
 func When(f result.Finding) string {
@@ -79,16 +87,16 @@ func Period(p result.Period) string {
 	return "for " + units.Number(p.Seconds) + " s from second " + units.Number(p.AtSeconds)
 }
 
-// Rung names a ceiling for a reader, with its node if another has the same resource.
+// Rung names a ceiling for a reader, with its node if that could be in doubt.
 func Rung(r *result.Result, c result.Ceiling) string {
 	label := cmp.Or(c.Label, Join(" ", string(c.Resource), c.Object))
-	return label + when(hasTwin(r, c.Resource, c.Node) && !strings.Contains(label, c.Node), " on "+c.Node)
+	return label + when(needsNode(r, c.Resource, c.Node) && !strings.Contains(label, c.Node), " on "+c.Node)
 }
 
-func hasTwin(r *result.Result, resource result.Limit, node string) bool {
-	return node != "" && slices.ContainsFunc(r.Ceilings, func(c result.Ceiling) bool {
+func needsNode(r *result.Result, resource result.Limit, node string) bool {
+	return node != "" && (hasFurtherNodes(r) || slices.ContainsFunc(r.Ceilings, func(c result.Ceiling) bool {
 		return c.Resource == resource && c.Node != node && c.Node != ""
-	})
+	}))
 }
 
 // Arithmetic shows where a ceiling comes from: "5 / 119 ms" or, with what

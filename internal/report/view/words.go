@@ -170,10 +170,11 @@ func Total(parts []result.TimePart) float64 {
 
 // TransactionTitle sums up one kind of transaction.
 func TransactionTitle(r *result.Result, t result.Transaction) string {
+	length := Join(" ", units.Millis(t.TotalMS), On(t.Node))
 	if IsMix(r) {
-		return "A transaction of " + units.Millis(t.TotalMS) + ", " + units.Count(100*t.PerRequest, "time") + " in 100 requests of the mix"
+		return "A transaction of " + length + ", " + units.Count(100*t.PerRequest, "time") + " in 100 requests of the mix"
 	}
-	return units.Count(t.PerRequest, "transaction") + " of " + units.Millis(t.TotalMS) + " per " + Work(r)
+	return units.Count(t.PerRequest, "transaction") + " of " + length + " per " + Work(r)
 }
 
 // TapSummary says what passed through the tap, and what the tap itself cost.
