@@ -103,6 +103,8 @@ func (r activityRow) matters(pooled bool) bool {
 	case r.application.String == applicationName && (!pooled || strings.Contains(r.query.String, marker)):
 		// Behind a pooler the name alone may only tell who used the backend last.
 		return false
+	case r.state.String != "idle" && strings.Contains(r.query.String, marker):
+		return false // another of the tool's connections, by way of a pooler
 	case !r.kind.Valid:
 		// The type is hidden, but only a client has both of these.
 		return r.database.Valid && r.role.Valid

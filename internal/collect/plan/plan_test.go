@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -215,7 +216,20 @@ func TestWhatHoldsBackVacuumIsNamed(t *testing.T) {
 		t.Fatal(err)
 	}
 	d.exec(`UPDATE orders SET status = 'paid'`)
-	holders := read(t, via(d.dsn)).catalogue.Holders
+	for d.number(`SELECT pg_stat_get_dead_tuples(oid) FROM pg_class WHERE relname = 'orders'`) == 0 {
+		time.Sleep(50 * time.Millisecond) // until the backend reports them
+	}
+	config := via(d.dsn)
+	config.Vacuum.Look(func(sql string, into any) bool { return d.conn.QueryRow(t.Context(), sql).Scan(into) == nil })
+
+	// By the time of the plans, both are gone.
+	if _, err := old.Exec(t.Context(), `COMMIT`); err != nil {
+		t.Fatal(err)
+	}
+	d.exec(`VACUUM orders`)
+	got := read(t, config, texts(`SELECT * FROM orders`)...)
+	wantAll(t, got.tables["public.orders"], `"dead_rows":2000`)
+	holders := got.catalogue.Holders
 	if !slices.ContainsFunc(holders, func(h record.SnapshotHolder) bool {
 		return h.Kind == "transaction" && h.Name == "report" && h.State == record.StateIdleTx && h.Held > 0 && h.PID == int(old.PgConn().PID())
 	}) {

@@ -213,3 +213,20 @@ func TestOnlyAPrivateFolderHoldsControlSockets(t *testing.T) {
 		t.Error("a folder open to the group was accepted")
 	}
 }
+
+func TestAStandingTapHoldsExamplesForOneRunOnly(t *testing.T) {
+	t.Parallel()
+	dsn := pgtest.Database(t)
+	addr, _ := stand(t, Config{Upstream: dsn})
+	const sql = "SELECT 'a' || $1"
+
+	first := open(t, dsn, Config{Listen: addr})
+	execute(t, connect(t, first.tapped), sql, "b")
+	if got := first.Example(idOf(sql)); got.Text != sql || len(got.Values) != 1 || string(got.Values[0]) != "b" {
+		t.Errorf("got %+v", got)
+	}
+	check(t, first.Close())
+	if got := open(t, dsn, Config{Listen: addr}).Example(idOf(sql)); got.Text != "" {
+		t.Errorf("the next run got %+v", got)
+	}
+}
