@@ -62,15 +62,15 @@ func Read(ctx context.Context, config Config, statements []Statement) error {
 
 	ctx, cancel = context.WithTimeout(ctx, catalogueBudget)
 	defer cancel()
-	r.describeTables(ctx, statements, plans)
-	for _, p := range plans {
-		config.Sink(record.Record{Plan: p})
-	}
 	database := ""
 	if len(statements) > 0 {
 		database = statements[0].Database
 	}
 	r.describeDatabase(ctx, database)
+	r.describeTables(ctx, statements, plans)
+	for _, p := range plans {
+		config.Sink(record.Record{Plan: p})
+	}
 	return nil
 }
 

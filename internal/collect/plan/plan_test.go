@@ -12,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/chokepoint/chokepoint/internal/collect/plan"
+	"github.com/chokepoint/chokepoint/internal/pglocal"
 	"github.com/chokepoint/chokepoint/internal/record"
 	"github.com/chokepoint/chokepoint/internal/testkit/pgtest"
 )
@@ -127,6 +128,16 @@ const shop = `CREATE TABLE customers (id int PRIMARY KEY, name text, tags jsonb)
 	INSERT INTO customers SELECT n, 'c' || n, '{}' FROM generate_series(1, 500) n;
 	INSERT INTO orders SELECT n, n % 500 + 1, 'open', now() FROM generate_series(1, 2000) n;
 	ANALYZE;`
+
+// It comes first, since a standby copies every database that the tests have made.
+func TestAStandbyGivesPlansAndTheSizesOfTables(t *testing.T) {
+	d := newDatabase(t, shop)
+	standby := pgtest.Standby(t, pgtest.Shared(t), pglocal.StandbyOptions{})
+	got := read(t, via(standby.DSN(d.conn.Config().Database)), texts(`SELECT * FROM orders WHERE status = $1`, `DELETE FROM orders`)...)
+	wantAll(t, got.plans[0], `"Seq Scan"`)
+	wantAll(t, got.plans[1], `"Delete"`)
+	wantAll(t, got.tables["public.orders"], `"live_rows":2000`, `"analyzed":true`)
+}
 
 func TestAPlanHasItsShapeAndItsTables(t *testing.T) {
 	d := newDatabase(t, shop+`CREATE INDEX ON customers (lower(name) text_pattern_ops, id DESC) WHERE name <> 'nobody';

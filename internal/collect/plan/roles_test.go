@@ -6,8 +6,6 @@ import (
 	"testing"
 
 	"github.com/chokepoint/chokepoint/internal/collect/plan"
-	"github.com/chokepoint/chokepoint/internal/pglocal"
-	"github.com/chokepoint/chokepoint/internal/testkit/pgtest"
 )
 
 func TestTheGrantIsEnoughAndTheTablesComeWithoutIt(t *testing.T) {
@@ -80,13 +78,4 @@ func TestItFollowsAStatementToItsDatabase(t *testing.T) {
 
 	home.exec(`REVOKE CONNECT ON DATABASE ` + s.Database + ` FROM PUBLIC`)
 	wantAll(t, read(t, via(home.login("outsider", "")), s).plans[0], `GRANT CONNECT ON DATABASE `+s.Database+` TO outsider;`)
-}
-
-func TestAStandbyGivesPlansAndTheSizesOfTables(t *testing.T) {
-	d := newDatabase(t, shop)
-	standby := pgtest.Standby(t, pgtest.Shared(t), pglocal.StandbyOptions{})
-	got := read(t, via(standby.DSN(d.conn.Config().Database)), texts(`SELECT * FROM orders WHERE status = $1`, `DELETE FROM orders`)...)
-	wantAll(t, got.plans[0], `"Seq Scan"`)
-	wantAll(t, got.plans[1], `"Delete"`)
-	wantAll(t, got.tables["public.orders"], `"live_rows":2000`, `"analyzed":true`)
 }

@@ -2,6 +2,7 @@ package plan_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -97,13 +98,15 @@ func TestNoLiteralIsKept(t *testing.T) {
 				WHERE x.tags && ARRAY[%[1]s, 'zzleak'] AND x.doc ->> %[2]s = 'zzleak' GROUP BY x.n ORDER BY min(x.body) = %[1]s /* zzleak */`, a, b),
 			fmt.Sprintf(`SELECT (%s || 'zzleak')::int FROM notes`, a))...)
 	}
-	got := read(t, via(d.dsn), statements...)
-	if strings.Contains(got.json, "zzleak") || strings.Contains(got.json, "987.65") {
-		t.Errorf("a literal is in\n%s", got.json)
+	for some := range slices.Chunk(statements, 10) { // each Read has a bound on its time
+		got := read(t, via(d.dsn), some...)
+		if strings.Contains(got.json, "zzleak") || strings.Contains(got.json, "987.65") {
+			t.Errorf("a literal is in\n%s", got.json)
+		}
+		for i := 0; i < len(some); i += 2 {
+			wantAll(t, got.plans[i], `"join_cond"`, `"sort_keys"`, `"filter"`)
+			wantAll(t, got.plans[i+1], `"sqlstate":"22P02"`)
+		}
+		wantAll(t, got.tables["public.notes"], `"using"`, `"predicate"`)
 	}
-	for i := 0; i < len(statements); i += 2 {
-		wantAll(t, got.plans[i], `"join_cond"`, `"sort_keys"`, `"filter"`)
-		wantAll(t, got.plans[i+1], `"sqlstate":"22P02"`)
-	}
-	wantAll(t, got.tables["public.notes"], `"using"`, `"predicate"`)
 }
