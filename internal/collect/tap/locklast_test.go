@@ -1,6 +1,7 @@
 package tap
 
 import (
+	"crypto/tls"
 	"fmt"
 	"maps"
 	"net/url"
@@ -128,9 +129,13 @@ func TestLockLastWorksOverTLSAndThroughAPooler(t *testing.T) {
 	encrypted, plain := pgtest.Server(t, pglocal.Options{TLS: true}).DSN("postgres"), pgtest.Database(t)
 	pooled := pgtest.Pooler(t, plain, 2)
 	overTLS, throughPooler := shopIn(open(t, encrypted, Config{Upstream: encrypted})), shopIn(open(t, pooled, Config{Upstream: pooled}))
+	overTLS.tapped = strings.Replace(overTLS.tapped, "sslmode=disable", "sslmode=require", 1)
 	for _, s := range []shop{overTLS, throughPooler} {
 		s.observer = connect(t, s.direct+"&default_query_exec_mode=exec")
 		db := connect(t, s.tapped+"&default_query_exec_mode=exec")
+		if _, secure := db.PgConn().Conn().(*tls.Conn); secure != (s.direct == encrypted) {
+			t.Errorf("the client's side is encrypted: %v", secure)
+		}
 		s.rehearse(rehearsal.LockLast, restock)
 		teach(t, db, restock, 1, 1)
 		execute(t, db, "BEGIN")

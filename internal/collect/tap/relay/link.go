@@ -35,6 +35,7 @@ type link struct {
 	// of requests changes stage, and it takes replying to do so.
 	replying sync.Mutex
 	stage    *rehearsal.Stage // nil unless the link is in a rehearsal
+	over     bool             // no more replies will come, so no stage may begin
 }
 
 // forward passes on a chunk whose reading began at start.
@@ -57,7 +58,6 @@ func (l *link) run(greeting []byte) {
 	l.abort()
 	l.closeStage() // which may be waiting for the server
 	<-requestsDone
-	l.closeStage() // one that began meanwhile
 }
 
 func (l *link) endRequests(err error) {
@@ -81,7 +81,9 @@ func (l *link) request(chunk []byte, start time.Duration) error {
 		return err
 	}
 	if l.stage != nil {
+		l.spent(start) // the rest is mostly waiting for the server
 		err = l.rehearse(chunk)
+		start = now()
 	} else {
 		err = l.ToServer(chunk)
 	}

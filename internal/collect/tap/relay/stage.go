@@ -26,7 +26,7 @@ func (l *link) enterStage() {
 	}
 	l.replying.Lock()
 	defer l.replying.Unlock()
-	if l.session.AtRest() {
+	if !l.over && l.session.AtRest() {
 		l.stage = rehearsal.NewStage(l.relay.Rehearsals, l.login, l, l.session.Prepared())
 	}
 }
@@ -44,7 +44,7 @@ func (l *link) rehearse(chunk []byte) error {
 func (l *link) closeStage() {
 	l.replying.Lock()
 	defer l.replying.Unlock()
-	if l.stage != nil {
+	if l.over = true; l.stage != nil {
 		l.stage.Close()
 	}
 }
