@@ -67,7 +67,7 @@ func (r *Relay) serve(ctx context.Context, client net.Conn) {
 	}
 	l.server, l.toServer = server, writerTo(server)
 	l.login = loginOf(packet)
-	if greeting, err = l.logIn(roleIn(packet), greeting); err == nil {
+	if greeting, err = l.logIn(wire.StartUpParameter(packet, "user"), greeting); err == nil {
 		l.run(greeting)
 	}
 }
@@ -157,18 +157,6 @@ type rewound struct {
 }
 
 func (r rewound) Read(p []byte) (int, error) { return r.from.Read(p) }
-
-// roleIn returns the user of a start-up packet: the last, as for the server.
-func roleIn(packet []byte) (role string) {
-	for rest := packet[8:]; len(rest) > 0; {
-		var name, value []byte
-		name, rest = wire.String(rest)
-		if value, rest = wire.String(rest); string(name) == "user" {
-			role = string(value)
-		}
-	}
-	return role
-}
 
 func packetCode(packet []byte) uint32 { return binary.BigEndian.Uint32(packet[4:]) }
 
