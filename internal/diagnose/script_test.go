@@ -52,6 +52,8 @@ type scene struct {
 	backlog, rollbacks                          int64
 	// each is called in every half second, for other records.
 	each func(half int) record.Record
+	// more is called with every sample, for those of other nodes.
+	more []func(*script) record.Record
 }
 
 func newScript(header record.Header, server *record.Server) *script {
@@ -103,6 +105,9 @@ func (s *script) play(scenes ...scene) *script {
 				s.at += 50 * time.Millisecond
 				if s.system.Main().Server != nil {
 					s.emit(record.Record{Activity: c.sample(i)})
+				}
+				for _, more := range c.more {
+					s.emit(more(s))
 				}
 			}
 			s.useCPU(c, 0.5)

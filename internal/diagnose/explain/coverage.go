@@ -80,7 +80,7 @@ func (c Case) ruleOutInServer(add func(innocent bool, limit result.Limit, format
 	}
 	if pools := c.Pools(c.Top); len(pools) > 0 && len(c.Top.Lost) == 0 {
 		add(pools[0].Contended < marks.Negligible && c.PoolerQueue(c.Top) < marks.Negligible, result.Pooler,
-			"the pooler's size%s (%s of %s in use, and no client waits)", where, units.Number(pools[0].Active), whole(pools[0].Size, "connection"))
+			"a queue in the pooler%s (%s of its %s in use, and no client waits)", where, units.Number(pools[0].Active), whole(pools[0].Size, "connection"))
 	}
 	// Behind a pooler, the server's connections say nothing of the service's.
 	add(c.direct() && spare >= marks.OneHolder, result.Pool, "the pool%s (%s unused)", where, whole(spare, "connection"))

@@ -36,7 +36,7 @@ func (c Case) warnings(limit result.Limit) []string {
 	if c.Top == nil {
 		return warnings
 	}
-	warnings = append(warnings, c.mostlyErrors(), c.droppedRequests())
+	warnings = append(warnings, c.mostlyErrors(), c.droppedRequests(), c.unusedPooler())
 	for _, server := range c.eachServer() {
 		warnings = append(warnings, server.unusedDatabase(), server.silentTap(), server.cutStatements())
 	}
@@ -103,6 +103,18 @@ func (c Case) unusedDatabase() string {
 	for _, client := range c.Clients() {
 		if !c.InWatchedDatabase(client) {
 			return fmt.Sprintf("the service does not seem to use the database %s but %s; point --db there for its tables and counters", c.Run.Server.Database, client.Database)
+		}
+	}
+	return ""
+}
+
+func (c Case) unusedPooler() string {
+	for _, node := range c.Poolers() {
+		used := c.System.Any(func(s *study.Study) bool {
+			return slices.ContainsFunc(s.Pools(s.Top), func(p facts.PoolUse) bool { return p.Node == node })
+		})
+		if !used && !slices.Contains(c.Top.Lost, node) && c.Top.Ended.EndedOK > 0 {
+			return "the service does not seem to use " + node + ": the load passed none of its pools to a watched server"
 		}
 	}
 	return ""

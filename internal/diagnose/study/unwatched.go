@@ -1,6 +1,7 @@
 package study
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/chokepoint/chokepoint/internal/diagnose/facts"
@@ -32,20 +33,17 @@ func (u Unwatched) Any() bool { return u.Servers() || u.Pooler || len(u.Programs
 func (s *Study) Unwatched() Unwatched { return s.unwatched }
 
 func (s *Study) findUnwatched() {
-	u, poolers := &s.unwatched, len(s.Poolers()) > 0
+	u := &s.unwatched
 	for _, other := range s.System {
 		u.Standbys = append(u.Standbys, other.unwatchedStandbys()...)
 	}
 	u.Primary = s.Run.Server != nil && !s.System.Any(func(other *Study) bool { return other.Run.Server != nil && !other.Run.Server.Standby })
-	tap := s.Run.Header.Tap
-	u.Pooler = !poolers && (s.Run.Server != nil && s.Run.Server.Pooler || tap != nil && tap.Pooled)
-	cpu := s.wholeService(s.Top)
-	if cpu == nil {
-		return
-	}
+	tap, cpu := s.Run.Header.Tap, cmp.Or(s.wholeService(s.Top), &facts.CPU{})
+	u.Pooler = s.Run.Server != nil && s.Run.Server.Pooler || tap != nil && tap.Pooled ||
+		slices.ContainsFunc(s.Poolers(), func(node string) bool { return slices.Contains(s.Top.Lost, node) })
 	for _, p := range cpu.Programs {
 		works := s.followsLoad(p) && p.Used >= marks.CPUTick
-		u.Pooler = u.Pooler || p.Pooler && (p.Called || works && cpu.Service == nil) && !poolers
+		u.Pooler = u.Pooler || p.Pooler && (p.Called || works && cpu.Service == nil)
 		if p.Pooler {
 			u.PoolerClients += p.Calls
 		}
@@ -54,7 +52,8 @@ func (s *Study) findUnwatched() {
 			u.Programs = append(u.Programs, p)
 		}
 	}
-	slices.SortStableFunc(u.Programs, func(a, b facts.Program) int { return int(1e6 * (b.Used - a.Used)) })
+	u.Pooler = u.Pooler && len(s.Pools(s.Top)) == 0
+	slices.SortStableFunc(u.Programs, func(a, b facts.Program) int { return cmp.Compare(b.Used, a.Used) })
 }
 
 // unwatchedStandbys returns those that replay this server's WAL. Where a watched
