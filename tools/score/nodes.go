@@ -40,7 +40,7 @@ var (
 // nodeFault is like fault, for what is true of a system with several nodes.
 func (o outcome) nodeFault() string {
 	r, truth := o.result, o.Truth
-	told := strings.Join(append([]string{r.Verdict.Summary, firstFix(r)}, r.Verdict.Evidence...), "\n")
+	told := strings.Join(append([]string{r.Verdict.Summary, topFix(r).Advice}, r.Verdict.Evidence...), "\n")
 	switch {
 	case truth.Node != "" && r.Verdict.Limit == truth.Limit && r.Verdict.Node != truth.Node:
 		return "not on " + truth.Node
@@ -74,7 +74,7 @@ func (o outcome) unwatchedFault(hidden subject.Unwatched) string {
 		return "too sure, with a node unwatched"
 	case o.Truth.Limit == result.Pooler && !slices.Contains(limits, result.Pooler):
 		return "does not suspect the pooler"
-	case hidden.Futile != "" && advice[hidden.Futile].in(firstFix(r)):
+	case hidden.Futile != "" && advice[hidden.Futile].in(topFix(r).Advice):
 		return "first advises " + string(hidden.Futile)
 	}
 	return o.ruledOut(slices.Concat(o.Truth.NotRuledOut, hidden.Hides))
@@ -87,11 +87,4 @@ func (o outcome) ruledOut(unknowable []subject.Claim) string {
 		}
 	}
 	return ""
-}
-
-func firstFix(r *result.Result) string {
-	if len(r.Fixes) == 0 {
-		return ""
-	}
-	return r.Fixes[0].Advice
 }
