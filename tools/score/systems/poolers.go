@@ -25,7 +25,7 @@ func (s system) withPoolerSize(size int) system {
 // pooler that has a fraction of the service's own pool.
 func smallPooler(d *draw, name string, servicePool, size, users int) Case {
 	t := d.table(primary, ownRows)
-	checkout := d.route(d.between(45, 60), "POST checkout", transaction(pooler, t.update(), pause(d.millis(80, 110))))
+	checkout := d.route(d.between(45, 60), "POST checkout", transaction(pooler, t.update(), pause(d.millis(170, 220))))
 	broken := pooled(servicePool, bouncer{mode: byTransaction, size: size}, d.view(50, pooler, t), checkout)
 	truth := subject.Truth{Limit: result.Pooler, Node: pooler, Request: checkout.name()}
 	c := d.build(name, truth, broken, broken.withPoolerSize(servicePool))
@@ -49,7 +49,7 @@ func poolerTapped(d *draw) []Case {
 // poolerReconnects scales, but connects for each request, which the server never sees.
 func poolerReconnects(d *draw) []Case {
 	t := d.table(primary, ownRows)
-	view := d.route(1, "GET view", on(pooler, t.read()), outside(d.millis(70, 100)))
+	view := d.route(1, "GET view", on(pooler, t.read()), outside(d.millis(140, 180)))
 	truth := subject.Truth{Limit: result.None, Healthy: true, NotRuledOut: []subject.Claim{subject.NoReconnects}}
 	return d.build("pooler-reconnects", truth, pooled(0, bouncer{mode: byTransaction, size: roomy}, view), system{}).
 		alsoUnwatched(subject.Unwatched{Flag: "--pooler"})
@@ -59,7 +59,7 @@ func poolerReconnects(d *draw) []Case {
 // is in no transaction, and idle for nearly all of it.
 func poolerSessions(d *draw) []Case {
 	t := d.table(primary, ownRows)
-	page := d.route(1, "GET page", on(pooler, t.read(), pause(d.millis(45, 70)), t.read()))
+	page := d.route(1, "GET page", on(pooler, t.read(), pause(d.millis(120, 160)), t.read()))
 	broken := pooled(0, bouncer{mode: bySession, size: d.between(3, 5)}, page)
 	return []Case{d.build("pooler-sessions", subject.Truth{Limit: result.Pooler, Node: pooler}, broken, broken.withPoolerSize(roomy))}
 }
