@@ -112,7 +112,7 @@ func (f *distributeFlags) advise(env *Env, bundle *distribute.Bundle) {
 	if bundle.Scenario.Database == "" {
 		fmt.Fprintln(env.Stderr, "The scenario has no `database`, so the pods will only make load.")
 	}
-	if bundle.Scenario.Tap != nil {
+	if bundle.Scenario.Taps() != nil {
 		fmt.Fprintln(env.Stderr, "The tap listens in the first pod, and sees nothing unless the service connects to it there.")
 	}
 	fmt.Fprintf(env.Stderr, "The load starts at %s, and all pods must be running by then. To wait for them:\n  %s\n"+

@@ -180,8 +180,7 @@ type watchedFlags struct {
 	databases          []string
 	nodes              nodeFlags
 	cores              float64
-	tap, tapUpstream   string
-	tapDelay           time.Duration
+	tap                tapFlags
 	gauges, thresholds []string
 }
 
@@ -190,9 +189,7 @@ func (f *watchedFlags) register(cmd *cobra.Command) {
 	flags.StringArrayVar(&f.databases, "db", nil, "`DSN` of the database to watch (default $DATABASE_URL, or libpq's variables)")
 	f.nodes.register(cmd)
 	flags.Float64Var(&f.cores, "db-cores", 0, "cores of a database on another host")
-	flags.StringVar(&f.tap, "tap", "", "see inside transactions through a tap at this `address`, such as :6433")
-	flags.StringVar(&f.tapUpstream, "tap-upstream", "", "`address` or DSN to which the tap passes connections, such as a pooler's (default --db)")
-	flags.DurationVar(&f.tapDelay, "tap-delay", 0, "latency that the tap adds to each round trip, such as 1ms")
+	f.tap.register(cmd)
 	flags.StringArrayVar(&f.gauges, "gauge", nil, "poll a number: `NAME=URL#PATH` for JSON or Prometheus, or NAME=sql:QUERY; may be repeated")
 	flags.StringArrayVar(&f.thresholds, "threshold", nil, "exit 3 unless this `condition` holds, such as 'p95 < 500ms'; may be repeated")
 }
@@ -205,7 +202,7 @@ func (f *watchedFlags) database() string {
 	return f.databases[len(f.databases)-1]
 }
 
-func (f *watchedFlags) apply(cmd *cobra.Command, env *Env, sc *scenario.Scenario) (err error) {
+func (f *watchedFlags) apply(cmd *cobra.Command, env *Env, sc *scenario.Scenario) error {
 	sc.Database = env.database(f.database(), sc)
 	if len(f.databases) > 1 {
 		warning := fmt.Sprintf("--db was given %d times, and only the last counts. To watch several servers, give the others with --also-db.", len(f.databases))
@@ -220,29 +217,8 @@ func (f *watchedFlags) apply(cmd *cobra.Command, env *Env, sc *scenario.Scenario
 			return fmt.Errorf("--db-cores must be above zero, not %v", f.cores)
 		}
 	}
-	delayed := cmd.Flags().Changed("tap-delay")
-	if sc.Tap == nil && (f.tap != "" || (delayed || f.tapUpstream != "") && sc.Service != nil) {
-		sc.Tap = &scenario.Tap{}
-	}
-	switch {
-	case delayed && sc.Tap == nil:
-		return errors.New("--tap-delay needs --tap, at the address that the service connects to")
-	case f.tapUpstream != "" && sc.Tap == nil:
-		return errors.New("--tap-upstream needs --tap, at the address that the service connects to")
-	case f.tapDelay < 0:
-		return fmt.Errorf("--tap-delay cannot be negative, as %v is", f.tapDelay)
-	case delayed:
-		sc.Tap.Delay = f.tapDelay
-	}
-	if f.tap != "" {
-		if sc.Tap.Listen, err = scenario.ListenAddress(f.tap); err != nil {
-			return fmt.Errorf("--tap: %w", err)
-		}
-	}
-	if f.tapUpstream != "" {
-		if sc.Tap.Upstream, err = scenario.UpstreamDSN(f.tapUpstream); err != nil {
-			return fmt.Errorf("--tap-upstream: %w", err)
-		}
+	if err := f.tap.apply(cmd, sc); err != nil {
+		return err
 	}
 	for _, text := range f.gauges {
 		gauge, err := scenario.ParseGauge(text)

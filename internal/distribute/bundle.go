@@ -79,6 +79,10 @@ var notInKey = regexp.MustCompile(`[^\w.-]+`)
 func (b *Bundle) addFiles(scenarioPath string, root *yaml.Node) error {
 	keys := map[string]string{}
 	for at, node := range scalars(root) {
+		if strings.HasSuffix(at, "tap.tls_cert") || strings.HasSuffix(at, "tap.tls_key") {
+			return fmt.Errorf("%s:%d: %s: a ConfigMap would show the tap's key to anyone who may read it; "+
+				"leave the certificate out, and the tap makes its own", scenarioPath, node.Line, at)
+		}
 		if !slices.Contains([]string{"requests.body_file", "flow.body_file", "data", "data.file", "cacert"}, at) {
 			continue
 		}

@@ -103,6 +103,21 @@ func TestAShardThatStoppedOrStraysIsNamedWhereverItStands(t *testing.T) {
 	}
 }
 
+func TestTheFirstShardsNodesComeThroughWhole(t *testing.T) {
+	lead, complete := shardHeader("a", 0, 2), Record{End: &End{Reason: EndComplete}}
+	lead.Header.Nodes = []NodeInfo{{Name: "standby-1", Kind: KindServer}, {Name: "pooler-1", Kind: KindPooler}}
+	want := []Record{
+		lead,
+		{On: &On{Node: "standby-1", Record: Record{Notice: &Notice{Source: SourceDatabase, Kind: NoticeLost}}}},
+		{On: &On{Node: "pooler-1", Record: Record{Pooler: &Pooler{Pools: []Pool{{Database: "shop", Size: 20}}}}}},
+		{RemoteCPU: &RemoteCPU{Node: "standby-1", Scope: ScopeHost}},
+		complete,
+	}
+	if got, err := readAll(save(t, shardHeader("a", 1, 2), complete), save(t, want...)); err != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v, error %v", got, err)
+	}
+}
+
 func TestDamageFarIntoARecordingIsFoundAtItsLine(t *testing.T) {
 	got, err := readAll(saveBytes(t, packed(`{"header":{"format":1}}`+"\n"+strings.Repeat(`{"at_ns":1}`+"\n", 50_000)+"{oops\n{}\n")))
 	if err == nil || !strings.Contains(err.Error(), "damaged at line 50002") || len(got) != 50_001 {

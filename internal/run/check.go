@@ -35,7 +35,7 @@ func Check(ctx context.Context, config Config) (*result.Check, error) {
 		check.MissingGrant, check.StatStatements = s.sampler.Grant(), server.StatStatements
 	}
 	check.Nodes = s.checkNodes(ctx)
-	for _, warning := range s.warnings {
+	for _, warning := range s.takeWarnings(false) {
 		check.Warnings = append(check.Warnings, warning.Text)
 	}
 	return check, nil

@@ -7,7 +7,8 @@ import (
 	"net"
 	"slices"
 	"strconv"
-	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/chokepoint/chokepoint/internal/collect/host"
 	"github.com/chokepoint/chokepoint/internal/dsn"
@@ -15,16 +16,22 @@ import (
 	"github.com/chokepoint/chokepoint/internal/result"
 )
 
-// localCPU returns a reading of this host, which has the nodes that run on it.
+// lookTime is what the host's monitor is given to see who connects to whom.
+const lookTime = 250 * time.Millisecond
+
+// localCPU returns a reading of this host, which has the nodes that run on it
+// and the programs that the service is connected to.
 func (s *Session) localCPU() *record.CPU {
-	var first sync.Once
-	reading := &record.CPU{}
-	host.Start(s.hostConfig(), func(r record.Record) {
-		if r.CPU != nil {
-			first.Do(func() { reading = r.CPU })
+	var last atomic.Pointer[record.CPU]
+	monitor := host.Start(s.hostConfig(), func(r record.Record) {
+		if r.CPU != nil && (r.CPU.Programs != nil || last.Load() == nil) {
+			last.Store(r.CPU)
 		}
-	}).Stop()
-	return reading
+	})
+	time.Sleep(lookTime)
+	monitor.Read()
+	monitor.Stop()
+	return cmp.Or(last.Load(), &record.CPU{})
 }
 
 // checkNodes lists the nodes that a run would watch, and then those it would not.
@@ -54,7 +61,18 @@ func (s *Session) checkNodes(ctx context.Context) []result.CheckedNode {
 		nodes[i].Watched = true
 		s.checkCPU(&nodes[i], local)
 	}
-	return slices.Concat(nodes, s.unwatchedPoolers(ctx), s.unwatchedStandbys(ctx))
+	poolers := s.unwatchedPoolers(ctx)
+	nodes = slices.Concat(nodes, poolers, s.unwatchedStandbys(ctx))
+	for _, program := range local.Programs {
+		what := fmt.Sprintf("%s, process %d on this host, to which the service is connected", program.Name, program.PID)
+		switch {
+		case program.Called && program.Pooler && poolers == nil: // or else it is most likely one of those
+			nodes = append(nodes, result.CheckedNode{Kind: result.NodePooler, What: what, Add: "--pooler DSN"})
+		case program.Called && program.Server:
+			nodes = append(nodes, result.CheckedNode{Kind: result.NodePrimary, What: what, Add: "--also-db DSN"})
+		}
+	}
+	return nodes
 }
 
 func describe(server record.Server) string {

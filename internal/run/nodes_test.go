@@ -1,11 +1,15 @@
 package run
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -91,6 +95,8 @@ func TestASystemOfSeveralNodes(t *testing.T) {
 	sys := startSystem(t)
 	t.Run("is recorded node by node", sys.isRecorded)
 	t.Run("is listed by a check", sys.isChecked)
+	t.Run("gives a service each DSN through its tap", sys.isGivenToTheService)
+	t.Run("keeps another server's keys out when redacted", sys.isRedacted)
 	t.Run("refuses what is given wrongly", sys.refusesBadInput)
 }
 
@@ -197,6 +203,58 @@ func (sys system) isChecked(t *testing.T) {
 	if check := awaitNodes("service", "pooler-1", "database", "standby-1"); check.Nodes[3].Kind != result.NodeStandby {
 		t.Errorf("got %+v", check.Nodes[3])
 	}
+}
+
+func (sys system) isGivenToTheService(t *testing.T) {
+	dir := t.TempDir()
+	_, err := Start(t.Context(), Config{Scenario: &scenario.Scenario{
+		Dir: dir, Database: sys.primary.DSN("postgres"),
+		Service: &scenario.Service{Command: `echo "$PLAIN $TAPPED" >given`, Env: map[string]string{"TAPPED": "postgres://app@" + hostOf(sys.pooledStandby) + "/own"}},
+		OtherDatabases: []scenario.OtherDatabase{
+			{DSN: sys.pooledPrimary, Env: "PLAIN"}, {DSN: sys.standby.DSN("postgres"), Env: "TAPPED", Tap: &scenario.Tap{}},
+		},
+	}})
+	given, _ := os.ReadFile(filepath.Join(dir, "given"))
+	plain, tapped, _ := strings.Cut(string(given), " ")
+	if plain != sys.pooledPrimary || !regexp.MustCompile(`^postgres://app@127.0.0.1:\d+/own`).MatchString(tapped) || strings.Contains(tapped, hostOf(sys.pooledStandby)) {
+		t.Errorf("the service got %q, and then %v", given, err)
+	}
+}
+
+func (sys system) isRedacted(t *testing.T) {
+	other := pgtest.Database(t)
+	for _, sql := range []string{"CREATE TABLE t (k text PRIMARY KEY, n int); INSERT INTO t VALUES ('ACME'); COMMIT; BEGIN; UPDATE t SET n = 1", ""} {
+		conn, err := pgx.Connect(t.Context(), other)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer conn.PgConn().Conn().Close()
+		if sql == "" {
+			conn.PgConn().Exec(context.Background(), "UPDATE t SET n = 2") // waits for the row
+		} else if _, err := conn.Exec(t.Context(), sql); err != nil {
+			t.Fatal(err)
+		}
+	}
+	var plain, redacted stream
+	sc := &scenario.Scenario{Database: sys.primary.DSN("postgres"), OtherDatabases: []scenario.OtherDatabase{{DSN: other}}}
+	for _, config := range []Config{{Scenario: sc, Observe: redacted.add, Redact: true}, {Scenario: sc, Observe: plain.add}} {
+		session, err := Start(t.Context(), config)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer func() { _ = session.Close(t.Context(), nil) }()
+	}
+	plain.await(t, "database-2", "the row's key", func(r record.Record) bool { return r.Row != nil && strings.Contains(r.Row.Key, "ACME") })
+	sightings := map[time.Duration]bool{}
+	redacted.await(t, "database-2", "the row, often enough to be named", func(r record.Record) bool {
+		if r.Row != nil {
+			t.Fatalf("the key is recorded: %+v", r.Row)
+		}
+		if r.Activity != nil && r.Activity.Locks != nil && len(r.Activity.Locks.Waits) > 0 {
+			sightings[r.At] = true
+		}
+		return len(sightings) > 10
+	})
 }
 
 func (sys system) refusesBadInput(t *testing.T) {

@@ -6,7 +6,6 @@ package run
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"sync"
 	"time"
@@ -62,10 +61,13 @@ type Session struct {
 	servers, others []*server
 	poolers         []*watchedPooler
 	taps            []*placedTap
-	// warnings wait here until the recording has begun.
-	warnings []record.Notice
 	// countersAside is set from the reading of plans to the next step.
 	countersAside bool
+
+	warningsMu sync.Mutex // guards the two below, and the writing of notes
+	// warnings wait here until recording is set.
+	warnings  []record.Notice
+	recording bool
 
 	mu      sync.Mutex // guards the fields below, and orders the records
 	started time.Time
@@ -92,7 +94,7 @@ func Start(ctx context.Context, config Config) (*Session, error) {
 	for _, text := range config.Scenario.Warnings {
 		s.Notice(record.SourceDatabase, record.NoticeWarning, text)
 	}
-	for _, warning := range s.warnings {
+	for _, warning := range s.takeWarnings(true) {
 		s.emit(record.Record{Notice: &warning})
 	}
 	s.collect()
@@ -222,17 +224,5 @@ func (s *Session) release() {
 	}
 	for _, t := range s.taps {
 		_ = t.Close() // all that it saw has been recorded
-	}
-}
-
-// warn tells of something that was found while opening, now and in the result.
-func (s *Session) warn(source record.Source, text string) {
-	s.note("warning: %s", text)
-	s.warnings = append(s.warnings, record.Notice{Source: source, Kind: record.NoticeWarning, Text: text})
-}
-
-func (s *Session) note(format string, args ...any) {
-	if s.config.Notes != nil {
-		fmt.Fprintf(s.config.Notes, format+"\n", args...)
 	}
 }

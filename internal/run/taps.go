@@ -60,7 +60,8 @@ func (s *Session) openTaps(ctx context.Context) error {
 func (s *Session) openTap(ctx context.Context, asked *scenario.Tap, database, node string) (*placedTap, error) {
 	upstream := cmp.Or(asked.Upstream, database)
 	handle, err := tap.Open(ctx, tap.Config{
-		Listen: asked.Listen, Upstream: upstream, Delay: asked.Delay, Note: func(text string) { s.note("%s", text) },
+		Listen: asked.Listen, Upstream: upstream, Delay: asked.Delay, TLSCert: asked.TLSCert, TLSKey: asked.TLSKey,
+		Note: func(text string) { s.warn(record.SourceTap, text) },
 	})
 	if err != nil {
 		return nil, err

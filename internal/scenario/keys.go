@@ -27,7 +27,7 @@ var sectionKeys = map[string][]string{
 	"oauth2":    {"token_url", "client_id", "client_secret", "username", "password", "scopes", "scope", "audience", "grant"},
 	"load":      {"users", "rate", "duration", "warmup", "timeout", "requests", "connections", "max_users"},
 	"service":   {"command", "database", "replicas", "env", "ready"},
-	"tap":       {"listen", "delay", "upstream"},
+	"tap":       {"listen", "delay", "upstream", "tls_cert", "tls_key"},
 	"gauge":     {"name", "url", "path", "sql"},
 	"variant":   {"name", "replicas", "env", "load", "data", "tap", "postgres", "storage", "pgbouncer", "apply", "undo"},
 	"pgbouncer": {"mode", "pool_size"},

@@ -168,6 +168,9 @@ type Tap struct {
 	// Upstream is the DSN to which it passes connections, such as a pooler's;
 	// empty means the service's database.
 	Upstream string
+	// TLSCert and TLSKey are the PEM files of the certificate that it shows
+	// clients; without them it makes its own.
+	TLSCert, TLSKey string
 	// Delay is added to each round trip.
 	Delay time.Duration
 }

@@ -201,6 +201,11 @@ func readTap(v value) *Tap {
 	if !v.is(yaml.ScalarNode) {
 		s := v.section(sectionKeys["tap"])
 		tap.Delay, listen = s.get("delay").duration(), s.get("listen")
+		for key, path := range map[string]*string{"tls_cert": &tap.TLSCert, "tls_key": &tap.TLSKey} {
+			if file := s.get(key); file.word() != "" {
+				*path = file.filePath()
+			}
+		}
 		if upstream := s.get("upstream"); upstream.word() != "" {
 			var err error
 			tap.Upstream, err = UpstreamDSN(upstream.word())

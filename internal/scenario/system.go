@@ -34,6 +34,19 @@ func (s *Scenario) ServiceDatabaseOn(other OtherDatabase) string {
 	return other.DSN
 }
 
+// Taps returns the main tap and the other databases', where there are any.
+func (s *Scenario) Taps() (taps []*Tap) {
+	if s.Tap != nil {
+		taps = append(taps, s.Tap)
+	}
+	for _, other := range s.OtherDatabases {
+		if other.Tap != nil {
+			taps = append(taps, other.Tap)
+		}
+	}
+	return taps
+}
+
 // WithoutWatching returns a copy that makes the load and observes nothing else.
 func (s *Scenario) WithoutWatching() *Scenario {
 	out := *s

@@ -35,12 +35,14 @@ func Secrets(s *scenario.Scenario) []string {
 		found.Text(gauge.URL)
 	}
 	for _, other := range s.OtherDatabases {
-		found = slices.Concat(found, passwords(other.DSN), upstreamPasswords(other.Tap))
+		found = append(found, passwords(other.DSN)...)
 	}
 	for _, pooler := range s.Poolers {
 		found = append(found, passwords(pooler)...)
 	}
-	found = append(found, upstreamPasswords(s.Tap)...)
+	for _, tap := range s.Taps() {
+		found = append(found, passwords(tap.Upstream)...)
+	}
 	for _, source := range s.CPU {
 		found.Text(source.URL)
 	}
@@ -71,13 +73,6 @@ func passwords(database string) []string {
 		found = append(found, config.Password) // which may come from libpq's variables or files
 	}
 	return found
-}
-
-func upstreamPasswords(tap *scenario.Tap) []string {
-	if tap == nil || tap.Upstream == "" {
-		return nil
-	}
-	return passwords(tap.Upstream)
 }
 
 // requestSecrets returns them as templates, which may name a column of the data.

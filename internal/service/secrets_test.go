@@ -22,6 +22,9 @@ requests:
     headers: {X-Api-Key: HIDDEN-h, Cookie: "s=HIDDEN-i; theme=dark", X-Partner: "${PARTNER}", X-Up: "Bearer {{who}}", X-Tenant: acme}
     body: '{"password": "HIDDEN-j"}'
 data: users.csv
+other_databases: {database: "postgres://u:HIDDEN-m@h", tap: {upstream: "host=h password=HIDDEN-n"}}
+poolers: postgres://u:HIDDEN-o@h
+cpu: {database: "http://u:HIDDEN-p@h/metrics?token=HIDDEN-q"}
 variants:
   - {name: other, env: {SIGNING_SECRET: HIDDEN-k}}
 `
@@ -36,7 +39,7 @@ func TestEverySecretOfAScenarioIsMaskedInTheLog(t *testing.T) {
 		t.Fatal(err)
 	}
 	const hidden = "HIDDEN-a HIDDEN-b HIDDEN-c HIDDEN-d HIDDEN0123456789e HIDDEN-f YW5uOkhJRERFTi1m HIDDEN%2Fg HIDDEN/g " +
-		"HIDDEN-h HIDDEN-i HIDDEN-j HIDDEN-k HIDDEN-l HIDDEN-PARTNER HIDDEN-MY_SECRET "
+		"HIDDEN-h HIDDEN-i HIDDEN-j HIDDEN-k HIDDEN-l HIDDEN-m HIDDEN-n HIDDEN-o HIDDEN-p HIDDEN-q HIDDEN-PARTNER HIDDEN-MY_SECRET "
 	const shown = "verbose compact dark acme Pirna"
 	_, err = Start(t.Context(), Config{Command: "echo " + hidden + shown, LogDir: dir, Secrets: Secrets(s)})
 	log, _ := os.ReadFile(filepath.Join(dir, "replica-1.log"))

@@ -14,7 +14,8 @@ import (
 )
 
 const (
-	// locateInterval is how often a pool that leads to no known node is tried again.
+	// locateInterval is how soon a pool that leads to no known node is first tried
+	// again. It doubles, since each try costs every server a query.
 	locateInterval = 2 * time.Second
 	probeTimeout   = 2 * time.Second
 )
@@ -54,7 +55,9 @@ func (c *Collector) locate(ctx context.Context, pools []record.Pool) error {
 	for key, own := range links {
 		c.servers[key] = c.config.Locate(ctx, key.user, own)
 	}
-	c.locateAt = time.Now().Add(locateInterval)
+	if due {
+		c.locateAt, c.locatePause = time.Now().Add(c.locatePause), 2*c.locatePause
+	}
 	return nil
 }
 

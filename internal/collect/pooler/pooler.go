@@ -51,12 +51,13 @@ type Collector struct {
 	wanted chan chan struct{}
 
 	// These belong to the caller until Start, and then to the loop.
-	conn     *pgconn.PgConn // nil while the connection is lost
-	sink     record.Sink
-	limits   limits
-	servers  map[poolKey]string
-	locateAt time.Time
-	warned   bool
+	conn        *pgconn.PgConn // nil while the connection is lost
+	sink        record.Sink
+	limits      limits
+	servers     map[poolKey]string
+	locateAt    time.Time
+	locatePause time.Duration
+	warned      bool
 }
 
 // Open connects to the console and reads the pooler's settings.
@@ -65,7 +66,10 @@ func Open(ctx context.Context, config Config) (*Collector, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Collector{config: config, connect: &connect.Config, servers: map[poolKey]string{}, wanted: make(chan chan struct{})}
+	c := &Collector{
+		config: config, connect: &connect.Config, wanted: make(chan chan struct{}),
+		servers: map[poolKey]string{}, locatePause: locateInterval,
+	}
 	// The console has no settings to take, and is neither a primary nor a standby.
 	c.connect.Database, c.connect.ValidateConnect = consoleDatabase, nil
 	delete(c.connect.RuntimeParams, "options")
