@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -105,8 +106,10 @@ func largeResult(d *draw) Case {
 	all := t.in(`SELECT id, owner_id, visible, title, price FROM @ WHERE visible = $1 ORDER BY id`)
 	cause := beyondIndexes(`limit|pagina|\bpage|fewer|fetch (less|only)`)
 	cause.Kinds = kinds(result.LargeResult)
-	c := d.costly(Reader, t.listings(d.rows(3000, 4500)), rendered(all, true), cause)
+	c := d.costly(Reader, t.listings(d.rows(2000, 3000)), rendered(all, true), cause)
 	c.Truth.Limit, c.Truth.Also = result.Service, result.HostCPU
+	// With more users sharing the cores, one page could take most of a step.
+	c.Load.Users, c.Load.Duration = []int{1, 8}, 1800*time.Millisecond
 	c.Fixed.handle = rendered(all+` LIMIT 50`, true)
 	return c.named("cause-large-result", "fetches and encodes thousands of rows for one page")
 }
