@@ -131,6 +131,9 @@ func TestClientsOnTLS(t *testing.T) {
 		f := openNoting(t, s.asApp, Config{Upstream: s.asApp})
 		f.cancelQuery(connect(t, f.asApp("sslmode=require&max_protocol_version=3.2")))
 		f.cancelQuery(connect(t, f.asApp("sslmode=require&sslnegotiation=direct")))
+		if version := connect(t, s.asApp).PgConn().ParameterStatus("server_version"); version >= "17" { // as psql then is
+			f.both(f.asApp("sslmode=require&sslnegotiation=direct&channel_binding=require"), "encrypted")
+		}
 	})
 
 	t.Run("a password is normalised as the server does it", func(t *testing.T) {
