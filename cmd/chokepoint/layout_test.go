@@ -48,7 +48,7 @@ var mayImport = map[string]string{
 	// Judging and printing, which never measure.
 	"diagnose": "record result sqltext stats threshold units waits",
 	"compare":  "result stats units",
-	"report":   "record result units",
+	"report":   "record result sqltext units",
 
 	// What joins them.
 	"investigate": "diagnose k6 load record result run scenario tap version",
