@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"path/filepath"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/chokepoint/chokepoint/internal/proc"
 	"github.com/chokepoint/chokepoint/internal/testkit/testtools"
 )
@@ -59,4 +61,22 @@ func (s *site) startPooler(ctx context.Context, b bouncer) error {
 	}
 	program, _ := testtools.Find(poolerProgram)
 	return s.listen(ctx, "PgBouncer", address, proc.Command{Args: []string{program, settings}, Dir: "/", User: user})
+}
+
+// warmPooler has it open that many server connections now. It opens them one at
+// a time, which could take all of a fixed form's only step.
+func (s *site) warmPooler(ctx context.Context, servers int) error {
+	for range servers {
+		conn, err := pgx.Connect(ctx, s.service[pooler])
+		if err != nil {
+			return err
+		}
+		defer conn.Close(ctx)
+		tx, err := conn.Begin(ctx)
+		if err != nil {
+			return err
+		}
+		defer func() { _ = tx.Rollback(ctx) }() // else the server would be closed with its client
+	}
+	return nil
 }

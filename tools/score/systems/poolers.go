@@ -36,7 +36,6 @@ func smallPooler(d *draw, name string, servicePool, size, users int) Case {
 // poolerTooSmall tempts the advice to raise the service's pool, or to add replicas.
 func poolerTooSmall(d *draw) []Case {
 	c := smallPooler(d, "pooler-size", d.between(60, 80), d.between(10, 14), 40)
-	c.load.Warmup *= 2 // for forty logins
 	return c.alsoUnwatched(subject.Unwatched{Flag: "--pooler", Hides: []subject.Claim{subject.NoReconnects}, Futile: subject.ServiceCapacity})
 }
 

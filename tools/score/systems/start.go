@@ -72,6 +72,9 @@ func (c Case) start(ctx context.Context, form subject.Form, s *site) (*subject.R
 	if err == nil && sys.pooler != nil {
 		err = s.startPooler(ctx, *sys.pooler)
 	}
+	if err == nil && sys.pooler != nil && form == subject.Fixed {
+		err = s.warmPooler(ctx, min(sys.pooler.size, slices.Max(c.load.Users)))
+	}
 	if err != nil {
 		return nil, err
 	}
