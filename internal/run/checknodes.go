@@ -61,14 +61,16 @@ func (s *Session) checkNodes(ctx context.Context) []result.CheckedNode {
 		nodes[i].Watched = true
 		s.checkCPU(&nodes[i], local)
 	}
-	poolers := s.unwatchedPoolers(ctx)
-	nodes = slices.Concat(nodes, poolers, s.unwatchedStandbys(ctx))
+	poolers, standbys := s.unwatchedPoolers(ctx), s.unwatchedStandbys(ctx)
+	nodes = slices.Concat(nodes, poolers, standbys)
+	// A process is left out where it is most likely one of those.
+	standbyHere := slices.ContainsFunc(standbys, func(n result.CheckedNode) bool { return net.ParseIP(n.Address).IsLoopback() })
 	for _, program := range local.Programs {
 		what := fmt.Sprintf("%s, process %d on this host, to which the service is connected", program.Name, program.PID)
 		switch {
-		case program.Called && program.Pooler && poolers == nil: // or else it is most likely one of those
+		case program.Called && program.Pooler && poolers == nil:
 			nodes = append(nodes, result.CheckedNode{Kind: result.NodePooler, What: what, Add: "--pooler DSN"})
-		case program.Called && program.Server:
+		case program.Called && program.Server && !standbyHere:
 			nodes = append(nodes, result.CheckedNode{Kind: result.NodePrimary, What: what, Add: "--also-db DSN"})
 		}
 	}
