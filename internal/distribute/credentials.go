@@ -54,6 +54,9 @@ func holdsCredential(at, text string) bool {
 	case at == "auth.basic":
 		_, password, _ := strings.Cut(text, ":")
 		return isLiteral(password)
+	case at == "cpu": // NODE=URL, which would be read as one named value
+		_, endpoint, _ := strings.Cut(text, "=")
+		return holdsCredential("url", endpoint)
 	case strings.HasPrefix(at, "flow.capture"), at == "gauges.sql":
 		return false // these name a value, and do not hold it
 	case secret.IsSureName(lastKey(at)) && isLiteral(text), secret.JWT.MatchString(text):
