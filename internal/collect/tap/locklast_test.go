@@ -228,6 +228,42 @@ func TestWhatFollowsAHeldBackStatement(t *testing.T) {
 	}
 }
 
+func TestAHeldBackStatementWhoseNameIsReused(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	db := connect(t, s.tapped)
+	prepare := func(name, sql string) error {
+		_, err := db.PgConn().Prepare(t.Context(), name, sql, nil)
+		return err
+	}
+	call := func(name string) {
+		check(t, db.PgConn().ExecPrepared(t.Context(), name, [][]byte{[]byte("1"), []byte("1")}, nil, nil).Read().Err)
+	}
+	const other = "INSERT INTO orders VALUES ($1), ($2)"
+	check(t, prepare("before", restock))
+	if check(t, prepare("taken", other)); sqlState(prepare("taken", restock)) != "42P05" {
+		t.Fatal("a name was given twice")
+	}
+	s.rehearse(rehearsal.LockLast, restock)
+	for _, name := range []string{"before", "during"} {
+		if name == "during" {
+			check(t, prepare(name, restock))
+		}
+		execute(t, db, "BEGIN")
+		for range rehearsal.Lessons + 1 {
+			call(name)
+		}
+		check(t, db.PgConn().Deallocate(t.Context(), name))
+		check(t, prepare(name, other))
+		execute(t, db, "COMMIT")
+	}
+	execute(t, db, "BEGIN")
+	call("taken")
+	execute(t, db, "COMMIT")
+	s.account(rehearsal.Lessons+1, declined{rehearsal.StatementClosed: 1})
+	s.holds(2*(rehearsal.Lessons+1), 2)
+}
+
 func TestLockLastDeclinesWhatTheServiceMayRead(t *testing.T) {
 	t.Parallel()
 	s := newShop(t)

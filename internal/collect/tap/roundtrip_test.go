@@ -21,8 +21,10 @@ func BenchmarkRoundTrip(b *testing.B) {
 	b.ReportAllocs()
 	for b.Loop() {
 		_, err := db.Conn().Write(request)
-		for length, n := 0, 0; err == nil && !bytes.HasSuffix(reply[:length], ready); length += n {
+		for length := 0; err == nil && !bytes.HasSuffix(reply[:length], ready); {
+			var n int
 			n, err = db.Conn().Read(reply[length:])
+			length += n
 		}
 		if err != nil {
 			b.Fatal(err)

@@ -86,7 +86,7 @@ func (s *Stage) Request(chunk []byte) (left bool, err error) {
 			s.request(piece)
 		}
 		if len(s.toClient) > maxBufferBytes {
-			s.deliver(true)
+			_ = s.deliver(true) // kept in s.err
 		}
 	}
 	s.toServer = append(s.toServer, chunk...)
