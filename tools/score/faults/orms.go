@@ -28,12 +28,16 @@ type model struct {
 	schema, scanned string
 }
 
+// firstColumn finds that of an index, which any index that helps must have.
+var firstColumn = regexp.MustCompile(`\((\w+)[,) ]`)
+
 // lacks is the case of a statement that the given index mends. The scorer makes
 // that one only if the SQL that the tool offers does not.
 func (m model) lacks(d *draw, watcher Watcher, statement step, index string) Case {
+	column := firstColumn.FindStringSubmatch(unquoted(index))[1]
 	c := d.costly(watcher, m.setup, statement, subject.Cause{
 		Kinds: kinds(result.SeqScan, result.SlowStatement), Objects: []string{m.schema + "." + unquoted(m.scanned)},
-		Index: regexp.QuoteMeta(unquoted(m.scanned)) + `[ (]`, RunsOffer: true,
+		Index: regexp.QuoteMeta(unquoted(m.scanned)) + `[ (].*\b` + column + `\b`, RunsOffer: true,
 	})
 	c.RepairSQL = `CREATE INDEX ON ` + quote(m.schema) + "." + quote(m.scanned) + " " + index
 	if strings.Contains(index, "gin_trgm_ops") {
