@@ -44,6 +44,8 @@ type Program struct {
 	Pooler bool `json:"pooler,omitempty"`
 	Server bool `json:"server,omitempty"`
 	Called bool `json:"called,omitempty"`
+	// Calls is how many connections the service had to such a pooler a moment ago.
+	Calls int `json:"calls,omitempty"`
 }
 
 // Thread is the cumulative time of one thread, as the scheduler counts it.

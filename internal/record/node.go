@@ -129,7 +129,7 @@ type RemoteCPU struct {
 	// Host is the same in readings of one machine, where the endpoint identifies
 	// it. It is a small number from 1, within this recording only.
 	Host int `json:"host,omitempty"`
-	// Here is set when that machine is the one that chokepoint runs on.
+	// Here is set when that machine started in the same second as chokepoint's own.
 	Here bool `json:"here,omitempty"`
 	// Age is how old the figures were when recorded. cAdvisor's may be seconds old.
 	Age time.Duration `json:"age_ns,omitempty"`

@@ -117,6 +117,7 @@ func (l *lookout) search(c *census, service []int) {
 		}
 	}
 	l.findUnwatched(c, service, list)
+	l.countCalls(service, list)
 }
 
 // newSockets returns those of some processes' sockets that have yet to be checked.

@@ -91,7 +91,7 @@ func TestFurtherNodesAreCountedWhenWatchedAndNoticedWhenNot(t *testing.T) {
 			observe(t, config).await(c.want, func(reading record.CPU) bool {
 				server, pooler := programOf(reading, standbyPID), programOf(reading, poolerPIDs[0])
 				// Servers of other tests may crowd an uncalled one off the list.
-				return fmt.Sprintf("server %t %t, pooler %t", server.Server || server.PID == 0, server.Called, pooler.Pooler && pooler.Called) == c.want
+				return fmt.Sprintf("server %t %t, pooler %t", server.Server || server.PID == 0, server.Called, pooler.Pooler && pooler.Called && (pooler.Calls > 0) == (c.calls[0] == pooled)) == c.want
 			})
 		})
 	}

@@ -29,6 +29,7 @@ type program struct {
 	// server is set for a PostgreSQL that the run does not watch, and called
 	// once the service has held a connection to it or to a pooler.
 	server, called bool
+	calls          int // the service's connections to a pooler, at the last look
 	// searches counts the looks for its listeners.
 	searches int
 	// used is its time since the run began, and lately since the last reading.
@@ -201,7 +202,7 @@ func (c *census) report() []record.Program {
 		if p.lately = 0; !listed[p] {
 			continue
 		}
-		entry := record.Program{PID: p.pid, Name: p.name, Client: p.client, Relay: p.relay, Server: p.server, Called: p.called}
+		entry := record.Program{PID: p.pid, Name: p.name, Client: p.client, Relay: p.relay, Server: p.server, Called: p.called, Calls: p.calls}
 		entry.Pooler = p.relay && hasPrefixAmong(p.name, poolers)
 		entry.ProcessCPU = record.ProcessCPU{Used: p.used, Cores: c.allowanceOf(p).cores, Processes: len(p.members)}
 		if !p.kernel && len(p.members) > 0 {

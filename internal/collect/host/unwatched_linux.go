@@ -47,6 +47,22 @@ func (l *lookout) findUnwatched(c *census, service []int, list func([]uint32) ma
 	}
 }
 
+// countCalls counts the connections that the service has now to each pooler that it calls.
+func (l *lookout) countCalls(service []int, list func([]uint32) map[uint32]socket) {
+	for p, listeners := range l.listening {
+		if !p.called || p.server {
+			continue
+		}
+		in := waysTo()
+		for _, s := range listeners {
+			in.add(s)
+		}
+		held := socketsOfAll(service)
+		sockets := list(held)
+		p.calls = len(slices.DeleteFunc(held, func(inode uint32) bool { return sockets[inode].listens || !in.leadsIn(sockets[inode]) }))
+	}
+}
+
 // newSocketsOfRoot returns the sockets of a program that is not yet known to
 // listen. It gives up on one whose listeners are in another network namespace.
 func (l *lookout) newSocketsOfRoot(p *program) []uint32 {

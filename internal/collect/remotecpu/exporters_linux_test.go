@@ -61,7 +61,7 @@ func TestNodeExporterGivesTheKernelsFiguresAndOneHost(t *testing.T) {
 	w.Stop()
 	most, _ := kernelBusy(t)
 	for key, r := range w.last {
-		if r.Scope != record.ScopeHost || r.Host != 1 || r.Instance != 0 || r.Cores != cores || r.Used < least-time.Millisecond || r.Used > most+time.Millisecond {
+		if r.Scope != record.ScopeHost || r.Host != 1 || !r.Here || r.Instance != 0 || r.Cores != cores || r.Used < least-time.Millisecond || r.Used > most+time.Millisecond {
 			t.Errorf("%s is %+v; the kernel has %s to %s on %v cores", key, r, least, most, cores)
 		}
 	}

@@ -170,7 +170,7 @@ func (f *feed) poll(ctx context.Context, sink record.Sink) time.Duration {
 			age = max(time.Since(f.ownNow)-r.at.Sub(f.itsNow), 0)
 		}
 		sink(record.Record{RemoteCPU: &record.RemoteCPU{
-			Node: f.about.Node, Instance: instance, Scope: f.kind.scope, Host: f.about.Host, Age: age,
+			Node: f.about.Node, Instance: instance, Scope: f.kind.scope, Host: f.about.Host, Here: f.about.Here, Age: age,
 			ProcessCPU: f.accounts[r.name].total.with(r),
 		}})
 	}

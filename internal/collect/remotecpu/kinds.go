@@ -5,7 +5,10 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"os"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/chokepoint/chokepoint/internal/record"
@@ -40,6 +43,20 @@ type machine struct {
 func (m machine) is(other machine) bool {
 	return m.name == other.name && math.Abs(m.booted-other.booted) <= 1
 }
+
+// isThisOne goes by the second at which the kernel started: containers side by
+// side share that, but not a host name.
+func (m machine) isThisOne() bool {
+	stat, _ := os.ReadFile("/proc/stat") // without it, no node_exporter runs here
+	match := bootTime.FindSubmatch(stat)
+	if match == nil {
+		return false
+	}
+	booted, _ := strconv.ParseFloat(string(match[1]), 64)
+	return math.Abs(m.booted-booted) <= 1
+}
+
+var bootTime = regexp.MustCompile(`(?m)^btime (\d+)$`)
 
 // sidecars names, by a metric of each, programs that tell of others, and whose
 // own CPU time would pass for an idle node.

@@ -40,8 +40,9 @@ type Description struct {
 	// Address is the URL without its credentials, query and selector.
 	Address string
 	Scope   record.Scope
-	// Host is as in record.RemoteCPU.
+	// Host and Here are as in record.RemoteCPU.
 	Host int
+	Here bool
 	// Text is a phrase such as "the whole host, 8 cores, by node_exporter".
 	Text string
 }
@@ -69,6 +70,7 @@ func Open(ctx context.Context, sources []Source) (*Poller, error) {
 				f.about.Host = len(hosts)
 			}
 		}
+		f.about.Here = f.kind.scope == record.ScopeHost && f.machine.isThisOne()
 		p.feeds = append(p.feeds, f)
 	}
 	return p, nil

@@ -101,7 +101,7 @@ func (c Case) lockEvidence(q *study.LockQueue) []string {
 // coreEvidence gives the host's books.
 func (c Case) coreEvidence(r model.Rung) []string {
 	books := c.Top.CPU
-	if remote := c.Top.Remote(r.Node); books == nil || remote != nil && !remote.Here && r.Kind != resource.HostCores {
+	if remote := c.Top.Remote(r.Node); books == nil || remote != nil && r.Kind != resource.HostCores {
 		return append([]string{fmt.Sprintf("Its endpoint shows %s of %s in use at %s.", units.Percent(r.Full), count(r.Capacity, "core"), load(c.Top))}, c.topStatement(r)...)
 	}
 	users := facts.Tally[string]{

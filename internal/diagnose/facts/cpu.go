@@ -177,7 +177,7 @@ func (s *Step) addDetail(cpu *CPU) {
 			span = working
 		}
 		p := Program{Use: *use(old, &now.ProcessCPU, span, cpu.Cores), PID: now.PID, Name: now.Name, Client: now.Client}
-		p.Pooler, p.Server, p.Called = now.Pooler, now.Server, now.Called
+		p.Pooler, p.Server, p.Called, p.Calls = now.Pooler, now.Server, now.Called, now.Calls
 		p.Used, p.Threads = min(p.Used, cpu.Busy), threads(old, &now.ProcessCPU, span)
 		cpu.Programs = append(cpu.Programs, p)
 	}

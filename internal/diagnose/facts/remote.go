@@ -18,7 +18,7 @@ type Remote struct {
 	// Instances has each source's use, and Host identifies the first one's machine; 0 if unknown.
 	Instances []float64
 	Host      int
-	// Here is set when that machine is chokepoint's own.
+	// Here is set when that machine may be chokepoint's own.
 	Here bool
 }
 

@@ -1,6 +1,8 @@
 package study
 
 import (
+	"math"
+
 	"github.com/chokepoint/chokepoint/internal/diagnose/facts"
 	"github.com/chokepoint/chokepoint/internal/diagnose/marks"
 	"github.com/chokepoint/chokepoint/internal/record"
@@ -90,7 +92,7 @@ func (s *Study) mostDatabaseCores(l *Level) float64 {
 // to the nodes whose endpoints say that they are here, as in containers side by side.
 func (s *Study) claimUnaccounted(l *Level, cpu *facts.CPU) {
 	machine := l.Remote(s.Run.Node)
-	if machine == nil || !machine.Here || cpu.Database != nil {
+	if machine == nil || cpu.Database != nil || !s.serverIsHere() {
 		return
 	}
 	left := cpu.Busy - cpu.Stolen - cpu.Service.InUse() - cpu.Generator()
@@ -113,6 +115,13 @@ func (s *Study) claimUnaccounted(l *Level, cpu *facts.CPU) {
 		}
 	})
 	cpu.Database = &facts.Use{Used: min(max(left, 0), s.mostDatabaseCores(l)+background), Cores: cpu.Cores}
+}
+
+// serverIsHere reports whether the server's machine is this one. Hosts that were
+// started together look alike too, but are not as busy.
+func (s *Study) serverIsHere() bool {
+	machine, cpu := s.Top.Remote(s.Run.Node), s.Top.Step.CPU()
+	return machine != nil && machine.Here && cpu != nil && machine.Cores == cpu.Cores && math.Abs(machine.Used-cpu.Busy) <= marks.Minor*cpu.Cores+marks.CPUTick
 }
 
 // serviceIsHere reports whether the service's own account of its CPU time fits

@@ -101,8 +101,8 @@ func (o Occupancy) Over(spanMS float64) Occupancy {
 	return o
 }
 
-// flushLeader returns the backend that sleeps in commit_delay, or 0. Before
-// PostgreSQL 18 it shows no wait: it is the one that runs a COMMIT for
+// flushLeader returns the backend that sleeps in commit_delay, or 0. It
+// shows no wait: it is the one that runs a COMMIT for
 // milliseconds, or that runs while others queue for a WAL write that nobody does.
 func (s *Study) flushLeader(sample facts.Sample) int {
 	queued := slices.ContainsFunc(sample.Backends, func(b record.Backend) bool { return b.Wait == "LWLock:walwrite" })
