@@ -19,7 +19,7 @@ type Plan struct {
 	Root    *PlanNode `json:"root,omitempty"`
 	Refusal *Refusal  `json:"refusal,omitempty"`
 	// Planning is the least time that planning took, over a few tries. It is
-	// 0 for a generic plan that is Pruned, since a real one is made much sooner.
+	// 0 where unknown parameters pick the partitions: a real plan is made much sooner.
 	Planning time.Duration `json:"planning_ns,omitempty"`
 	// JITFunctions is how many functions would be compiled at each run, and
 	// JITOptimized is set when they would be inlined or optimized too.
@@ -81,7 +81,7 @@ type PlanNode struct {
 	Children   []*PlanNode `json:"children,omitempty"`
 	// Omitted counts the children that are left out: only the costliest are kept.
 	Omitted int `json:"omitted,omitempty"`
-	// Pruned is set when values pick among its partitions as it starts to run. In a
-	// generic plan its one child stands for those, and the costs above are too high.
+	// Pruned is set when values pick among its partitions as it starts to run. If they
+	// are unknown, its one child stands for those, and the costs above are too high.
 	Pruned bool `json:"pruned,omitempty"`
 }

@@ -50,7 +50,7 @@ func (a *attempt) run(ctx context.Context) (*record.Plan, error) {
 		best, err = a.explain(ctx)
 	}
 	generic := a.parameters.generic()
-	if generic && best.Plan.pruned() {
+	if generic && best.Plan.emptied() {
 		// The NULLs that stand for its values have ruled out every partition.
 		a.unpruned = true
 		whole, err := a.explain(ctx)

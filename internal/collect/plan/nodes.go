@@ -81,7 +81,14 @@ func (e *explained) record(aggregates []string) *record.Plan {
 	}
 }
 
-func (n *node) pruned() bool { return n.Removed > 0 || slices.ContainsFunc(n.Plans, (*node).pruned) }
+// emptied reports whether an Append has lost all its partitions.
+func (n *node) emptied() bool {
+	return n.Removed > 0 && len(n.members()) == 0 || slices.ContainsFunc(n.Plans, (*node).emptied)
+}
+
+func (n *node) members() []*node {
+	return slices.DeleteFunc(slices.Clone(n.Plans), func(child *node) bool { return child.Relationship != "Member" })
+}
 
 func (n *node) appends() (found []*node) {
 	if n.Type == "Append" || n.Type == "Merge Append" {
@@ -93,22 +100,30 @@ func (n *node) appends() (found []*node) {
 	return found
 }
 
-// pruneLike leaves one partition of each Append that lost some in the other plan.
-// The two are matched by their counts of partitions.
+// pruneLike gives each Append the partitions that it kept in the other plan, or
+// one to stand for them where it kept none. The two are matched by their counts.
 func (n *node) pruneLike(other *node) {
 	for _, whole := range n.appends() {
-		if slices.ContainsFunc(other.appends(), func(o *node) bool { return o.Removed > 0 && o.Removed+len(o.Plans) == len(whole.Plans) }) {
-			whole.Removed, whole.Plans = len(whole.Plans)-1, costliestMembers(whole.Plans, 1)
+		for _, pruned := range other.appends() {
+			if pruned.Removed == 0 || pruned.Removed+len(pruned.Plans) != len(whole.Plans) {
+				continue
+			}
+			if whole.Removed = pruned.Removed; len(pruned.members()) > 0 {
+				whole.Plans = pruned.Plans
+			} else {
+				whole.Plans = whole.costliestMembers(1)
+			}
+			break
 		}
 	}
 }
 
 // costliestMembers keeps the order, and every child that is no member of an Append.
-func costliestMembers(children []*node, keep int) []*node {
-	members := slices.DeleteFunc(slices.Clone(children), func(n *node) bool { return n.Relationship != "Member" })
+func (n *node) costliestMembers(keep int) []*node {
+	members := n.members()
 	slices.SortStableFunc(members, func(a, b *node) int { return cmp.Compare(b.Cost, a.Cost) })
 	members = members[:min(keep, len(members))]
-	return slices.DeleteFunc(slices.Clone(children), func(n *node) bool { return n.Relationship == "Member" && !slices.Contains(members, n) })
+	return slices.DeleteFunc(slices.Clone(n.Plans), func(child *node) bool { return child.Relationship == "Member" && !slices.Contains(members, child) })
 }
 
 // converter makes records of nodes. Every expression goes through Normalize.
@@ -142,7 +157,7 @@ func (c *converter) convert(n *node) *record.PlanNode {
 	}
 	children := n.Plans
 	if !strings.HasPrefix(n.Type, "Bitmap") {
-		children = costliestMembers(children, maxMembers)
+		children = n.costliestMembers(maxMembers)
 	}
 	for _, child := range children {
 		if c.nodes < maxNodes {

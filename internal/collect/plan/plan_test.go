@@ -206,12 +206,14 @@ func TestManyPartitionsStaySmall(t *testing.T) {
 	d := newDatabase(t, `CREATE TABLE events (day int, kind int) PARTITION BY LIST (day);
 		DO $$ BEGIN FOR n IN 1..120 LOOP EXECUTE format('CREATE TABLE events_%s PARTITION OF events FOR VALUES IN (%s)', n, n); END LOOP; END $$;
 		INSERT INTO events SELECT 9, n FROM generate_series(1, 5000) n; ANALYZE events_9`)
-	got := read(t, via(d.dsn), texts(`SELECT * FROM events WHERE kind = 1`, `SELECT * FROM events WHERE day = $1 AND kind = $2`)...)
+	got := read(t, via(d.dsn), texts(`SELECT * FROM events WHERE kind = 1`, `SELECT * FROM events WHERE day = $1 AND kind = $2`,
+		`SELECT * FROM events WHERE day = length(current_schema) AND kind = $1`)...)
 	wantAll(t, got.plans[0], `"omitted":116`, `"public.events_9"`, `"public.events"`)
 	wantAll(t, got.plans[1], `"pruned":true`, `"tables":["public.events_9","public.events"]`)
+	wantAll(t, got.plans[2], `"pruned":true`, `"tables":["public.events_6","public.events"]`, `"planning_ns"`)
 	wantAll(t, got.tables["public.events"], `"partitions":120,"partition_key":"LIST (day)"`, `"planned_rows":5000`)
 	wantAll(t, got.tables["public.events_9"], `"parent":"public.events"`)
-	if len(got.tables) > 6 || got.plans[1].Planning != 0 {
+	if len(got.tables) > 7 || got.plans[1].Planning != 0 {
 		t.Errorf("got %s", got.json)
 	}
 }
