@@ -17,7 +17,7 @@ const maxPEMMB = 1
 func (c Config) certificate() (*relay.Certificate, error) {
 	if c.TLSCert == "" {
 		if c.TLSKey != "" {
-			return nil, configErrorf("the tap was given a key but no certificate: add --tls-cert")
+			return nil, configErrorf("the tap was given a key but no certificate: add --tls-cert (--tap-tls-cert for a run)")
 		}
 		return relay.SelfSigned()
 	}
@@ -32,11 +32,11 @@ func (c Config) certificate() (*relay.Certificate, error) {
 	}
 	switch {
 	case !bytes.Contains(chain, []byte("BEGIN CERTIFICATE-")):
-		return nil, configErrorf("%s holds no certificate: give --tls-cert a PEM file that has BEGIN CERTIFICATE", c.TLSCert)
+		return nil, configErrorf("%s holds no certificate: give the tap a PEM file that has BEGIN CERTIFICATE", c.TLSCert)
 	case !bytes.Contains(key, []byte("PRIVATE KEY-")):
-		return nil, configErrorf("%s holds no key: give --tls-key a PEM file that has BEGIN PRIVATE KEY", keyFile)
+		return nil, configErrorf("%s holds no key: add --tls-key (--tap-tls-key for a run), a PEM file that has BEGIN PRIVATE KEY", keyFile)
 	case bytes.Contains(key, []byte("ENCRYPTED PRIVATE KEY-")), bytes.Contains(key, []byte(",ENCRYPTED")):
-		return nil, configErrorf("the key in %s has a passphrase: give --tls-key a copy without one, from openssl pkey", keyFile)
+		return nil, configErrorf("the key in %s has a passphrase: give the tap a copy without one, from openssl pkey", keyFile)
 	}
 	pair, err := tls.X509KeyPair(chain, key)
 	if err != nil {

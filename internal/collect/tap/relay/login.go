@@ -47,9 +47,10 @@ const (
 	adviceClientCertificate = "the server wants a client certificate, and a client's own cannot pass through the " +
 		"chokepoint tap. Give the tap a --db with sslcert and sslkey, the key without a passphrase"
 	adviceUnverified = "a client left when it saw the chokepoint tap's own certificate. If it verifies certificates, " +
-		"give the tap --tls-cert and --tls-key, or set sslmode=require in the client (sslmode=no-verify for node-postgres)"
-	adviceRejected = "a client left when it saw the certificate of --tls-cert. It must name the host by which the " +
-		"client reaches the chokepoint tap, and be signed by an authority in the client's sslrootcert"
+		"set sslmode=require in the client (sslmode=no-verify for node-postgres), or give the tap one that it trusts " +
+		"with --tls-cert (--tap-tls-cert for a run)"
+	adviceRejected = "a client left when it saw the certificate that the chokepoint tap was given. It must name " +
+		"the host by which the client reaches the tap, and be signed by an authority in the client's sslrootcert"
 )
 
 // logIn takes the server's greeting, and does as much of the login as cannot
