@@ -12,6 +12,10 @@ type Table struct {
 	Parent       string `json:"parent,omitempty"`
 	Partitions   int    `json:"partitions,omitempty"`
 	PartitionKey string `json:"partition_key,omitempty"`
+	// Leaves has the SQL of those leaves by name, for up to 256 of the largest.
+	Leaves map[string]string `json:"leaves,omitempty"`
+	// TakenNames are in its schema and start like its own, so a new index must avoid them.
+	TakenNames []string `json:"taken_names,omitempty"`
 
 	Bytes int64 `json:"bytes"`
 	// PlannedRows is reltuples, which is -1 before the first ANALYZE.
@@ -89,6 +93,8 @@ type ForeignKey struct {
 	Name    string   `json:"name"`
 	Table   string   `json:"table"`
 	Columns []string `json:"columns"` // by name
+	// Referenced are the columns that it points at.
+	Referenced []string `json:"referenced,omitempty"`
 }
 
 // Catalogue is what the catalogues say of the database as a whole, after the load.

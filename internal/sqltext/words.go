@@ -1,6 +1,9 @@
 package sqltext
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // WordKind is the lexical class of a Word.
 type WordKind uint8
@@ -48,3 +51,13 @@ func Words(text string) []Word {
 
 // QuoteName writes a name so that the server reads it as it is, keyword or not.
 func QuoteName(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
+
+// LacksClauses reports whether Shorten has taken more from a statement than a
+// part of its select list.
+func LacksClauses(normalized string) bool {
+	head, tail, shortened := strings.Cut(normalized, elision)
+	hasFrom := func(text string) bool {
+		return slices.ContainsFunc(Words(text), func(w Word) bool { return w.Kind == Bare && w.Text == "from" })
+	}
+	return shortened && (hasFrom(head) || !hasFrom(tail))
+}

@@ -5,6 +5,12 @@ SELECT json_build_object(
 		WHERE c.relispartition AND p.oid = pg_partition_root(c.oid)),
 	'partitions', CASE WHEN c.relkind = 'p' THEN leaves.count END,
 	'partition_key', pg_get_partkeydef(c.oid),
+	'leaves', (SELECT json_object_agg(name, sql) FROM (SELECT ln.nspname || '.' || l.relname AS name, format('%I.%I', ln.nspname, l.relname) AS sql
+		FROM pg_class l JOIN pg_namespace ln ON ln.oid = l.relnamespace
+		WHERE c.relkind = 'p' AND l.relkind = 'r' AND l.oid = ANY (leaves.oids) ORDER BY l.relpages DESC, l.oid LIMIT 256) largest),
+	'taken_names', (SELECT json_agg(relname ORDER BY relname) FROM (SELECT o.relname FROM pg_class o
+		WHERE NOT c.relispartition AND o.relnamespace = n.oid AND o.relname ~ '_idx[0-9]*$' AND starts_with(o.relname, left(lower(c.relname), 40))
+			AND NOT EXISTS (SELECT FROM pg_index WHERE indexrelid = o.oid AND indrelid = c.oid) LIMIT 1024) near),
 	'bytes', leaves.bytes, 'planned_rows', leaves.planned, 'live_rows', leaves.live, 'dead_rows', leaves.dead,
 	'changed_rows', leaves.changed, 'analyzed', leaves.analyzed,
 	'autovacuum_off', leaves.unvacuumed OR NOT current_setting('autovacuum')::bool,
@@ -49,7 +55,8 @@ SELECT json_build_object(
 	'referenced_by', (SELECT json_agg(json_build_object(
 			'name', k.conname, 'table', rn.nspname || '.' || r.relname,
 			'columns', ARRAY(SELECT attname FROM unnest(k.conkey) WITH ORDINALITY u (attnum, place)
-				JOIN pg_attribute a ON a.attrelid = r.oid AND a.attnum = u.attnum ORDER BY place)) ORDER BY r.relpages DESC, k.oid)
+				JOIN pg_attribute a ON a.attrelid = r.oid AND a.attnum = u.attnum ORDER BY place),
+			'referenced', ARRAY(SELECT attname FROM pg_attribute WHERE attrelid = c.oid AND attnum = ANY (k.confkey) ORDER BY attnum)) ORDER BY r.relpages DESC, k.oid)
 		FROM pg_constraint k JOIN pg_class r ON r.oid = k.conrelid JOIN pg_namespace rn ON rn.oid = r.relnamespace
 		WHERE k.confrelid = c.oid AND k.contype = 'f' AND k.conparentid = 0))
 
@@ -61,7 +68,7 @@ FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace,
 		WITH RECURSIVE tree (oid, kind) AS (
 			SELECT c.oid, c.relkind
 			UNION ALL SELECT inhrelid, (SELECT relkind FROM pg_class WHERE oid = inhrelid) FROM pg_inherits JOIN tree ON inhparent = tree.oid AND kind = 'p')
-		SELECT count(*), coalesce(sum(pg_relation_size(l.oid)), 0) AS bytes,
+		SELECT count(*), array_agg(l.oid) AS oids, coalesce(sum(pg_relation_size(l.oid)), 0) AS bytes,
 			coalesce(sum(l.reltuples::float8) FILTER (WHERE l.reltuples >= 0), -1) AS planned,
 			sum(CASE WHEN pg_is_in_recovery() THEN greatest(l.reltuples, 0)::bigint ELSE pg_stat_get_live_tuples(l.oid) END) AS live,
 			sum(pg_stat_get_dead_tuples(l.oid)) AS dead, sum(pg_stat_get_mod_since_analyze(l.oid)) AS changed,

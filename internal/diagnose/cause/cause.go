@@ -4,6 +4,7 @@
 package cause
 
 import (
+	"github.com/chokepoint/chokepoint/internal/diagnose/cause/index"
 	"github.com/chokepoint/chokepoint/internal/diagnose/marks"
 	"github.com/chokepoint/chokepoint/internal/record"
 	"github.com/chokepoint/chokepoint/internal/result"
@@ -27,6 +28,9 @@ type Cause struct {
 	// tried as it is. Its Node is left to the caller.
 	Trial *result.Trial
 	Figures
+
+	// needs are the indexes of Object that it takes, until they are written as SQL.
+	needs []index.Need
 }
 
 // Slowed is a statement that a cause slows.

@@ -31,6 +31,13 @@ const (
 	// LookupMS is what a lookup by key may take, and WriteMS a write of one row with its indexes.
 	LookupMS = 0.25
 	WriteMS  = 1
+	// SlowCommitMS is about the most that a flush to network storage adds to a write.
+	SlowCommitMS = 3
+	// ScanEvidence is the part of its calls that the counters must show as scans, to bear a cause out.
+	// It is low since CallsPerSecond is the top load's, and the counters are the whole run's.
+	ScanEvidence = 0.02
+	// RowsPerCost turns the cost of an index scan into rows read in sequence, at about 0.02 each.
+	RowsPerCost = 50
 	// LoopedTableRows is the least table whose scans in a loop an index would shorten.
 	LoopedTableRows = 500
 	// BytesPerRow sizes a table that was never counted.
@@ -51,6 +58,8 @@ const (
 	EqualShare    = 0.005
 	RangeShare    = 1.0 / 3
 	CategoryShare = 1.0 / 3
+	// Skewed is the factor over an even share from which a column's top value leaves the others rare.
+	Skewed = 1.5
 	// ParallelProcesses turns a parallel scan's rows into the whole's: the planner
 	// counts the default two workers and 0.4 of their leader.
 	ParallelProcesses = 2.4
@@ -68,8 +77,8 @@ const (
 	ManyJoins      = 6
 	// CachedPlan is the factor by which planning must exceed a call to show that calls do not plan.
 	CachedPlan = 3
-	// PolicyRowMS is a time for each row read that a plain comparison does not explain.
-	PolicyRowMS = 0.0004
+	// DearRowMS is a time for each row read that a plain comparison does not explain.
+	DearRowMS = 0.0004
 	// LongPendingBytes take as long to search as the rest of a lookup.
 	LongPendingBytes = 256 << 10
 	// StaleShare of a table's rows have changed: five times what makes autovacuum analyze it.
