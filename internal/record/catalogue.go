@@ -18,6 +18,8 @@ type Table struct {
 	TakenNames []string `json:"taken_names,omitempty"`
 
 	Bytes int64 `json:"bytes"`
+	// PlannedBytes is its size when PlannedRows was counted.
+	PlannedBytes int64 `json:"planned_bytes,omitempty"`
 	// PlannedRows is reltuples, which is -1 before the first ANALYZE.
 	PlannedRows      float64 `json:"planned_rows"`
 	LiveRows         int64   `json:"live_rows"`

@@ -11,7 +11,7 @@ SELECT json_build_object(
 	'taken_names', (SELECT json_agg(relname ORDER BY relname) FROM (SELECT o.relname FROM pg_class o
 		WHERE NOT c.relispartition AND o.relnamespace = n.oid AND o.relname ~ '_idx[0-9]*$' AND starts_with(o.relname, left(lower(c.relname), 40))
 			AND NOT EXISTS (SELECT FROM pg_index WHERE indexrelid = o.oid AND indrelid = c.oid) LIMIT 1024) near),
-	'bytes', leaves.bytes, 'planned_rows', leaves.planned, 'live_rows', leaves.live, 'dead_rows', leaves.dead,
+	'bytes', leaves.bytes, 'planned_bytes', leaves.planned_bytes, 'planned_rows', leaves.planned, 'live_rows', leaves.live, 'dead_rows', leaves.dead,
 	'changed_rows', leaves.changed, 'analyzed', leaves.analyzed,
 	'autovacuum_off', leaves.unvacuumed OR NOT current_setting('autovacuum')::bool,
 	'row_security', c.relrowsecurity, 'force_row_security', c.relforcerowsecurity, 'owner', pg_get_userbyid(c.relowner),
@@ -69,6 +69,7 @@ FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace,
 			SELECT c.oid, c.relkind
 			UNION ALL SELECT inhrelid, (SELECT relkind FROM pg_class WHERE oid = inhrelid) FROM pg_inherits JOIN tree ON inhparent = tree.oid AND kind = 'p')
 		SELECT count(*), array_agg(l.oid) AS oids, coalesce(sum(pg_relation_size(l.oid)), 0) AS bytes,
+			sum(greatest(l.relpages, 0)) * current_setting('block_size')::bigint AS planned_bytes,
 			coalesce(sum(l.reltuples::float8) FILTER (WHERE l.reltuples >= 0), -1) AS planned,
 			sum(CASE WHEN pg_is_in_recovery() THEN greatest(l.reltuples, 0)::bigint ELSE pg_stat_get_live_tuples(l.oid) END) AS live,
 			sum(pg_stat_get_dead_tuples(l.oid)) AS dead, sum(pg_stat_get_mod_since_analyze(l.oid)) AS changed,

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/chokepoint/chokepoint/internal/diagnose/cause/access"
 	"github.com/chokepoint/chokepoint/internal/diagnose/cause/index"
@@ -82,15 +83,18 @@ func (e Evidence) holder() *record.SnapshotHolder {
 	return nil
 }
 
-// release is the SQL that ends a snapshot, where this server can, and no data is
-// at stake but that of the session itself.
+// release is the SQL that ends a snapshot, where this server can. How a prepared
+// transaction should end is not known, and a slot that is in use is left alone.
 func release(h record.SnapshotHolder) []string {
 	name := "'" + strings.ReplaceAll(h.Name, "'", "''") + "'"
 	switch h.Kind {
 	case "transaction":
 		// The pid may be another session's by the time that this is run.
-		return []string{fmt.Sprintf("SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE pid = %d AND xact_start < now() - interval '%d seconds';",
-			h.PID, int(h.Held.Seconds()))}
+		still := fmt.Sprintf("xact_start < now() - interval '%d seconds'", int(h.Held.Seconds()))
+		if h.Held < time.Second {
+			still = "xact_start IS NOT NULL"
+		}
+		return []string{fmt.Sprintf("SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE pid = %d AND %s;", h.PID, still)}
 	case "slot":
 		return []string{"SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE slot_name = " + name + " AND NOT active;"}
 	}

@@ -35,8 +35,10 @@ type read struct {
 	via    *access.Join
 	wanted float64
 	// leads is set when its order should drive the statement.
-	leads    bool
+	leads bool
+	// policies bind it, and keep the barred tests from using an index.
 	policies []record.Policy
+	barred   []access.Test
 }
 
 func (e Evidence) examine(s Statement) *exam {
@@ -57,8 +59,13 @@ func (e Evidence) examine(s Statement) *exam {
 		x.reads = append(x.reads, &read{Read: r})
 	}
 	for _, r := range x.reads {
+		if r.Scan == nil && testsPartitionKey(r, access.Equal) {
+			r.Size /= float64(max(r.Table.Partitions, 1))
+		}
 		x.addPolicies(r)
-		r.whole, r.kept = x.readsWhole(r), x.keptBy(r)
+		r.kept = x.keptBy(r)
+		r.bar()
+		r.whole = x.readsWhole(r)
 	}
 	x.route()
 	x.weigh()
@@ -96,7 +103,7 @@ func (x *exam) target() record.Table {
 // another role, need not be the one that ran.
 func (x *exam) readsWhole(r *read) bool {
 	if r.Scan != nil {
-		return r.Scan.Sequential && (!x.counted() || x.scanned(r.Table, x.Statement))
+		return r.Scan.Unbounded && !r.Limited || r.Scan.Sequential && (!x.counted() || x.scanned(r.Table, x.Statement))
 	}
 	if _, pinpointed := index.Pinpoints(r.Read); pinpointed {
 		return false // the scans are another statement's

@@ -45,8 +45,8 @@ func (x *exam) causes() []Cause {
 	for _, r := range x.reads {
 		causes = append(causes, x.ofRead(r)...)
 	}
-	causes = append(causes, x.misledPlanner()...)
-	for _, fallback := range []func() []Cause{x.triggers, x.noIndexHelps, x.staleStatistics, x.unusedIndex} {
+	causes = append(causes, x.misledPlanner(causes)...)
+	for _, fallback := range []func() []Cause{x.triggers, x.unlessStale, x.unusedIndex} {
 		if explained(causes)+explained(overheads) < marks.Half {
 			causes = append(causes, fallback()...)
 		}
@@ -61,6 +61,19 @@ func (x *exam) causes() []Cause {
 		}
 	}
 	return causes
+}
+
+// unlessStale says that no index can help, but does not trust old statistics to say so.
+func (x *exam) unlessStale() []Cause {
+	stale, causes := x.staleStatistics(), x.noIndexHelps()
+	if len(causes) > 0 && len(stale) > 0 && causes[0].Variant != DeepOffset {
+		causes[0].Suspected, causes[0].Slows[0].Part = true, stale[0].Slows[0].Part
+		return append(stale, causes...)
+	}
+	if len(causes) > 0 {
+		return causes
+	}
+	return stale
 }
 
 // explained is the part of one statement's time that its causes may account for.

@@ -30,7 +30,7 @@ func (x *exam) noIndexHelps() []Cause {
 	if r.kept.Value < marks.MostOfTable || r.kept.Unsure && opaque || !r.whole && (r.Limited || r.Scan == nil && !r.Counted) {
 		return nil
 	}
-	if needs := x.design(r, r.Tests); r.Limited && len(needs) > 0 && needs[0].Ordered {
+	if needs := x.design(r); r.Limited && len(needs) > 0 && needs[0].Ordered {
 		return nil // its index is there, and is not used
 	}
 	c := x.of(r, result.SeqScan, MostOfTable, marks.Eased)
@@ -69,7 +69,7 @@ func (x *exam) passedOver(r *read) string {
 	if existing, pinpoints := index.Pinpoints(r.Read); pinpoints {
 		return existing.Name
 	}
-	needs := x.design(r, r.Tests)
+	needs := x.design(r)
 	if helps, _ := x.helps(r, needs); !helps {
 		return ""
 	}

@@ -50,7 +50,7 @@ func (x *exam) unpruned(r *read, planningMS float64) (Cause, bool) {
 	if r.Scan != nil {
 		visited = r.Scan.Partitions
 	}
-	if visited < marks.ManyPartitions || r.Unseen || r.Scan == nil && testsPartitionKey(r) {
+	if visited < marks.ManyPartitions || r.Unseen || r.Scan == nil && testsPartitionKey(r, access.Equal, access.In, access.Range, access.Between) {
 		return Cause{}, false
 	}
 	perPartition := r.stored() / float64(visited)
@@ -63,11 +63,11 @@ func (x *exam) unpruned(r *read, planningMS float64) (Cause, bool) {
 	return c, c.Slows[0].Part.Value >= marks.Much
 }
 
-// testsPartitionKey reports whether a read compares a bare column of its partition key.
-func testsPartitionKey(r *read) bool {
+// testsPartitionKey reports whether a read compares a bare column of its partition key in one of these ways.
+func testsPartitionKey(r *read, kinds ...access.TestKind) bool {
 	columns := syntax.ParseExpr(r.Table.PartitionKey).Find(syntax.Column)
 	isKey := func(e *syntax.Expr) bool {
 		return e != nil && e.Kind == syntax.Column && slices.ContainsFunc(columns, func(c *syntax.Expr) bool { return c.Name == e.Name })
 	}
-	return slices.ContainsFunc(r.Tests, func(t access.Test) bool { return isKey(t.Key) })
+	return slices.ContainsFunc(r.Tests, func(t access.Test) bool { return isKey(t.Key) && slices.Contains(kinds, t.Kind) })
 }

@@ -23,9 +23,9 @@ func (x *exam) large(r *read) bool {
 	return !plain || r.Scan == nil && len(x.reads) > 1 || passed*marks.RowMS.High >= marks.Minor*x.CallMS
 }
 
-// design is the index that a read would best have, given those of its tests that may use one.
-func (x *exam) design(r *read, tests []access.Test) []index.Need {
-	order := r.Order
+// design is the index that a read would best have.
+func (x *exam) design(r *read) []index.Need {
+	tests, order := r.Tests, r.Order
 	if r.via != nil {
 		tests = append([]access.Test{{Kind: access.Equal, Expr: r.via.Key, Key: r.via.Key}}, tests...)
 		if len(x.reads) != 2 { // an index keeps its order only under one row of the other table
@@ -77,7 +77,7 @@ func (x *exam) missingIndex(r *read) []Cause {
 	if _, pinpointed := index.Pinpoints(r.Read); pinpointed || !x.large(r) || !r.whole && !x.poorlyIndexed(r) {
 		return nil
 	}
-	needs := x.design(r, r.Tests)
+	needs := x.design(r)
 	if wrapped := x.wrappedColumn(r, needs); wrapped != nil {
 		return wrapped
 	}
@@ -133,7 +133,7 @@ func (x *exam) poorlyIndexed(r *read) bool {
 	case r.Scan == nil || r.Scan.Sequential:
 		return x.indexInUse(r) != "" && r.via == nil
 	}
-	// The last is a merge join that reads a whole index, or a search by an index's later key.
+	// The last is a search by an index's later key.
 	return len(r.Scan.Filters) > 0 || r.Scan.Sorted || r.Scan.Cost*marks.RowsPerCost >= marks.Much*r.Size
 }
 
@@ -144,8 +144,10 @@ func (x *exam) indexInUse(r *read) string {
 	}
 	var columns []string
 	for _, t := range r.Tests {
-		if t.Key != nil && t.Key.Kind == syntax.Column && t.Kind != access.Pattern {
-			columns = append(columns, t.Key.Name)
+		for _, column := range t.Key.Find(syntax.Column) {
+			if t.Kind != access.Pattern {
+				columns = append(columns, column.Name)
+			}
 		}
 	}
 	if len(r.Order) > 0 && r.Order[0].Kind == syntax.Column {
@@ -158,7 +160,7 @@ func (x *exam) indexInUse(r *read) string {
 // notePassedOver names an index on a bare column, which the expression around that column keeps out of use.
 func (x *exam) notePassedOver(r *read, n index.Need, c *Cause) {
 	key := n.Keys()[0]
-	if existing, exists := index.Leading(r.Table, key.Columns...); exists && !key.Bare && c.Existing == "" {
+	if existing, exists := index.Leading(r.Table, key.Columns...); exists && !key.Bare && (c.Existing == "" || c.Existing == existing.Name) {
 		c.Existing, c.Column, c.Expression = existing.Name, key.Columns[0], key.SQL
 		c.Cast = len(n.Tests) > 0 && n.Tests[0].Key.Kind == syntax.Cast && n.Tests[0].Key.Args[0].Kind == syntax.Column
 	}

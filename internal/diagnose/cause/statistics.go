@@ -17,7 +17,8 @@ func neverAnalyzed(t record.Table) bool {
 
 // isStale reports whether a table has changed too much for its statistics to describe it.
 func isStale(t record.Table) bool {
-	return access.Rows(t) >= marks.LoopedTableRows && (neverAnalyzed(t) || float64(t.ChangedRows) >= max(marks.StaleShare*t.PlannedRows, marks.LoopedTableRows))
+	changed := !access.CountedTwice(t) && float64(t.ChangedRows) >= max(marks.StaleShare*t.PlannedRows, marks.LoopedTableRows)
+	return access.Rows(t) >= marks.LoopedTableRows && (neverAnalyzed(t) || changed)
 }
 
 func (x *exam) stale(r *read, part marks.Range) Cause {
@@ -32,7 +33,7 @@ func (x *exam) stale(r *read, part marks.Range) Cause {
 // misledPlanner finds a plan that shows the marks of old statistics: it expects
 // next to no row of a changed table and loops over the others for each, or it
 // passes over an index that fits.
-func (x *exam) misledPlanner() []Cause {
+func (x *exam) misledPlanner(others []Cause) []Cause {
 	if x.root() == nil || x.CallMS < marks.ScanMS {
 		return nil
 	}
@@ -41,12 +42,14 @@ func (x *exam) misledPlanner() []Cause {
 			continue
 		}
 		c := x.stale(r, marks.Mended)
-		if c.Existing = x.passedOver(r); c.Existing != "" && r.weight >= marks.Half || x.loopsOnGuess(r) {
+		if c.Existing = x.passedOver(r); c.Existing != "" && r.weight >= marks.Half && explained(others) < marks.Half || x.loopsOnGuess(r) && !slices.ContainsFunc(others, isNoScan) {
 			return []Cause{c}
 		}
 	}
 	return nil
 }
+
+func isNoScan(c Cause) bool { return c.Kind != result.SeqScan }
 
 // loopsOnGuess reports whether a nested loop rests on a read's having few rows,
 // and takes far longer than the plan's own figures allow.

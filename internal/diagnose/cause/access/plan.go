@@ -124,6 +124,7 @@ func (w walker) scan(n *record.PlanNode, up above) *Read {
 	if parent, known := w.tables[table.Parent]; known {
 		r.asPartition(parent)
 	}
+	r.Scan.Unbounded = n.Index != "" && n.IndexCond == "" && !slices.ContainsFunc(table.Indexes, func(i record.Index) bool { return i.Name == n.Index && i.Predicate != "" })
 	if n.Parallel {
 		r.Scan.Rows *= marks.ParallelProcesses
 	}

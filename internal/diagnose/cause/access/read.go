@@ -38,6 +38,8 @@ type Read struct {
 // Scan is what the plan says of a read.
 type Scan struct {
 	Sequential bool
+	// Unbounded is set when it goes through an index without a condition.
+	Unbounded bool
 	// Indexes are those that it uses, by name.
 	Indexes []string
 	// Sorted is set when its rows are sorted afterwards.
@@ -64,7 +66,17 @@ func Rows(t record.Table) float64 {
 	if t.LiveRows == 0 && t.DeadRows == 0 && t.PlannedRows < 0 {
 		return float64(t.Bytes) / marks.BytesPerRow
 	}
+	if CountedTwice(t) {
+		return t.PlannedRows
+	}
 	return max(float64(t.LiveRows), t.PlannedRows-float64(t.DeadRows))
+}
+
+// CountedTwice reports whether the counters claim far more rows than the table
+// had, though it has not grown. That is what a load and an ANALYZE in one session
+// leave: the load's counts arrive late, and are added to those of the ANALYZE.
+func CountedTwice(t record.Table) bool {
+	return t.PlannedRows > 0 && float64(t.LiveRows) >= (1+marks.Half)*t.PlannedRows && float64(t.Bytes) <= (1+marks.Minor)*float64(t.PlannedBytes)
 }
 
 // ColumnOf looks a column up by name.

@@ -122,7 +122,9 @@ func (n Need) metBy(method string, keys []Key) bool {
 	for i, want := range n.Tail {
 		backwards := tail[0].Descending != n.Tail[0].Descending
 		inOrder := (tail[i].Descending != want.Descending) == backwards && (tail[i].NullsFirst != want.NullsFirst) == backwards
-		if tail[i].SQL != want.SQL || tail[i].Class != want.Class || n.Ordered && !inOrder {
+		// Under the C collation a prefix needs no class, and may have one.
+		sameClass := tail[i].Class == want.Class || slices.ContainsFunc(n.Tests, func(t access.Test) bool { return t.Kind == access.Prefix }) && want.Class == ""
+		if tail[i].SQL != want.SQL || !sameClass || n.Ordered && !inOrder {
 			return false
 		}
 	}

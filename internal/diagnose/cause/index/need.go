@@ -129,7 +129,9 @@ func (d designer) btree(tests []access.Test, order []syntax.Sort) (Need, bool) {
 	for _, t := range tests {
 		// Several values of a key break the order of those after it, which pays only if they are rare.
 		several := t.Kind == access.In && (len(sortKeys) == 0 || shareOf(t, d.table).Value < marks.Negligible)
-		if key, _ := d.key(t); (t.Kind == access.Equal || several) && !has(key) && !few() && len(n.Equal) < marks.MostEqualKeys {
+		// A status adds little to a key that is rare already, and is often updated.
+		minor := len(sortKeys) == 0 && n.Share.Value < marks.Trace && shareOf(t, d.table).Unsure
+		if key, _ := d.key(t); (t.Kind == access.Equal || several) && !has(key) && !few() && !minor && len(n.Equal) < marks.MostEqualKeys {
 			n.Equal = append(n.Equal, key)
 			if use(t); several {
 				sortKeys = nil

@@ -59,7 +59,7 @@ func rowSecurity(c cause.Cause) words {
 		}
 	case cause.PolicyBarrier:
 		return words{
-			evidence: say("%s. Under row security, a condition that is not leakproof must wait for the policy %s, so no index can serve the one on %s.", readWhole(c), c.Name, c.Expression),
+			evidence: say("Under row security, a condition that is not leakproof must wait for the policy %s, so no index of %s (%s) can serve the one on %s.", c.Name, table, rows(c.Rows), c.Expression),
 			advice:   "search " + table + " in a SECURITY DEFINER function that applies the policy's condition itself, or compare a stored column with =",
 		}
 	}
