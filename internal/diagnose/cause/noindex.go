@@ -27,7 +27,7 @@ func (x *exam) noIndexHelps() []Cause {
 		}
 	}
 	opaque := slices.ContainsFunc(r.Tests, func(t access.Test) bool { return t.Kind == access.Opaque })
-	if r.kept.Value < marks.MostOfTable || r.kept.Unsure && opaque || !r.whole && (r.Limited || r.Scan == nil && !r.Counted) {
+	if r.kept.Value < marks.MostOfTable || r.kept.Unsure && (opaque || !r.Aggregated) || !r.whole && (r.Limited || r.Scan == nil && !r.Counted) {
 		return nil
 	}
 	if needs := x.design(r); r.Limited && len(needs) > 0 && needs[0].Ordered {

@@ -215,10 +215,16 @@ func TestCausesThatAreNoMissingIndex(t *testing.T) {
 	if t.Failed() {
 		return
 	}
-	for _, x := range otherExamples {
-		for _, c := range found[x.sql][0] {
-			for _, statement := range c.SQL {
-				exec(t, s.admin, statement)
+	// A concurrent build waits for every older snapshot, so that must end first.
+	exec(t, s.admin, "SET lock_timeout = '1min'")
+	for _, endsSnapshot := range []bool{true, false} {
+		for _, x := range otherExamples {
+			for _, c := range found[x.sql][0] {
+				for _, statement := range c.SQL {
+					if endsSnapshot == (c.Variant == cause.HeldBack) {
+						exec(t, s.admin, statement)
+					}
+				}
 			}
 		}
 	}
