@@ -32,7 +32,7 @@ Point the service at it once, with or without TLS. "run --tap ADDRESS" and
 			}
 			config.Listen = cmp.Or(config.Listen, tap.DefaultListen)
 			config.Upstream = env.database(config.Upstream, &scenario.Scenario{})
-			config.Note = func(text string) { fmt.Fprintln(env.Stderr, text) }
+			config.Note = func(text string) { fmt.Fprintln(env.Stderr, "Warning:", text) }
 
 			standing, err := tap.Stand(cmd.Context(), config)
 			if mistake := new(tap.ConfigError); errors.As(err, &mistake) {

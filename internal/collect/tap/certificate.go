@@ -44,7 +44,7 @@ func (c Config) certificate() (*relay.Certificate, error) {
 			c.TLSCert, keyFile, err)
 	}
 	if end := pair.Leaf.NotAfter; end.Before(time.Now()) && c.Note != nil {
-		c.Note("Note: the tap's certificate expired on " + end.Format(time.DateOnly) + ", so clients that verify it will refuse it.")
+		c.Note("the tap's certificate expired on " + end.Format(time.DateOnly) + ", so clients that verify it will refuse it.")
 	}
 	return relay.NewCertificate(pair), nil
 }

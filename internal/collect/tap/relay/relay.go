@@ -46,7 +46,7 @@ type Relay struct {
 
 func (r *Relay) note(advice string) {
 	if _, before := r.noted.LoadOrStore(advice, true); !before && r.Note != nil {
-		r.Note("Note: " + advice + ".")
+		r.Note(advice + ".")
 	}
 }
 
