@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -57,9 +58,10 @@ func (c Case) evidence(r model.Rung) []string {
 	case slices.Contains([]result.Limit{result.WALFlush, result.DBIO, result.DBInternal}, r.Limit):
 		_, share := db.Parts.Most()
 		add("At %s, %s of the service's time in the database went to it, most of all to %s.", top, units.Percent(share), db.Waits.Top())
-		if names := c.SynchronousStandbys(); db.Waits.Top() == "IPC:syncrep" && names != nil {
-			add("Each commit waits for %s.", strings.Join(names, " or "))
-		}
+	}
+	if commit := c.Mean(func(class *study.Class) float64 { return class.DB.Parts[result.PartCommit] }); c.WaitsForStandby() &&
+		r.Costs&(model.Hold|model.Connection) != 0 && commit >= marks.Much*r.MeanMS(r.Mix) {
+		add("Each commit waits for %s.", cmp.Or(strings.Join(c.SynchronousStandbys(), " or "), "a synchronous standby"))
 	}
 	if r.Limit == result.Connecting {
 		add("%s", c.churnEvidence())

@@ -50,19 +50,23 @@ func (c Case) warnings(limit result.Limit) []string {
 func (c Case) notices(kinds ...record.NoticeKind) (texts []string) {
 	for i, s := range c.System {
 		for _, n := range s.Run.Notices {
-			// The host knows only the port's owner, and the service may have been found behind it.
-			if n.Source == record.SourceHost && (c.FoundService() || c.Top != nil && c.Top.ServiceUse() != nil && c.Top.Remote(record.NodeService) != nil) && strings.Contains(n.Text, "service's CPU") ||
-				n.Source == record.SourceHost && c.Top != nil && c.System[0].Top.Remote(record.NodeDatabase) != nil && strings.Contains(n.Text, "database's CPU") ||
-				!slices.Contains(kinds, n.Kind) || i > 0 && !n.OfServer() {
+			if !slices.Contains(kinds, n.Kind) || i > 0 && !n.OfServer() || c.foundAnyway(n) {
 				continue
 			}
-			if node := cmp.Or(n.Node, s.Run.Node); node != record.NodeDatabase && !strings.Contains(n.Text, node) {
+			if node := cmp.Or(n.Node, s.Run.Node); node != record.NodeDatabase && n.Source != record.SourceHost && !strings.Contains(n.Text, node) {
 				n.Text = node + ": " + n.Text
 			}
 			texts = append(texts, n.Text)
 		}
 	}
 	return texts
+}
+
+// foundAnyway reports whether the host did not find a node whose CPU time is known
+// all the same: from an endpoint, or as the programs behind the port's owner.
+func (c Case) foundAnyway(n record.Notice) bool {
+	_, exported := c.Run.RemoteScopes[n.Node]
+	return n.Source == record.SourceHost && n.Kind == record.NoticeUnavailable && (exported || c.FoundService() && strings.Contains(n.Text, "service's CPU"))
 }
 
 func (c Case) mostlyErrors() string {

@@ -110,8 +110,7 @@ func commitFixes(s *study.Study, lifted *model.Change) []model.Fix {
 			Saved: []model.Saving{{Costs: everywhere | model.Hold, MS: saved}},
 		}})
 	}
-	// Neon's storage answers as a synchronous standby, which is not the user's to move.
-	if s.Top.DB.Waits.Top() == "IPC:syncrep" && s.Run.Server.Provider != "neon" {
+	if s.WaitsForStandby() {
 		fixes = append(fixes, model.Fix{Remedy: NearerStandby, Change: lifted})
 	}
 	if s.Setting("commit_delay") > 0 {

@@ -1,6 +1,8 @@
 package resource
 
 import (
+	"slices"
+
 	"github.com/chokepoint/chokepoint/internal/diagnose/facts"
 	"github.com/chokepoint/chokepoint/internal/diagnose/marks"
 	"github.com/chokepoint/chokepoint/internal/diagnose/model"
@@ -53,7 +55,19 @@ func lockFixes(s *study.Study, q *study.LockQueue, r model.Resource, holds map[s
 	default:
 		first = sampledLockLast(s, r, class, holds)
 	}
-	return append(append(first, fix), shorten(s, sites, first != nil)...)
+	return slices.Concat(first, soonerCommit(s, q, r), []model.Fix{fix}, shorten(s, sites, first != nil))
+}
+
+// soonerCommit is for a lock that is held mostly while its commit waits for a standby.
+func soonerCommit(s *study.Study, q *study.LockQueue, r model.Resource) []model.Fix {
+	share := facts.Ratio(q.HolderParts[result.PartCommit], q.HolderParts.Sum())
+	if share < marks.Half || !s.WaitsForStandby() {
+		return nil
+	}
+	return []model.Fix{{Remedy: NearerStandby, Change: &model.Change{
+		Shortened: map[model.ID]model.ByClass{r.ID: evenly(s, share)},
+		Saved:     []model.Saving{{Costs: everywhere, MS: partMS(s, result.PartCommit)}},
+	}}}
 }
 
 // shortening is the fix that leaves only leftMS of each class's hold. The rest

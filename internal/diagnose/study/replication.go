@@ -5,6 +5,7 @@ import (
 
 	"github.com/chokepoint/chokepoint/internal/diagnose/facts"
 	"github.com/chokepoint/chokepoint/internal/diagnose/marks"
+	"github.com/chokepoint/chokepoint/internal/result"
 )
 
 // Lag is a standby that was behind at the top level.
@@ -51,4 +52,11 @@ func (s *Study) SynchronousStandbys() (names []string) {
 		}
 	}
 	return names
+}
+
+// WaitsForStandby reports whether the top level's commits wait mostly for a standby.
+// Neon's storage answers as one too, but is not the user's to move.
+func (s *Study) WaitsForStandby() bool {
+	db := s.Top.DB
+	return db.Waits["IPC:syncrep"] > marks.Half*db.Parts[result.PartCommit] && s.Run.Server.Provider != "neon"
 }
