@@ -144,6 +144,8 @@ type NewIndex struct {
 	// Partitions are indexed one by one. Unlisted ones are not known by name, so
 	// the statement on their parent builds theirs, and blocks writes meanwhile.
 	Partitions, Unlisted int
+	// WaitsFor is an old snapshot, if there is one.
+	WaitsFor *record.SnapshotHolder
 	// WritesPerSecond would have to maintain it. HOTPerSecond are the updates that
 	// touch no index now; LosesHOT is set when one is known to set a column of this one.
 	WritesPerSecond, HOTPerSecond float64

@@ -56,6 +56,7 @@ func (e Evidence) writeIndex(w *index.Writer, c *Cause) {
 	default:
 		c.SQL = append(c.SQL, sql...)
 	}
+	made.WaitsFor = e.holder()
 	c.Index, c.needs = made, nil
 }
 

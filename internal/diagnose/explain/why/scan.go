@@ -112,6 +112,10 @@ func indexNotes(c cause.Cause) (notes []string) {
 	if len(index.Templates) > 0 {
 		notes = append(notes, "No literal is recorded, so fill in: "+strings.Join(index.Templates, " "), "The statement must have that literal in its text, not as a parameter.")
 	}
+	if h := index.WaitsFor; h != nil && h.Kind == "transaction" {
+		name, _, _ := holder(*h)
+		notes = append(notes, "A concurrent build waits for older snapshots, and "+name+" has one.")
+	}
 	if index.Unavailable {
 		notes = append(notes, "The server lacks "+index.Extension+": install PostgreSQL's contrib package first.")
 	}
