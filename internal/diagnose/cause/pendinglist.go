@@ -2,6 +2,7 @@ package cause
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/chokepoint/chokepoint/internal/diagnose/cause/index"
@@ -29,6 +30,9 @@ func (x *exam) pendingList(r *read) []Cause {
 		if c.PendingBytes, c.Suspected = 0, true; float64(writesOf(x.usageOf(r.Table))) < marks.TinyTableRows {
 			return nil
 		}
+	case x.pricedPendingBytes(r, gin) > 0:
+		bytes = x.pricedPendingBytes(r, gin)
+		c.PendingBytes = bytes
 	case writesOf(x.usageOf(r.Table)) == 0 && r.Table.ChangedRows == 0 && !r.Table.AutovacuumIsOff:
 		return nil // vacuum has emptied it
 	default:
@@ -51,6 +55,22 @@ func (x *exam) pendingList(r *read) []Cause {
 		c.Trial = &result.Trial{Storage: map[string]map[string]string{gin.SQL: {"fastupdate": "off"}}}
 	}
 	return []Cause{c}
+}
+
+// pricedPendingBytes reads the list's length off a plan: the planner knows it, and
+// charges a random read for each of its pages. It is 0 when the matches could cost as much.
+func (x *exam) pricedPendingBytes(r *read, gin record.Index) float64 {
+	const pageBytes = 8192
+	pageCost, _ := strconv.ParseFloat(x.Settings["random_page_cost"], 64) // absent reads as 0
+	if r.Scan == nil || pageCost <= 0 || r.Scan.Rows >= marks.Negligible*r.Size {
+		return 0
+	}
+	bytes := pageBytes * r.Scan.BitmapCost / pageCost
+	// A search that has no key to go by is priced at the whole index.
+	if bytes < marks.PricedPendingBytes || bytes > float64(gin.PendingLimitBytes)*marks.AsFast || bytes > marks.MostRequests*float64(gin.Bytes) {
+		return 0
+	}
+	return bytes
 }
 
 // knowsMatches reports whether a read's rows are more than a guess.

@@ -31,7 +31,7 @@ func (x *exam) stale(r *read, part marks.Range) Cause {
 }
 
 // misledPlanner finds a plan that shows the marks of old statistics: it expects
-// next to no row of a changed table and loops over the others for each, or it
+// next to no row of a changed table and loops over or filters many, or it
 // passes over an index that fits.
 func (x *exam) misledPlanner(others []Cause) []Cause {
 	if x.root() == nil || x.CallMS < marks.ScanMS {
@@ -51,7 +51,7 @@ func (x *exam) misledPlanner(others []Cause) []Cause {
 
 func isNoScan(c Cause) bool { return c.Kind != result.SeqScan }
 
-// loopsOnGuess reports whether a nested loop rests on a read's having few rows,
+// loopsOnGuess reports whether a nested loop, or the choice of an index, rests on a read's having few rows,
 // and takes far longer than the plan's own figures allow.
 func (x *exam) loopsOnGuess(r *read) bool {
 	var passed float64
@@ -62,7 +62,8 @@ func (x *exam) loopsOnGuess(r *read) bool {
 	nested = func(n *record.PlanNode) bool {
 		return n.Type == "Nested Loop" || slices.ContainsFunc(n.Children, nested)
 	}
-	return !uniqueLookup(r) && r.Scan.Rows <= max(marks.EqualShare*r.Size, marks.FewRows) && nested(x.root()) && x.CallMS > passed*marks.DearRowMS
+	filters := !r.Scan.Sequential && len(r.Scan.Filters) > 0 && len(r.Table.Indexes) > 1
+	return !uniqueLookup(r) && r.Scan.Rows <= max(marks.EqualShare*r.Size, marks.FewRows) && (nested(x.root()) || filters) && x.CallMS > passed*marks.DearRowMS
 }
 
 // uniqueLookup reports whether a read is by a unique key, whose plan needs no statistics.

@@ -18,12 +18,13 @@ var (
 
 // The part of a cause's time that its fix removes.
 var (
-	// Mended is for a fix that leaves a lookup: parsing, planning and the rows that are wanted stay.
-	Mended = Range{0.7, 0.93, 0.99}
+	// Mended is for a fix that leaves a lookup. The model keeps the cost of that, so
+	// this is short of all only by the rows that are wanted.
+	Mended = Range{0.85, 0.99, 1}
 	// Eased is for a fix whose worth depends on values or code that were not seen.
 	Eased = Range{0.3, 0.75, 0.97}
 	// Guessed is for a suspected cause, which may be none.
-	Guessed = Range{0, 0.7, 0.97}
+	Guessed = Range{0, 0.7, 1}
 )
 
 // When a statement's time needs a cause.
@@ -81,6 +82,8 @@ const (
 	DearRowMS = 0.0004
 	// LongPendingBytes take as long to search as the rest of a lookup.
 	LongPendingBytes = 256 << 10
+	// PricedPendingBytes are more than a search's own pages can add to its price in a plan.
+	PricedPendingBytes = 1 << 20
 	// StaleShare of a table's rows have changed: five times what makes autovacuum analyze it.
 	StaleShare = 0.5
 	// ManyTriggerWrites for each call are more than an audit row and a counter.

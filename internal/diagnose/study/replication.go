@@ -28,11 +28,12 @@ func (s *Study) Lags() []Lag {
 			continue
 		}
 		l := Lag{Lag: seen, BehindMS: facts.MS(seen.ReplayLag)}
-		if walPerSecond >= marks.WALPageBytes {
-			// Its own figure is that of the last record that it replayed, which stands still when replay does.
-			l.BehindMS = max(l.BehindMS, min(1000*float64(seen.LeastLateBytes)/walPerSecond, facts.MS(seen.Over.To)))
-		}
 		growth := facts.Ratio(float64(seen.BehindBytes-seen.FirstBytes), seen.Over.Length().Seconds())
+		// The counters are published late, but no backlog grows faster than it is written.
+		if written := max(walPerSecond, growth); walPerSecond >= marks.WALPageBytes {
+			// Its own figure is that of the last record that it replayed, which stands still when replay does.
+			l.BehindMS = max(l.BehindMS, min(1000*float64(seen.LeastLateBytes)/written, facts.MS(seen.Over.To)))
+		}
 		if share := facts.Ratio(growth, walPerSecond); seen.LeastLateBytes > seen.FirstBytes && (share >= marks.Minor || walPerSecond == 0) {
 			l.BytesPerSecond, l.Share = growth, min(share, 1)
 		}

@@ -125,6 +125,9 @@ func (w walker) scan(n *record.PlanNode, up above) *Read {
 		r.asPartition(parent)
 	}
 	r.Scan.Unbounded = n.Index != "" && n.IndexCond == "" && !slices.ContainsFunc(table.Indexes, func(i record.Index) bool { return i.Name == n.Index && i.Predicate != "" })
+	if len(n.Children) > 0 && n.Children[0].Type == "Bitmap Index Scan" {
+		r.Scan.BitmapCost = n.Children[0].Cost
+	}
 	if n.Parallel {
 		r.Scan.Rows *= marks.ParallelProcesses
 	}

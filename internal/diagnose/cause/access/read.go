@@ -46,6 +46,8 @@ type Scan struct {
 	Sorted bool
 	// Rows and Cost are the planner's, for each of its Loops. Skipped is the OFFSET.
 	Rows, Cost, Loops, Skipped float64
+	// BitmapCost is the part of Cost that goes to searching one index for a bitmap.
+	BitmapCost float64
 	// Partitions is how many it visits.
 	Partitions int
 	// Filters are what it tests row by row.
