@@ -44,6 +44,8 @@ type Column struct {
 	Name string `json:"name"`
 	SQL  string `json:"sql"`
 	Type string `json:"type"` // "character varying", "jsonb", "text[]"
+	// Collation is its own, where that is not the database's.
+	Collation string `json:"collation,omitempty"`
 	// Distinct is pg_stats.n_distinct as a count, and TopShare the part of the rows
 	// that have its most common value. Both are 0 when they cannot be read.
 	Distinct float64 `json:"distinct,omitempty"`

@@ -16,7 +16,8 @@ SELECT json_build_object(
 	'autovacuum_off', leaves.unvacuumed OR NOT current_setting('autovacuum')::bool,
 	'row_security', c.relrowsecurity, 'force_row_security', c.relforcerowsecurity, 'owner', pg_get_userbyid(c.relowner),
 
-	'columns', (SELECT json_agg(json_build_object('name', attname, 'sql', quote_ident(attname), 'type', format_type(atttypid, NULL)) ORDER BY attnum)
+	'columns', (SELECT json_agg(json_build_object('name', attname, 'sql', quote_ident(attname), 'type', format_type(atttypid, NULL),
+			'collation', (SELECT collname FROM pg_collation WHERE oid = attcollation AND collname <> 'default')) ORDER BY attnum)
 		FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped),
 
 	'indexes', (SELECT json_agg(json_build_object(

@@ -146,12 +146,13 @@ func (d designer) btree(tests []access.Test, order []syntax.Sort) (Need, bool) {
 		}
 		return !has(key) && (t.Kind == access.Range || t.Kind == access.Between || t.Kind == access.Prefix && patternClass(key) != "")
 	})
-	if !few() {
+	// Few rows to a key in the mean may still be many for the key that is asked for most.
+	if n.Share.Value*access.Rows(d.table) > 1 || n.Share.Unsure {
 		n.Tail, n.Ordered = sortKeys, len(sortKeys) > 0
 	}
 	if bound >= 0 && !few() {
 		key, _ := d.key(tests[bound])
-		if tests[bound].Kind == access.Prefix && d.collation != "C" && d.collation != "POSIX" {
+		if tests[bound].Kind == access.Prefix && !d.sortsByBytes(key) {
 			key.Class = patternClass(key)
 		}
 		if use(tests[bound]); !n.Ordered || key.Class != "" || key.SQL != sortKeys[0].SQL {
@@ -168,6 +169,17 @@ func (d designer) btree(tests []access.Test, order []syntax.Sort) (Need, bool) {
 		}
 	}
 	return n, len(n.Keys()) > 0
+}
+
+// sortsByBytes reports whether a key's collation, its column's or else the database's, is C.
+func (d designer) sortsByBytes(key Key) bool {
+	collation := d.collation
+	for _, c := range d.table.Columns {
+		if slices.Contains(key.Columns, c.Name) {
+			collation = cmp.Or(c.Collation, collation)
+		}
+	}
+	return collation == "C" || collation == "POSIX"
 }
 
 // partial makes a predicate of the tests that need no value.
