@@ -47,18 +47,19 @@ var mayImport = map[string]string{
 
 	// Judging and printing, which never measure.
 	"diagnose": "record result sqltext stats threshold units waits",
+	"tried":    "diagnose record result stats units",
 	"compare":  "result stats units",
 	"report":   "record result sqltext units",
 
 	// What joins them.
-	"investigate": "diagnose k6 load record result run scenario tap version",
-	"experiment":  "compare dsn proc result scenario service stats units secret",
+	"investigate": "diagnose dsn experiment k6 load record result run scenario sqltext tap tried units version",
+	"experiment":  "compare dsn proc result scenario service sqltext stats units secret",
 	"distribute":  "scenario textfile version secret",
 
 	// The tool reaches the lab by URL and DSN; only cli and web know its code.
 	"lab": "gate pglocal proc result scenario units",
 	"web": "compare diagnose experiment investigate lab pglocal pgstat proc record report result scenario units version",
-	"cli": "anonymize capture compare distribute experiment host investigate lab pgstat proc record report result run scenario tap textfile threshold units version web",
+	"cli": "anonymize capture compare distribute dsn experiment host investigate lab pgstat proc record report result run scenario tap textfile threshold units version web",
 	"cmd": "cli",
 
 	// Beside the product.
@@ -134,7 +135,7 @@ func TestImportsFollowTheLayout(t *testing.T) {
 				t.Errorf("%s imports %s, against the flow", pkg, path)
 			case pkg == "./gate" && !isStandard(path):
 				t.Errorf("%s imports %s, but must need only the standard library", pkg, path)
-			case (part == "diagnose" || part == "compare") && doesIO(path):
+			case (part == "diagnose" || part == "tried" || part == "compare") && doesIO(path):
 				t.Errorf("%s imports %s, but judging does no I/O", pkg, path)
 			}
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/chokepoint/chokepoint/internal/investigate"
 	"github.com/chokepoint/chokepoint/internal/lab/demo"
 )
 
@@ -17,7 +18,7 @@ const defaultDemo = "tours"
 
 type demoFlags struct {
 	outputFlags
-	study, prove, noProbes bool
+	study, prove, try, noProbes bool
 	// repeats and duration are 0 to keep the scenario's.
 	repeats  int
 	duration time.Duration
@@ -32,6 +33,7 @@ func newDemo(env *Env) *cobra.Command {
 exactly as "run" or "experiment" would measure yours.`,
 		// One demo a line.
 		Example: `  chokepoint demo                  one hot row, diagnosed
+  chokepoint demo --try            its fixes measured, with no change to the service
   chokepoint demo tours --study    replicas, pools, tuning and PgBouncer against three fixes (minutes)
   chokepoint demo files            a lock in front of a connection, removed one at a time
   chokepoint demo files --study    the same with 1 to 128 connections, and larger files (minutes)
@@ -50,6 +52,10 @@ exactly as "run" or "experiment" would measure yours.`,
 	flags.register(cmd)
 	cmd.Flags().BoolVar(&flags.study, "study", false, "run the demo's longer comparison of variants")
 	cmd.Flags().BoolVar(&flags.prove, "prove", false, "test the verdict by adding delay; not for a comparison")
+	cmd.Flags().BoolVar(&flags.try, "try", false, "measure the best fixes; not for a comparison")
+	for _, name := range []string{"allow-changes", "disposable-data", "yes"} {
+		cmd.Flags().Bool(name, false, "accepted as in run; the demo's own database needs no leave")
+	}
 	cmd.Flags().IntVar(&flags.repeats, "repeats", 0, "trials of each variant of a comparison (default: the demo's own)")
 	cmd.Flags().DurationVar(&flags.duration, "duration", 0, "length of each step (default: the demo's own)")
 	registerNoProbes(cmd, &flags.noProbes)
@@ -87,12 +93,22 @@ func runDemo(ctx context.Context, env *Env, name string, flags *demoFlags) (err 
 	switch compares := len(sc.Variants) > 0; {
 	case compares && flags.prove:
 		return usagef("--prove tests one verdict, and this demo compares variants; try `chokepoint demo --prove`")
+	case compares && flags.try:
+		return usagef("--try measures one diagnosis's fixes, and this demo compares variants; try `chokepoint demo --try`")
 	case compares:
 		// The database is the demo's own, so there is nobody to ask.
 		return runExperiment(ctx, env, sc, &experimentFlags{outputFlags: flags.outputFlags, allowChanges: true})
 	case flags.repeats > 0:
 		return usagef("--repeats is for a comparison of variants; add --study")
-	default:
-		return runScenario(ctx, env, sc, &runFlags{outputFlags: flags.outputFlags, prove: flags.prove})
 	}
+	single := &runFlags{outputFlags: flags.outputFlags, prove: flags.prove}
+	if flags.try {
+		journals, err := temporaryStateDir()
+		if err != nil {
+			return err
+		}
+		defer func() { _ = journals.Remove() }()
+		single.try = &investigate.Try{AllowChanges: true, DisposableData: true, StateDir: journals.Path}
+	}
+	return runScenario(ctx, env, sc, single)
 }

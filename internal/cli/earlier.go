@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/chokepoint/chokepoint/internal/investigate"
 	"github.com/chokepoint/chokepoint/internal/record"
 )
 
@@ -16,7 +17,7 @@ import (
 // so that a result stays with its recording.
 var (
 	resultFiles = []string{resultFile, pageFile}
-	runFiles    = []string{record.FileName, resultFile, pageFile, "replica-*.log", "trials/*/*/" + record.FileName}
+	runFiles    = []string{record.FileName, resultFile, pageFile, "replica-*.log", investigate.RestartsFolder + "/*/replica-*.log", "trials/*/*/" + record.FileName}
 )
 
 // held returns the entries of dir that are, or hold, a file that matches a

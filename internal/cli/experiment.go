@@ -23,6 +23,7 @@ import (
 type experimentFlags struct {
 	outputFlags
 	allowChanges, redact bool
+	disposableData, yes  bool
 	repeats              int    // 0 leaves it to the scenario
 	baselineName         string // "" is "baseline"
 	// path is the scenario's file. A demo has none.
@@ -45,9 +46,10 @@ func newExperiment(env *Env) *cobra.Command {
 		Long: `experiment runs the baseline and each of the scenario's variants several times, in
 shuffled order, and compares them. A change within noise is shown as ~.
 
-A variant that changes PostgreSQL's settings or a table's storage options needs
---allow-changes. Each change is undone after its trial, also on failure and
-Ctrl-C; after a kill, --undo restores the earlier state.
+A variant that changes PostgreSQL's settings, storage options or indexes needs
+--allow-changes, and one that rehearses needs --disposable-data. Each change is
+undone after its trial, also on failure and Ctrl-C; after a kill, --undo restores
+the earlier state, also that of run --try.
 
 It exits 3 if the configuration that it recommends fails a threshold.`,
 		Example: `  chokepoint experiment scenario.yaml
@@ -77,12 +79,17 @@ It exits 3 if the configuration that it recommends fails a threshold.`,
 				return usage(err)
 			}
 			sc.NoProbes = sc.NoProbes || noProbes
+			if err := confirmVariants(cmd.Context(), env, sc, &flags); err != nil {
+				return err
+			}
 			return runExperiment(cmd.Context(), env, sc, &flags)
 		},
 	}
 	set := cmd.Flags()
 	set.SortFlags = false
-	set.BoolVar(&flags.allowChanges, "allow-changes", false, "let variants change the server's settings and tables' storage options")
+	set.BoolVar(&flags.allowChanges, "allow-changes", false, "let variants change settings and storage options, and build indexes")
+	set.BoolVar(&flags.disposableData, "disposable-data", false, disposableDataUsage)
+	set.BoolVarP(&flags.yes, "yes", "y", false, "do not ask before indexes and rehearsals on a host that is not this one")
 	set.IntVar(&flags.repeats, "repeats", 0, fmt.Sprintf("trials of each variant (default the scenario's, or %d)", experiment.DefaultRepeats))
 	set.BoolVar(&undo, "undo", false, "restore what a killed experiment left changed: this scenario's, or with none, all")
 	plan.register(cmd)
@@ -105,8 +112,7 @@ func runExperiment(ctx context.Context, env *Env, sc *scenario.Scenario, flags *
 	}
 	stateDir := experiment.StateDir(env.getenv)
 	if flags.path == "" {
-		// A demo's server dies with it, and so must the journal of changes to it.
-		temporary, err := proc.NewTempDir("chokepoint-journal-", nil)
+		temporary, err := temporaryStateDir()
 		if err != nil {
 			return err
 		}
@@ -120,8 +126,8 @@ func runExperiment(ctx context.Context, env *Env, sc *scenario.Scenario, flags *
 
 	live := report.NewLive(env.Stderr, report.Detect(env.Stderr, env.LookupEnv))
 	outcome, err := experiment.Run(ctx, experiment.Options{
-		Scenario: sc, ScenarioPath: flags.path, AllowChanges: flags.allowChanges, BaselineName: flags.baselineName,
-		OutDir: dir, StateDir: stateDir, Progress: live, Announce: live.SetTitle,
+		Scenario: sc, ScenarioPath: flags.path, AllowChanges: flags.allowChanges, DisposableData: flags.disposableData,
+		BaselineName: flags.baselineName, OutDir: dir, StateDir: stateDir, Progress: live, Announce: live.SetTitle,
 		Trial: func(ctx context.Context, trial *scenario.Scenario, outDir string) (*result.Result, error) {
 			return investigate.Run(ctx, investigate.Options{Scenario: trial, OutDir: outDir, Redact: flags.redact, Observe: live.Observe})
 		},
@@ -136,6 +142,26 @@ func runExperiment(ctx context.Context, env *Env, sc *scenario.Scenario, flags *
 		flags.preface(outcome)
 	}
 	return cmp.Or(err, flags.deliverExperiment(env, outcome, dir), recommendedThresholdError(outcome))
+}
+
+// temporaryStateDir is for a demo, whose server dies with it, as must the journal of changes to it.
+func temporaryStateDir() (*proc.TempDir, error) { return proc.NewTempDir("chokepoint-journal-", nil) }
+
+// confirmVariants asks before an index, a role's or a database's setting or a
+// rehearsal on another host. For the other changes --allow-changes is all that it takes.
+func confirmVariants(ctx context.Context, env *Env, sc *scenario.Scenario, flags *experimentFlags) error {
+	var changed, rehearsed bool
+	for _, v := range sc.Variants {
+		changed = changed || flags.allowChanges && len(v.Indexes)+len(v.RoleSettings)+len(v.DatabaseSettings) > 0
+		rehearsed = rehearsed || flags.disposableData && len(v.Rehearsals) > 0
+	}
+	if flags.yes || !changed && !rehearsed {
+		return nil
+	}
+	if withheld := confirmChanges(ctx, env, sc, changed, rehearsed); withheld != "" && ctx.Err() == nil {
+		return usagef("%s", withheld)
+	}
+	return ctx.Err()
 }
 
 // outliveClosedPipes makes a write to a closed pipe fail, where it would end the

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -26,6 +25,7 @@ type runFlags struct {
 	prove, redact bool
 	toLog         bool
 	shard         *investigate.Shard
+	try           *investigate.Try
 }
 
 func newRun(env *Env) *cobra.Command {
@@ -36,6 +36,7 @@ func newRun(env *Env) *cobra.Command {
 		noProbes   bool
 		watched    watchedFlags
 		shard      shardFlags
+		try        tryFlags
 		check, yes bool
 	)
 	cmd := &cobra.Command{
@@ -51,7 +52,8 @@ Flags override the scenario. The path, headers and body may hold templates:
   chokepoint run http://localhost:8080/orders -d @order.json --db "$DATABASE_URL"
   chokepoint run 'http://localhost:8080/orders/{{int 1 5000}}' --rate 100,200,400 --threshold 'p95 < 250ms'
   chokepoint run /orders -d @order.json --service 'node app.js' --db "$DATABASE_URL" --prove
-  chokepoint run scenario.yaml --users 1,4,16`,
+  chokepoint run scenario.yaml --users 1,4,16
+  chokepoint run scenario.yaml --try --allow-changes --disposable-data`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if request.service != "" && len(args) == 0 {
 				return nil
@@ -90,6 +92,12 @@ Flags override the scenario. The path, headers and body may hold templates:
 					return err
 				}
 			}
+			if try.try && flags.shard != nil {
+				return usagef("--try needs the whole load, so it cannot go with a shard of it")
+			}
+			if flags.try, err = try.options(cmd.Context(), env, sc, scenarioFile(args[0]), yes); err != nil {
+				return err
+			}
 			return runScenario(cmd.Context(), env, sc, &flags)
 		},
 	}
@@ -99,9 +107,10 @@ Flags override the scenario. The path, headers and body may hold templates:
 	registerNoProbes(cmd, &noProbes)
 	watched.register(cmd)
 	cmd.Flags().BoolVar(&flags.prove, "prove", false, "prove the verdict by adding a delay inside and outside the limit; needs --tap or --service")
+	try.register(cmd)
 	cmd.Flags().BoolVar(&flags.redact, "redact", false, "leave a hot row's key out of every output")
 	cmd.Flags().BoolVar(&check, "check", false, "send one request, show the reply, and list each node with what can be seen of it")
-	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "ramp a host that is not this one without asking")
+	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "ramp, or try fixes on, a host that is not this one without asking")
 	shard.register(cmd)
 	cmd.Flags().BoolVar(&flags.toLog, "record-to-log", false, "write the recording to stdout, as lines that report finds in a log; keep files only with --out")
 	flags.register(cmd)
@@ -155,16 +164,22 @@ func readTarget(env *Env, arg string, started bool) (*scenario.Scenario, error) 
 	return scenario.FromURL(arg)
 }
 
+// scenarioFile returns run's argument if it is a file that can be read again.
+func scenarioFile(arg string) string {
+	if info, err := os.Stat(arg); err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	return arg
+}
+
 // confirmRamp asks before pushing another host until it is saturated.
 func confirmRamp(ctx context.Context, env *Env, sc *scenario.Scenario) error {
 	target, err := url.Parse(sc.Target)
 	if err != nil || host.IsLocal(ctx, target.Hostname()) {
 		return usage(err)
 	}
-	fmt.Fprintf(env.Stderr, "%s is not this host. The ramp adds users, up to %d, until it is saturated. Go on? [y/N] ",
-		target.Hostname(), cmp.Or(sc.Load.MaxUsers, investigate.DefaultMaxUsers))
-	line, _ := unlessInterrupted(ctx, func() (string, error) { return bufio.NewReader(env.Stdin).ReadString('\n') }) // no answer is no
-	if answer := strings.ToLower(strings.TrimSpace(line)); answer == "y" || answer == "yes" || ctx.Err() != nil {
+	if agreed(ctx, env, fmt.Sprintf("%s is not this host. The ramp adds users, up to %d, until it is saturated.",
+		target.Hostname(), cmp.Or(sc.Load.MaxUsers, investigate.DefaultMaxUsers))) || ctx.Err() != nil {
 		return ctx.Err()
 	}
 	fmt.Fprintln(env.Stderr)
@@ -197,8 +212,12 @@ func investigateAndDeliver(env *Env, sc *scenario.Scenario, flags *runFlags, con
 		return err
 	}
 	live := report.NewLive(env.Stderr, report.Detect(env.Stderr, env.LookupEnv))
+	if flags.try != nil {
+		outliveClosedPipes()
+		flags.try.Announce = live.SetTitle
+	}
 	r, err := conduct(investigate.Options{
-		Scenario: sc, OutDir: dir, Prove: flags.prove, Redact: flags.redact, Observe: live.Observe, Notes: live,
+		Scenario: sc, OutDir: dir, Prove: flags.prove, Try: flags.try, Redact: flags.redact, Observe: live.Observe, Notes: live,
 	})
 	live.Close()
 	if r == nil {

@@ -26,8 +26,9 @@ type Options struct {
 	// ScenarioPath is the scenario's file, if it has one. Undo reads it again
 	// for the passwords that the journal leaves out.
 	ScenarioPath string
-	// AllowChanges permits variants that change settings or storage options.
-	AllowChanges bool
+	// AllowChanges permits variants that change the database, and DisposableData
+	// those that rehearse.
+	AllowChanges, DisposableData bool
 	// Trial measures one scenario, and keeps its files in outDir unless that is "".
 	Trial func(ctx context.Context, s *scenario.Scenario, outDir string) (*result.Result, error)
 	// OutDir gets a folder for each trial; empty keeps nothing.
@@ -54,6 +55,7 @@ type arm struct {
 	variant  scenario.Variant
 	scenario *scenario.Scenario // with the variant laid over it
 	startUp  startUp            // as far as its PgBouncer has shown it
+	places   []placement
 	results  []*result.Result
 	err      error // what ended its trials early
 }

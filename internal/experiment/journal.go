@@ -14,7 +14,8 @@ import (
 )
 
 // journalFormat is raised whenever an older build would undo a journal wrongly.
-const journalFormat = 1
+// Format 2 added Indexes and Defaults.
+const journalFormat = 2
 
 // entry is all that is needed to undo one trial's changes, but for passwords.
 // Every step of an undo can be repeated, so it is written once and never updated.
@@ -28,6 +29,8 @@ type entry struct {
 	Server   *server        `json:"server,omitempty"`
 	Settings []settingValue `json:"settings,omitempty"`
 	Tables   []tableOptions `json:"tables,omitempty"`
+	Defaults []loginDefault `json:"defaults,omitempty"`
+	Indexes  []ownIndex     `json:"indexes,omitempty"`
 	Restart  *command       `json:"restart,omitempty"`
 	Undo     *command       `json:"undo,omitempty"`
 	// DataDir is set if the settings can be put back there, should the server not start.
@@ -173,7 +176,18 @@ func (j *journal) remove() error {
 	return err
 }
 
-func (e *entry) changesDatabase() bool { return len(e.Settings) > 0 || len(e.Tables) > 0 }
+func (e *entry) changesDatabase() bool { return len(e.Settings) > 0 || e.changesCatalogue() }
+
+func (e *entry) changesCatalogue() bool { return len(e.Tables)+len(e.Defaults)+len(e.Indexes) > 0 }
+
+// oldestFormat is the first format that can hold the entry, so that an older
+// build undoes all of it or refuses it.
+func (e *entry) oldestFormat() int {
+	if len(e.Defaults)+len(e.Indexes) > 0 {
+		return 2
+	}
+	return 1
+}
 
 // concerns reports whether the entry is of this scenario file or this server.
 func (e *entry) concerns(scenarioPath string, db *database) bool {
@@ -188,6 +202,12 @@ func (e *entry) describe() string {
 	}
 	for _, t := range e.Tables {
 		parts = append(parts, fmt.Sprintf("%s of %s.%s", strings.Join(t.Changed, " and "), t.Schema, t.Table))
+	}
+	for _, l := range e.Defaults {
+		parts = append(parts, l.Name+" for "+l.owner())
+	}
+	for _, x := range e.Indexes {
+		parts = append(parts, fmt.Sprintf("an index on %s.%s", x.Schema, x.Table))
 	}
 	if e.changesDatabase() {
 		parts[len(parts)-1] += " at " + e.Server.address()

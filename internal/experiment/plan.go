@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/chokepoint/chokepoint/internal/scenario"
+	"github.com/chokepoint/chokepoint/internal/sqltext"
 	"github.com/chokepoint/chokepoint/internal/units"
 )
 
@@ -19,6 +20,9 @@ const (
 	DefaultRepeats  = 5
 	DefaultDuration = 5 * time.Second
 )
+
+// statementWidth is the most of a statement that a plan shows.
+const statementWidth = 60
 
 // trialOverhead is a guess at what a trial takes besides its steps.
 const trialOverhead = 3 * time.Second
@@ -30,6 +34,9 @@ var defaultUsers = []int{1, 4, 16}
 func (r *runner) plan() error {
 	if len(r.Scenario.Variants) == 0 {
 		return refusef("the scenario has no variants; add some, as in `variants: [{name: two replicas, replicas: 2}]`")
+	}
+	if slices.ContainsFunc(r.Scenario.Variants, func(v scenario.Variant) bool { return len(v.Rehearsals) > 0 }) {
+		r.Scenario = r.Scenario.WithTaps() // for the baseline too, since a tap has its cost
 	}
 	r.repeats = cmp.Or(r.Scenario.Repeats, DefaultRepeats)
 	if r.repeats == 1 {
@@ -64,21 +71,26 @@ func fixLoad(load *scenario.Load) {
 	}
 }
 
-func changesDatabase(v scenario.Variant) bool { return len(v.Postgres) > 0 || len(v.Storage) > 0 }
-
 // problemWith catches, above all, a variant that would silently change nothing
 // or change every later trial.
 func (r *runner) problemWith(v scenario.Variant) string {
 	s := r.Scenario
 	needsService := v.Replicas > 0 || v.PgBouncer != nil || v.Apply == "" && len(v.Env) > 0
+	others := len(s.OtherDatabases)
 	switch {
+	case v.OtherDatabase > others || slices.ContainsFunc(v.Rehearsals, func(r scenario.Rehearsal) bool { return r.OtherDatabase > others }):
+		return fmt.Sprintf("names an other_database that the scenario does not have: `other_databases` lists %d", others)
+	case slices.ContainsFunc(v.Rehearsals, func(r scenario.Rehearsal) bool { return s.TapOf(r.OtherDatabase) == nil }):
+		return "rehearses a change, which takes a tap before that server; give the scenario a `service` and a `database`, or a `tap` that the service connects to"
+	case len(v.Rehearsals) > 0 && !r.DisposableData:
+		return "rehearses a change, which can lose writes and give the service wrong rows; pass --disposable-data if the data may be spoilt"
 	case needsService && s.Service == nil:
 		return "changes how the service is started, but the scenario has no `service`; add one, or use `apply` and `undo`"
-	case changesDatabase(v) && s.Database == "":
+	case v.ChangesDatabase() && s.Database == "":
 		return "changes the database, but the scenario has none; set `database`, or pass --db"
 	case v.PgBouncer != nil && s.ServiceDatabase() == "":
 		return "puts PgBouncer before the database, but the scenario has none; set `database`, or pass --db"
-	case changesDatabase(v) && !r.AllowChanges:
+	case v.ChangesDatabase() && !r.AllowChanges:
 		return fmt.Sprintf("changes the database (%s); pass --allow-changes to permit that. Each change is undone after its trial", describeVariant(v))
 	case v.Apply != "" && v.Undo == "" && s.Reset == "":
 		return "has `apply` but no `undo`, so its change would reach every later trial; add one (`undo: \"true\"` if there is nothing to undo)"
@@ -164,6 +176,16 @@ func describeVariant(v scenario.Variant) string {
 		for _, option := range sortedKeys(v.Storage[table]) {
 			parts = append(parts, fmt.Sprintf("%s = %s on %s", option, v.Storage[table][option], table))
 		}
+	}
+	for _, l := range loginDefaults(v) {
+		parts = append(parts, fmt.Sprintf("%s = %s for %s", l.Name, masked(*l.Value, nil), l.owner()))
+	}
+	for _, statement := range v.Indexes {
+		x, _ := parseIndex(statement) // a wrong one is refused by its check
+		parts = append(parts, strings.TrimSpace("an index on "+x.table+" "+sqltext.Normalize(x.definition)))
+	}
+	for _, r := range v.Rehearsals {
+		parts = append(parts, r.Kind+" for "+sqltext.Shorten(sqltext.Normalize(r.Statement), statementWidth))
 	}
 	if v.PgBouncer != nil {
 		parts = append(parts, "PgBouncer in "+v.PgBouncer.Mode+" mode")

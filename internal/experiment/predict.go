@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/chokepoint/chokepoint/internal/result"
+	"github.com/chokepoint/chokepoint/internal/scenario"
 )
 
 // poolVariable matches the names that services give to the size of their pool.
@@ -42,7 +43,8 @@ func (s scored) predict(baseline scored) {
 func variationOf(baseline scored, a *arm) (variation result.Variation, assumption string, known bool) {
 	v, service := a.variant, baseline.scenario.Service
 	variation = result.Variation{
-		Pooler: v.PgBouncer != nil, Tuned: changesDatabase(v), NoFlush: skipsFlush(v.Postgres), Spread: v.Data != nil, Fixed: v.Apply != "",
+		Pooler: v.PgBouncer != nil, NoFlush: skipsFlush(v), Spread: v.Data != nil,
+		Tuned: len(v.Postgres)+len(v.Storage)+len(loginDefaults(v)) > 0, Fixed: v.Apply != "" || len(v.Indexes)+len(v.Rehearsals) > 0,
 	}
 	if v.Replicas > 0 {
 		variation.Replicas = float64(v.Replicas) / float64(service.Replicas)
@@ -93,13 +95,16 @@ func poolSize(baseline scored, variable string) float64 {
 	return 0
 }
 
-// skipsFlush reports whether settings let a commit return before it is on disk.
-func skipsFlush(settings map[string]string) bool {
-	for name, value := range settings {
-		if slices.Contains([]string{"synchronous_commit", "fsync"}, strings.ToLower(name)) &&
-			slices.Contains([]string{"off", "false", "no", "0"}, strings.ToLower(value)) {
+// skipsFlush reports whether a variant's settings let a commit return before it is on disk.
+func skipsFlush(v scenario.Variant) bool {
+	skips := func(name, value string) bool {
+		return slices.Contains([]string{"synchronous_commit", "fsync"}, strings.ToLower(name)) &&
+			slices.Contains([]string{"off", "false", "no", "0"}, strings.ToLower(value))
+	}
+	for name, value := range v.Postgres {
+		if skips(name, value) {
 			return true
 		}
 	}
-	return false
+	return slices.ContainsFunc(loginDefaults(v), func(l loginDefault) bool { return skips(l.Name, *l.Value) })
 }

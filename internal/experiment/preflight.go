@@ -5,62 +5,46 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/jackc/pgx/v5"
-
 	"github.com/chokepoint/chokepoint/internal/scenario"
 )
 
 // preflight finds, before any trial, what would otherwise fail an hour in.
-func (r *runner) preflight(ctx context.Context) error {
-	var conn *pgx.Conn
-	if r.Scenario.Database != "" {
-		var err error
-		if r.db, err = parseDatabase(r.Scenario.Database); err != nil {
-			return err
-		}
-		if conn, err = r.db.identify(ctx); err != nil {
-			// A killed experiment's change may be why it is down.
-			return errors.Join(err, r.checkJournals())
-		}
-		defer conn.Close(ctx)
-	}
-	if err := r.checkJournals(); err != nil {
+func (r *runner) preflight(ctx context.Context) (err error) {
+	if err := r.openDatabase(ctx); err != nil {
 		return err
 	}
 	for _, a := range r.arms {
-		if err := r.checkVariant(ctx, conn, a.variant); err != nil {
+		if a.places, err = r.checkVariant(ctx, a.variant); err != nil {
 			return fmt.Errorf("the variant %q: %w", a.variant.Name, err)
 		}
 	}
 	return nil
 }
 
-func (r *runner) checkVariant(ctx context.Context, conn *pgx.Conn, v scenario.Variant) error {
-	for _, name := range sortedKeys(v.Postgres) {
-		s, err := lookUpSetting(ctx, conn, name)
+func (r *runner) openDatabase(ctx context.Context) (err error) {
+	if r.Scenario.Database != "" {
+		if r.db, err = parseDatabase(r.Scenario.Database); err != nil {
+			return err
+		}
+		conn, err := r.db.identify(ctx)
 		if err != nil {
-			return err
+			// A killed experiment's change may be why it is down.
+			return errors.Join(err, r.checkJournals())
 		}
-		if s.needsRestart() && r.Scenario.Restart == "" {
-			return refusef("%s takes effect only when PostgreSQL restarts; give the scenario a `restart` command, or drop the setting", name)
-		}
-		if err := s.check(ctx, conn, v.Postgres[name], roleOf(r.Scenario.ServiceDatabase())); err != nil {
-			return err
-		}
+		conn.Close(ctx)
 	}
-	if err := checkStartable(ctx, conn, v.Postgres); err != nil {
-		return err
+	return r.checkJournals()
+}
+
+func (r *runner) checkVariant(ctx context.Context, v scenario.Variant) ([]placement, error) {
+	if err := r.checkReachesService(ctx, v); err != nil {
+		return nil, err
 	}
-	for _, name := range sortedKeys(v.Storage) {
-		err := r.db.rehearseStorage(ctx, conn, name, v.Storage[name])
-		if resetMayCreateIt := errors.Is(err, errNoTable) && r.Scenario.Reset != ""; err != nil && !resetMayCreateIt {
-			return &Refusal{err.Error()}
-		}
+	places, err := r.place(ctx, v)
+	if err == nil && v.PgBouncer != nil {
+		err = r.checkBouncer(ctx, v)
 	}
-	if v.PgBouncer != nil {
-		return r.checkBouncer(ctx, v)
-	}
-	return nil
+	return places, err
 }
 
 func (r *runner) checkBouncer(ctx context.Context, v scenario.Variant) (err error) {
@@ -78,7 +62,7 @@ func (r *runner) checkBouncer(ctx context.Context, v scenario.Variant) (err erro
 	return nil
 }
 
-// claimServer comes after preflight, whose connection may be the only one to be had.
+// claimServer comes after preflight, which needs what may be the only connection to be had.
 func (r *runner) claimServer(ctx context.Context) (err error) {
 	if r.claim, err = r.db.claim(ctx); err != nil {
 		return err

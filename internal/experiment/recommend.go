@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/chokepoint/chokepoint/internal/result"
+	"github.com/chokepoint/chokepoint/internal/scenario"
 	"github.com/chokepoint/chokepoint/internal/units"
 )
 
@@ -61,7 +62,7 @@ func recommend(baseline scored, variants []scored, level float64) (name, summary
 	default:
 		lines = append(lines, fmt.Sprintf("Keep the baseline, at %s %s: no variant is shown to be better by enough to matter.", units.Number(baseline.row.Throughput), per))
 	}
-	if skipsFlush(chosen.variant.Postgres) {
+	if skipsFlush(chosen.variant) {
 		lines = append(lines, "It gives up durability: a crash can lose commits that were acknowledged.")
 	}
 	for _, s := range variants {
@@ -81,6 +82,8 @@ func (s scored) objection(baseline scored) string {
 		return "it was not measured"
 	case v.Load != nil || v.Data != nil || v.TapDelay != nil:
 		return "it changes the test, not the system"
+	case slices.ContainsFunc(v.Rehearsals, func(r scenario.Rehearsal) bool { return r.Kind == string(result.Cheap) }):
+		return "that is only an upper bound, with a statement that costs nothing"
 	case s.row.FailedShare > baseline.row.FailedShare+manyFailures:
 		return "more of its requests failed"
 	case passes(baseline.row) && !passes(s.row):
@@ -122,8 +125,8 @@ func (a *arm) replicas() int {
 func (a *arm) upkeep() int {
 	const heavy = 10
 	v := a.variant
-	cost := len(v.Env) + len(v.Postgres) + len(v.Storage)
-	for _, costly := range []bool{v.PgBouncer != nil, v.Apply != "", skipsFlush(v.Postgres)} {
+	cost := len(v.Env) + len(v.Postgres) + len(v.Storage) + len(v.Indexes) + len(loginDefaults(v))
+	for _, costly := range []bool{v.PgBouncer != nil, v.Apply != "", len(v.Rehearsals) > 0, skipsFlush(v)} {
 		if costly {
 			cost += heavy
 		}

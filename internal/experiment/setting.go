@@ -45,9 +45,11 @@ func listItems(list string) (items []string) {
 }
 
 // statement returns the ALTER SYSTEM that brings this line about.
-func (v settingValue) statement() string {
+func (v settingValue) statement() string { return "ALTER SYSTEM " + v.clause() }
+
+func (v settingValue) clause() string {
 	if v.Value == nil {
-		return "ALTER SYSTEM RESET " + dottedName(v.Name)
+		return "RESET " + dottedName(v.Name)
 	}
 	items := []string{literal(*v.Value)}
 	if list := listItems(*v.Value); len(list) > 0 && slices.Contains(listSettings, v.Name) {
@@ -56,7 +58,7 @@ func (v settingValue) statement() string {
 			items = append(items, literal(item))
 		}
 	}
-	return fmt.Sprintf("ALTER SYSTEM SET %s = %s", dottedName(v.Name), strings.Join(items, ", "))
+	return fmt.Sprintf("SET %s = %s", dottedName(v.Name), strings.Join(items, ", "))
 }
 
 func lookUpSetting(ctx context.Context, conn *pgx.Conn, name string) (setting, error) {

@@ -92,6 +92,20 @@ func (d *database) alterTable(ctx context.Context, t tableOptions, clause string
 	return d.transact(ctx, conn, "COMMIT", func() error { return t.alter(ctx, conn, clause) })
 }
 
+// flushPendingList empties the list of a GIN index whose fastupdate was turned
+// off: the option alone leaves it to be searched until the next vacuum.
+func (d *database) flushPendingList(ctx context.Context, t tableOptions) error {
+	if !slices.ContainsFunc(t.Changed, func(name string) bool { return strings.EqualFold(name, "fastupdate") }) {
+		return nil
+	}
+	conn, err := d.connectToChange(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Close(ctx)
+	return execute(ctx, conn, "SELECT gin_clean_pending_list("+literal(t.quotedName())+")")
+}
+
 func (t tableOptions) alter(ctx context.Context, conn *pgx.Conn, clause string) error {
 	if _, err := conn.Exec(ctx, "ALTER TABLE IF EXISTS "+t.quotedName()+" "+clause); err != nil {
 		return fmt.Errorf("change the storage options of %s.%s: %w", t.Schema, t.Table, err)

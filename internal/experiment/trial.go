@@ -15,7 +15,6 @@ import (
 
 	"github.com/chokepoint/chokepoint/internal/result"
 	"github.com/chokepoint/chokepoint/internal/scenario"
-	"github.com/chokepoint/chokepoint/internal/service"
 )
 
 // How long to wait for the database to go quiet: at first, and once it has
@@ -28,88 +27,20 @@ const (
 // trial applies a variant, measures it and undoes it. The undo runs whatever
 // else happens, and its failure is kept apart because it ends the experiment.
 func (r *runner) trial(ctx context.Context, a *arm) (measured *result.Result, err, undoErr error) {
-	if v := a.variant; changesDatabase(v) || v.Apply != "" || v.Undo != "" {
-		var j *journal
-		if j, err = r.writeJournal(ctx, v); err != nil {
-			return nil, err, nil
-		}
-		defer func() { undoErr = j.undo(ctx, r.db, r.Scenario) }()
-		if err = r.apply(ctx, v, j); err != nil {
-			return nil, err, nil
-		}
+	made, err := r.change(ctx, a.places)
+	defer func() { undoErr = r.undo(ctx, made) }()
+	if err != nil {
+		return nil, err, nil
 	}
 	if a.variant.PgBouncer != nil {
 		measured, err = r.measureBehindBouncer(ctx, a)
 	} else {
 		measured, err = r.measure(ctx, a, a.scenario.With(scenario.Variant{}))
 	}
+	if err == nil {
+		err = verify(ctx, made)
+	}
 	return measured, err, nil
-}
-
-// writeJournal reads the state that a variant will change, and puts it on disk.
-func (r *runner) writeJournal(ctx context.Context, v scenario.Variant) (*journal, error) {
-	entry := entry{Format: journalFormat, WrittenAt: time.Now().UTC(), Scenario: absolute(r.ScenarioPath), Variant: v.Name}
-	entry.Dir, _ = filepath.Abs(r.Scenario.Dir)
-	secrets := service.Secrets(r.Scenario)
-	entry.Undo = journalCommand(v.Undo, secrets)
-	if r.db != nil {
-		entry.Server = &r.db.server
-	}
-	if changesDatabase(v) {
-		conn, err := r.db.connectToChange(ctx)
-		if err != nil {
-			return nil, err
-		}
-		defer conn.Close(ctx)
-		for _, name := range sortedKeys(v.Postgres) {
-			s, err := lookUpSetting(ctx, conn, name)
-			if err != nil {
-				return nil, err
-			}
-			earlier, err := s.earlier(ctx, conn)
-			if err != nil {
-				return nil, err
-			}
-			entry.Settings = append(entry.Settings, earlier)
-			if s.needsRestart() {
-				entry.Restart, entry.DataDir = journalCommand(r.Scenario.Restart, secrets), reachableDataDir(ctx, conn)
-			}
-		}
-		for _, name := range sortedKeys(v.Storage) {
-			earlier, err := r.db.readTable(ctx, conn, name, v.Storage[name])
-			if err != nil {
-				return nil, err
-			}
-			entry.Tables = append(entry.Tables, earlier)
-		}
-	}
-	return createJournal(r.StateDir, entry)
-}
-
-// apply makes a variant's changes. The journal lists its settings and tables
-// in the order of their names.
-func (r *runner) apply(ctx context.Context, v scenario.Variant, j *journal) error {
-	sh := r.shell(v.Name)
-	if len(v.Postgres) > 0 {
-		var wanted []settingValue
-		for i, name := range sortedKeys(v.Postgres) {
-			wanted = append(wanted, settingValue{j.Settings[i].Name, new(v.Postgres[name])})
-		}
-		var restart func() error
-		if j.Restart != nil {
-			restart = func() error { return sh.run(ctx, "restart", r.Scenario.Restart) }
-		}
-		if err := r.db.applySettings(ctx, wanted, restart); err != nil {
-			return err
-		}
-	}
-	for i, name := range sortedKeys(v.Storage) {
-		if err := r.db.alterTable(ctx, j.Tables[i], j.Tables[i].setClause(v.Storage[name])); err != nil {
-			return err
-		}
-	}
-	sh.env = v.Env
-	return sh.run(ctx, "apply", v.Apply)
 }
 
 // measureBehindBouncer starts again each time that PgBouncer refuses one of the
@@ -172,7 +103,7 @@ func (r *runner) measure(ctx context.Context, a *arm, s *scenario.Scenario) (*re
 	case a == r.arms[0] && measured.TopStep().Throughput == 0:
 		return nil, fmt.Errorf("no request succeeded (errors: %v); try the scenario with `chokepoint run --check`", describeErrors(measured.TopStep()))
 	}
-	return measured, r.db.verifyStorage(ctx, a.variant.Storage)
+	return measured, nil
 }
 
 func describeErrors(step result.Step) string {

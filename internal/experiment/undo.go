@@ -93,9 +93,14 @@ func (j *journal) recover(ctx context.Context, opts UndoOptions) error {
 	if j.Server == nil {
 		return j.undo(ctx, nil, s)
 	}
+	dsns := slices.Clone(opts.Databases)
+	for other := range len(s.OtherDatabases) + 1 {
+		watcher, service := s.Login(other)
+		dsns = append(dsns, watcher, service)
+	}
 	var db *database
 	find := func() (err error) {
-		db, err = j.Server.find(ctx, append(slices.Clone(opts.Databases), s.Database))
+		db, err = j.Server.find(ctx, dsns)
 		return err
 	}
 	err := find()
@@ -125,7 +130,16 @@ func (s server) find(ctx context.Context, dsns []string) (*database, error) {
 	own := url.URL{Scheme: "postgres", Path: "/" + s.Database, RawQuery: url.Values{
 		"host": {s.Host}, "port": {strconv.Itoa(int(s.Port))}, "user": {s.User},
 	}.Encode()}
+	// Another role than the one that made the change may not be allowed to undo it.
+	var same, others []string
 	for _, dsn := range append(dsns, own.String()) {
+		if roleOf(dsn) == s.User {
+			same = append(same, dsn)
+		} else {
+			others = append(others, dsn)
+		}
+	}
+	for _, dsn := range append(same, others...) {
 		if given, err := parseDatabase(dsn); dsn == "" || err != nil || given.server.Port != s.Port || given.server.Database != s.Database {
 			continue
 		}
@@ -170,6 +184,12 @@ func (j *journal) undo(ctx context.Context, db *database, s *scenario.Scenario) 
 		}
 		err = errors.Join(err, j.run(ctx, db, s, "undo", j.Undo, inScenario))
 	}
+	for _, x := range j.Indexes {
+		err = errors.Join(err, db.dropIndex(ctx, x))
+	}
+	for _, l := range j.Defaults {
+		err = errors.Join(err, db.setDefault(ctx, l))
+	}
 	for _, t := range j.Tables {
 		err = errors.Join(err, db.alterTable(ctx, t, t.restoreClause()))
 	}
@@ -203,6 +223,12 @@ func (j *journal) stuck(cause error) error {
 	var steps []string
 	if j.Undo != nil {
 		steps = append(steps, j.Undo.Text)
+	}
+	for _, x := range j.Indexes {
+		steps = append(steps, x.dropStatement()+";")
+	}
+	for _, l := range j.Defaults {
+		steps = append(steps, l.statement()+";")
 	}
 	for _, t := range j.Tables {
 		steps = append(steps, "ALTER TABLE "+t.quotedName()+" "+t.restoreClause()+";")

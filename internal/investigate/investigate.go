@@ -1,4 +1,4 @@
-// Package investigate is the one place that sequences run, diagnose and prove,
+// Package investigate is the one place that sequences run, diagnose, prove and try,
 // for the command line and the lab's page alike. It decides which steps to run,
 // and neither measures nor judges them itself.
 package investigate
@@ -14,6 +14,7 @@ import (
 	"github.com/chokepoint/chokepoint/internal/result"
 	"github.com/chokepoint/chokepoint/internal/run"
 	"github.com/chokepoint/chokepoint/internal/scenario"
+	"github.com/chokepoint/chokepoint/internal/tried"
 	"github.com/chokepoint/chokepoint/internal/version"
 )
 
@@ -33,6 +34,8 @@ type Options struct {
 	OutDir string
 	// Prove puts the verdict to the delay experiment.
 	Prove bool
+	// Try, if set, has the fixes measured.
+	Try *Try
 	// Redact leaves a hot row's key out.
 	Redact bool
 	// Observe, if set, gets every record as it is made. It must be quick.
@@ -51,8 +54,10 @@ type investigation struct {
 	session *run.Session
 	planned bool // the plans have been read
 
-	mu        sync.Mutex // guards diagnosis, which the collectors feed
+	mu        sync.Mutex // guards the fields below, which the collectors feed
 	diagnosis *diagnose.Diagnosis
+	attempts  tried.Trials
+	logins    *logins // nil unless fixes are tried
 }
 
 // Run loads the service and diagnoses it. Once measuring has begun it returns a
@@ -66,16 +71,26 @@ func Run(ctx context.Context, options Options) (*result.Result, error) {
 		options.Scenario = sc.With(scenario.Variant{})
 		options.Scenario.Tap = &scenario.Tap{} // a service that is started here can be pointed at one
 	}
+	if try := options.Try; try != nil && try.DisposableData && try.Withheld == "" {
+		options.Scenario = options.Scenario.WithTaps()
+	}
 	return conduct(ctx, options, func(v *investigation) error {
-		if err := v.measure(ctx); err != nil || !v.Prove {
-			return err
+		err := v.measureRehearsed(ctx)
+		if err == nil && v.Prove {
+			err = v.prove(ctx)
 		}
-		return v.prove(ctx)
+		if err == nil && v.Try != nil {
+			err = v.try(ctx)
+		}
+		return err
 	})
 }
 
 func conduct(ctx context.Context, options Options, steps func(*investigation) error) (*result.Result, error) {
 	v := &investigation{Options: options, diagnosis: diagnose.New()}
+	if options.Try != nil {
+		v.logins = newLogins()
+	}
 	var err error
 	v.session, err = run.Start(ctx, run.Config{
 		Scenario: options.Scenario, OutDir: options.OutDir, Redact: options.Redact,
@@ -91,12 +106,17 @@ func conduct(ctx context.Context, options Options, steps func(*investigation) er
 	err = steps(v)
 	v.readPlans(ctx)
 	err = v.session.Close(ctx, err)
-	return consult(v, (*diagnose.Diagnosis).Result), err
+	return v.attempts.Fold(consult(v, (*diagnose.Diagnosis).Result)), err
 }
 
 func (v *investigation) observe(r record.Record) {
 	v.mu.Lock()
-	v.diagnosis.Add(r)
+	if !v.attempts.Add(r) {
+		v.diagnosis.Add(r)
+	}
+	if v.logins != nil {
+		v.logins.add(r)
+	}
 	v.mu.Unlock()
 	if v.Observe != nil {
 		v.Observe(r)
@@ -133,8 +153,13 @@ func Replay(paths ...string) (*result.Result, error) { return ReplayWith(nil, pa
 // ReplayWith is Replay in which the path "-" stands for stdin.
 func ReplayWith(stdin io.Reader, paths ...string) (*result.Result, error) {
 	diagnosis := diagnose.New()
-	if err := record.Read(stdin, paths, diagnosis.Add); err != nil {
+	var trials tried.Trials
+	if err := record.Read(stdin, paths, func(r record.Record) {
+		if !trials.Add(r) {
+			diagnosis.Add(r)
+		}
+	}); err != nil {
 		return nil, err
 	}
-	return diagnosis.Result(), nil
+	return trials.Fold(diagnosis.Result()), nil
 }

@@ -52,6 +52,8 @@ type Record struct {
 	CPU   *CPU   `json:"cpu,omitempty"`
 	Gauge *Gauge `json:"gauge,omitempty"`
 	Tap   *Tap   `json:"tap,omitempty"`
+
+	Trial *Trial `json:"trial,omitempty"`
 }
 
 // Sink takes a collector's records. It stamps At, is safe for concurrent use,
@@ -129,6 +131,7 @@ const (
 	PurposeProbe    Purpose = "probe"    // one user who sends one request name alone
 	PurposeProof    Purpose = "proof"    // one round of one arm of the delay experiment
 	PurposeSettle   Purpose = "settle"   // no load: work that goes on after it stopped
+	PurposeTrial    Purpose = "trial"    // a block of --try; only live views see it
 )
 
 // Step opens a step. Every record up to the next Step belongs to it.

@@ -57,6 +57,8 @@ func (t *tally) stepName() string {
 		return "probing " + t.step.Probe
 	case t.step.Purpose == record.PurposeSettle:
 		return "after the load"
+	case t.step.Purpose == record.PurposeTrial:
+		return "trying a fix"
 	case t.step.Proof != nil:
 		return "proof, " + string(t.step.Proof.Arm)
 	case t.step.Rate > 0:

@@ -30,6 +30,9 @@ type Result struct {
 	// Nodes are the parts of the system, the service first.
 	Nodes []Node `json:"nodes,omitempty"`
 
+	// Try is set when the fixes were to be tried.
+	Try *Try `json:"try,omitempty"`
+
 	Thresholds []Threshold `json:"thresholds,omitempty"`
 	Proof      *Proof      `json:"proof,omitempty"`
 	Statements []Statement `json:"statements,omitempty"` // most time first
@@ -251,6 +254,10 @@ type Fix struct {
 	SQL string `json:"sql,omitempty"`
 	// Trial says how it can be tried, or why not.
 	Trial *Trial `json:"trial,omitempty"`
+	// Tried is what --try measured. NotTried says why it has no figures: it was
+	// not permitted, could not be made, or its trial was void.
+	Tried    *Tried `json:"tried,omitempty"`
+	NotTried string `json:"not_tried,omitempty"`
 }
 
 // Threshold is the outcome of one of the user's pass-or-fail conditions.

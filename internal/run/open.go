@@ -27,6 +27,7 @@ func (e *InputError) Unwrap() error { return e.Err }
 // so that whatever is wrong shows before any load.
 func open(ctx context.Context, config Config) (*Session, error) {
 	s := &Session{config: config}
+	s.inherit()
 	s.failed, s.fail = context.WithCancelCause(context.Background())
 	var gauges atomic.Pointer[gauge.Poller]
 	err := s.openServers(ctx, func() int64 {
@@ -57,7 +58,7 @@ func open(ctx context.Context, config Config) (*Session, error) {
 
 func (s *Session) startService(ctx context.Context) (err error) {
 	sc := s.config.Scenario
-	if sc.Service == nil {
+	if sc.Service == nil || s.replicas != nil {
 		return nil
 	}
 	database := sc.ServiceDatabase()
@@ -96,6 +97,9 @@ func (s *Session) openEngine(ctx context.Context) (err error) {
 	}
 	if s.engine, err = load.New(config); err != nil {
 		return &InputError{err}
+	}
+	if earlier := s.config.earlier; earlier != nil {
+		s.engine.Continue(earlier.engine)
 	}
 	return s.engine.Reach(ctx)
 }

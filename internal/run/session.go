@@ -37,6 +37,9 @@ type Config struct {
 	Shard *record.Shard
 	// Log, if set, gets the recording as lines of text.
 	Log io.Writer
+
+	// earlier is the session that this one follows, if any; see HandOver.
+	earlier *Session
 }
 
 // Session is a run under way. Call one method at a time.
@@ -63,6 +66,9 @@ type Session struct {
 	taps            []*placedTap
 	// countersAside is set from the reading of plans to the next step.
 	countersAside bool
+	// blind is set once the collectors have stopped, and rid once the service and
+	// the taps have stopped or gone to another session.
+	blind, rid bool
 
 	warningsMu sync.Mutex // guards the two below, and the writing of notes
 	// warnings wait here until recording is set.
@@ -86,19 +92,23 @@ func Start(ctx context.Context, config Config) (*Session, error) {
 		s.release()
 		return nil, err
 	}
+	s.begin()
+	return s, nil
+}
+
+func (s *Session) begin() {
 	s.started = time.Now()
 	s.emit(record.Record{Header: s.header()})
-	if data := config.Scenario.Data; data != nil && data.Warning != "" {
+	if data := s.config.Scenario.Data; data != nil && data.Warning != "" {
 		s.Notice(record.SourceLoad, record.NoticeWarning, data.Warning)
 	}
-	for _, text := range config.Scenario.Warnings {
+	for _, text := range s.config.Scenario.Warnings {
 		s.Notice(record.SourceDatabase, record.NoticeWarning, text)
 	}
 	for _, warning := range s.takeWarnings(true) {
 		s.emit(record.Record{Notice: &warning})
 	}
 	s.collect()
-	return s, nil
 }
 
 func (s *Session) header() *record.Header {
@@ -198,8 +208,17 @@ func (s *Session) Close(ctx context.Context, cause error) error {
 	return cause
 }
 
-// release stops whatever was opened. The service goes before its tap.
+// release stops whatever was opened.
 func (s *Session) release() {
+	s.stopCollectors()
+	s.stopService()
+}
+
+func (s *Session) stopCollectors() {
+	if s.blind {
+		return
+	}
+	s.blind = true
 	s.fail(nil)
 	if s.engine != nil {
 		s.engine.Close()
@@ -219,6 +238,14 @@ func (s *Session) release() {
 	for _, v := range s.servers {
 		v.sampler.Close()
 	}
+}
+
+// stopService stops the service before its taps.
+func (s *Session) stopService() {
+	if s.rid {
+		return
+	}
+	s.rid = true
 	if s.replicas != nil {
 		s.replicas.Stop()
 	}

@@ -35,6 +35,9 @@ func (t *placedTap) redirect(database string) (string, error) {
 
 func (s *Session) openTaps(ctx context.Context) error {
 	sc := s.config.Scenario
+	if s.taps != nil {
+		return nil // inherited
+	}
 	if sc.Tap != nil {
 		main, err := s.openTap(ctx, sc.Tap, sc.ServiceDatabase(), record.NodeDatabase)
 		if err != nil {

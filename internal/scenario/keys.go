@@ -29,8 +29,12 @@ var sectionKeys = map[string][]string{
 	"service":   {"command", "database", "replicas", "env", "ready"},
 	"tap":       {"listen", "delay", "upstream", "tls_cert", "tls_key"},
 	"gauge":     {"name", "url", "path", "sql"},
-	"variant":   {"name", "replicas", "env", "load", "data", "tap", "postgres", "storage", "pgbouncer", "apply", "undo"},
 	"pgbouncer": {"mode", "pool_size"},
+	"rehearsal": {"kind", "statement", "other_database", "role", "database"},
+	"variant": {
+		"name", "replicas", "env", "load", "data", "tap", "postgres", "role_settings", "database_settings", "storage", "indexes",
+		"other_database", "rehearse", "pgbouncer", "apply", "undo",
+	},
 
 	"other_database": {"database", "tap", "env"},
 }

@@ -52,6 +52,8 @@ type Scenario struct {
 	Repeats int
 	// Variants has sweeps already expanded, and no baseline.
 	Variants []Variant
+	// Rehearsals are in force throughout. Only a variant sets them.
+	Rehearsals []Rehearsal
 
 	// Warnings are sentences about how the run was asked for, for its result.
 	Warnings []string
@@ -193,6 +195,14 @@ type Variant struct {
 	// Storage holds storage options, such as fillfactor, by table and option.
 	Storage   map[string]map[string]string
 	PgBouncer *PgBouncer
+	// RoleSettings and DatabaseSettings hold settings by their owner and name.
+	RoleSettings, DatabaseSettings map[string]map[string]string
+	// Indexes are CREATE INDEX statements.
+	Indexes []string
+	// OtherDatabase is the server that settings, options and indexes are for,
+	// counted from 1 in OtherDatabases; 0 is the scenario's database.
+	OtherDatabase int
+	Rehearsals    []Rehearsal
 	// Apply and Undo are shell commands run around each trial.
 	Apply, Undo string
 }

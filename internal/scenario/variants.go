@@ -29,6 +29,10 @@ func readVariants(v value, baseline *Data, used map[string]bool) []Variant {
 			Data:  readDataSection(s.get("data"), baseline, used),
 			Apply: s.get("apply").literal(),
 			Undo:  s.get("undo").literal(),
+
+			Indexes:       readIndexes(s.get("indexes")),
+			Rehearsals:    readRehearsals(s.get("rehearse")),
+			OtherDatabase: s.get("other_database").integer(1, maxOtherDatabase),
 		}
 		if base.Name == "baseline" {
 			s.get("name").failf("the baseline is the scenario itself, and always runs: give this variant another name")
@@ -68,17 +72,30 @@ func settingsOf(s section) []setting {
 			to.Postgres = withEntry(to.Postgres, e.name, v.text())
 		}})
 	}
-	for _, table := range s.get("storage").entries() {
-		if !table.value.is(yaml.MappingNode) {
-			table.key.failf("expected options by table, as in {orders: {fillfactor: 50}}")
+	return slices.Concat(settings,
+		ownedSettings(s.get("role_settings"), "settings by role, as in {app: {jit: off}}",
+			func(v *Variant) *map[string]map[string]string { return &v.RoleSettings }),
+		ownedSettings(s.get("database_settings"), "settings by database, as in {shop: {jit: off}}",
+			func(v *Variant) *map[string]map[string]string { return &v.DatabaseSettings }),
+		ownedSettings(s.get("storage"), "options by table, as in {orders: {fillfactor: 50}}",
+			func(v *Variant) *map[string]map[string]string { return &v.Storage }),
+		pgBouncerSettings(s.get("pgbouncer")))
+}
+
+// ownedSettings reads values by their owner and name into a field of the variant.
+func ownedSettings(v value, expected string, field func(*Variant) *map[string]map[string]string) (settings []setting) {
+	for _, owner := range v.entries() {
+		if !owner.value.is(yaml.MappingNode) {
+			owner.key.failf("expected %s", expected)
 		}
-		for _, e := range table.value.entries() {
+		for _, e := range owner.value.entries() {
 			settings = append(settings, setting{e.name, required(e), func(to *Variant, v value) {
-				to.Storage = withEntry(to.Storage, table.name, withEntry(to.Storage[table.name], e.name, v.text()))
+				m := field(to)
+				*m = withEntry(*m, owner.name, withEntry((*m)[owner.name], e.name, v.text()))
 			}})
 		}
 	}
-	return append(settings, pgBouncerSettings(s.get("pgbouncer"))...)
+	return settings
 }
 
 func required(e entry) value {
@@ -161,14 +178,15 @@ func withEntry[V any](m map[string]V, key string, v V) map[string]V {
 	return out
 }
 
-// With returns the scenario with a variant's replicas, environment, load, data
-// and tap delay. The rest of a variant changes the world, not the scenario.
+// With returns the scenario with a variant's replicas, environment, load, data,
+// rehearsals and tap delay. The rest of a variant changes the world, not the scenario.
 // The copy shares only bodies, headers and rows, which nothing changes.
 func (s *Scenario) With(v Variant) *Scenario {
 	out := *s
 	out.Variants = nil
 	out.Requests = slices.Clone(s.Requests)
 	out.Gauges = slices.Clone(s.Gauges)
+	out.Rehearsals = slices.Concat(s.Rehearsals, v.Rehearsals)
 	out.Load = s.Load.with(v.Load)
 	if v.Data != nil {
 		out.Data = v.Data

@@ -103,6 +103,9 @@ func newEngine(config Config, network wire.Network, newAlarm func() alarm.Alarm)
 	return e, nil
 }
 
+// Continue takes over {{seq}} and the place in the data from an engine that has ended.
+func (e *Engine) Continue(earlier *Engine) { e.passes = earlier.passes }
+
 // Requests describes the scenario's requests.
 func (e *Engine) Requests() []record.RequestInfo {
 	var infos []record.RequestInfo
