@@ -7,6 +7,7 @@ package plan
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -46,11 +47,16 @@ type Config struct {
 }
 
 // Read emits a Plan for each statement, a Table for each table involved, and a
-// Catalogue. It fails only when it can connect with none of the DSNs.
+// Catalogue, and a Notice of tables that it could not read. It fails only when it
+// can connect with none of the DSNs. Once ctx ends, it emits only what it had read.
 func Read(ctx context.Context, config Config, statements []Statement) error {
 	r := reader{Config: config, described: map[string]bool{}}
 	defer r.close()
-	planning, cancel := context.WithTimeout(ctx, planBudget)
+	budget := planBudget
+	if deadline, ok := ctx.Deadline(); ok { // the catalogues keep their share
+		budget = min(budget, time.Until(deadline)*2/3)
+	}
+	planning, cancel := context.WithTimeout(ctx, budget)
 	defer cancel()
 	if _, err := r.sessionsOn(planning, ""); err != nil {
 		return err
@@ -60,17 +66,21 @@ func Read(ctx context.Context, config Config, statements []Statement) error {
 		plans[i] = r.plan(planning, s)
 	}
 
-	ctx, cancel = context.WithTimeout(ctx, catalogueBudget)
+	describing, cancel := context.WithTimeout(ctx, catalogueBudget)
 	defer cancel()
 	database := ""
 	if len(statements) > 0 {
 		database = statements[0].Database
 	}
-	r.describeDatabase(ctx, database)
-	r.describeTables(ctx, statements, plans)
+	r.describeDatabase(describing, database)
+	r.describeTables(describing, statements, plans)
+	givenUp := errors.Is(ctx.Err(), context.Canceled)
 	for _, p := range plans {
-		config.Sink(record.Record{Plan: p})
+		if p.Refusal == nil || !givenUp { // which is no refusal of the server's
+			config.Sink(record.Record{Plan: p})
+		}
 	}
+	r.noticeUnread()
 	return nil
 }
 
@@ -79,6 +89,8 @@ type reader struct {
 	Config
 	sessions  map[address]*session
 	described map[string]bool
+	// locked and unread are the tables that have no record, though they exist.
+	locked, unread []string
 }
 
 // planner is a way to plan: a session, and the role that it takes on.

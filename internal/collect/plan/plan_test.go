@@ -71,6 +71,7 @@ type reading struct {
 	plans     []*record.Plan
 	tables    map[string]*record.Table
 	catalogue *record.Catalogue
+	notices   []string
 	json      string
 }
 
@@ -84,6 +85,8 @@ func read(t testing.TB, config plan.Config, statements ...plan.Statement) readin
 			got.plans = append(got.plans, r.Plan)
 		case r.Table != nil:
 			got.tables[r.Table.Name] = r.Table
+		case r.Notice != nil:
+			got.notices = append(got.notices, r.Notice.Text)
 		default:
 			got.catalogue = r.Catalogue
 		}

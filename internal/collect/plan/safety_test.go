@@ -1,6 +1,7 @@
 package plan_test
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -78,6 +79,26 @@ func TestALockedTableIsGivenUp(t *testing.T) {
 	got := read(t, via(d.dsn), texts(`SELECT * FROM orders`, `SELECT * FROM customers`)...)
 	wantAll(t, got.plans[0], `"reason":"timeout"`)
 	wantAll(t, got.plans[1], `"root"`)
+	if len(got.notices) != 1 || !strings.Contains(got.notices[0], "of public.orders: an exclusive lock") || got.tables["public.customers"] == nil {
+		t.Errorf("want the locked table named and the other described, got\n%s", got.json)
+	}
+}
+
+func TestGivingUpIsNoRefusal(t *testing.T) {
+	d := newDatabase(t, shop)
+	d.exec(`BEGIN; LOCK orders`)
+	ctx, giveUp := context.WithCancel(t.Context())
+	defer giveUp()
+	var planned []record.StatementID
+	config := via(d.dsn)
+	config.Sink = func(r record.Record) {
+		if giveUp(); r.Plan != nil {
+			planned = append(planned, r.Plan.Statement)
+		}
+	}
+	if err := plan.Read(ctx, config, texts(`SELECT * FROM orders`, `SELECT * FROM customers`)); err != nil || len(planned) != 1 || planned[0] != 2 {
+		t.Errorf("want only the plan that was read, got %v, %v", planned, err)
+	}
 }
 
 func TestNoLiteralIsKept(t *testing.T) {

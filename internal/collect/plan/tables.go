@@ -3,7 +3,12 @@ package plan
 import (
 	"context"
 	_ "embed" // for tableSQL
+	"errors"
+	"fmt"
 	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
 
 	"github.com/chokepoint/chokepoint/internal/record"
 	"github.com/chokepoint/chokepoint/internal/sqltext"
@@ -13,6 +18,8 @@ const (
 	maxTables = 96
 	// maxReferences bounds a table's foreign keys; those of the largest tables are kept.
 	maxReferences = 24
+	// maxNamed bounds the tables that a notice names.
+	maxNamed = 5
 )
 
 // tableSQL gives a record.Table as JSON, still with its literals.
@@ -96,7 +103,7 @@ func appendNew(list []string, names ...string) []string {
 	return list
 }
 
-// describeTable emits a table, and returns nil if it is gone or locked.
+// describeTable emits a table, and returns nil if it is gone or cannot be read.
 func (r *reader) describeTable(ctx context.Context, sessions []*session, name, role string) *record.Table {
 	// Either part of the name may hold a dot.
 	var endings []string
@@ -107,6 +114,11 @@ func (r *reader) describeTable(ctx context.Context, sessions []*session, name, r
 	}
 	var described describedTable
 	if err := sessions[0].read(ctx, tableSQL, []any{name, endings}, &described); err != nil {
+		if refusalFor(err).SQLState == lockNotAvailable {
+			r.locked = append(r.locked, name)
+		} else if !errors.Is(err, pgx.ErrNoRows) {
+			r.unread = append(r.unread, name)
+		}
 		return nil
 	}
 	table := &described.Table
@@ -140,6 +152,25 @@ func (r *reader) describeTable(ctx context.Context, sessions []*session, name, r
 	kept := *table // the sink owns its record
 	r.Sink(record.Record{Table: table})
 	return &kept
+}
+
+// noticeUnread keeps a table without a record from passing for one without a fault.
+func (r *reader) noticeUnread() {
+	notice := func(names []string, why string) {
+		if len(names) == 0 {
+			return
+		}
+		list := strings.Join(names[:min(len(names), maxNamed)], ", ")
+		if len(names) > maxNamed {
+			list += fmt.Sprintf(" and %d more", len(names)-maxNamed)
+		}
+		r.Sink(record.Record{Notice: &record.Notice{
+			Source: record.SourcePlans, Kind: record.NoticeUnavailable,
+			Text: fmt.Sprintf("The indexes, triggers and dead rows of %s: %s", list, why),
+		}})
+	}
+	notice(r.locked, "an exclusive lock, such as a migration's, was in the way after the load. Run again once it is gone.")
+	notice(r.unread, "the reading of the catalogues failed or was cut short.")
 }
 
 // addStatistics reports whether the role could see any, which takes SELECT on the table.
