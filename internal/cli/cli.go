@@ -35,6 +35,8 @@ type Env struct {
 	Stdout    io.Writer
 	Stderr    io.Writer
 	LookupEnv func(string) (string, bool)
+	// Insisted is closed at a second Ctrl-C. It may be nil.
+	Insisted <-chan struct{}
 }
 
 func (e *Env) getenv(name string) string {
@@ -49,10 +51,11 @@ func Main() int {
 	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
 		stopping = append(stopping, syscall.SIGHUP)
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), stopping...)
-	defer stop()
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, stopping...)
+	ctx, insisted := interruptions(signals)
 	return Execute(ctx, &Env{
-		Args: os.Args[1:], Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, LookupEnv: os.LookupEnv,
+		Args: os.Args[1:], Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, LookupEnv: os.LookupEnv, Insisted: insisted,
 	})
 }
 

@@ -2,9 +2,31 @@ package cli
 
 import (
 	"context"
+	"os"
+	"time"
 
 	"github.com/spf13/cobra"
 )
+
+// echoTime is how soon a signal is the same one again: timeout(1) and other
+// wrappers pass on what the whole process group has already got.
+const echoTime = 100 * time.Millisecond
+
+// interruptions returns a context that ends at the first signal, and a channel
+// that is closed at the second.
+func interruptions(signals <-chan os.Signal) (context.Context, <-chan struct{}) {
+	ctx, cancel := context.WithCancel(context.Background())
+	insisted := make(chan struct{})
+	go func() {
+		<-signals
+		cancel()
+		for first := time.Now(); time.Since(first) < echoTime; {
+			<-signals
+		}
+		close(insisted)
+	}()
+	return ctx, insisted
+}
 
 // unlessInterrupted runs read, and gives it up when ctx ends. Nothing cancels
 // the opening of a FIFO or a read of a terminal, so read is left behind for the

@@ -45,7 +45,7 @@ reads both from k6's results.`,
 				fmt.Fprintln(env.Stderr, "Watching until Ctrl-C.")
 			}
 			return investigateAndDeliver(env, sc, &flags, func(options investigate.Options) (*result.Result, error) {
-				watch.Options, watch.Output = options, options.Notes
+				watch.Options, watch.Output, watch.Insisted = options, options.Notes, env.Insisted
 				return investigate.Watch(cmd.Context(), watch)
 			})
 		},

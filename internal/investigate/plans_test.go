@@ -3,6 +3,7 @@ package investigate
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"net"
 	"slices"
 	"strings"
@@ -90,5 +91,41 @@ func TestACutStatementGetsItsPlanAndItsLineFromTheTap(t *testing.T) {
 		if strings.Contains(string(all), unwanted) {
 			t.Errorf("the recording has %s", unwanted)
 		}
+	}
+}
+
+func TestAWatchThatIsInterruptedReadsItsPlans(t *testing.T) {
+	t.Parallel()
+	database := pgtest.Database(t)
+	conn, err := pgx.Connect(t.Context(), database)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = conn.Close(context.Background()) }()
+	if _, err := conn.Exec(t.Context(), `CREATE TABLE items AS SELECT md5(n::text) AS name FROM generate_series(1, 50000) n; ANALYZE items`); err != nil {
+		t.Fatal(err)
+	}
+	ctx, interrupt := context.WithCancel(t.Context())
+	var service sync.WaitGroup
+	defer service.Wait()
+	defer interrupt()
+	var notes strings.Builder
+	planned := false
+	r, err := Watch(ctx, WatchOptions{Options: Options{
+		Scenario: &scenario.Scenario{Database: database}, Notes: &notes,
+		Observe: func(r record.Record) {
+			if planned = planned || r.Plan != nil && r.Plan.Root != nil; r.Step == nil {
+				return
+			}
+			service.Go(func() {
+				defer interrupt()
+				for start := time.Now(); time.Since(start) < 3*time.Second; {
+					_, _ = conn.Exec(ctx, "SELECT * FROM items WHERE name LIKE '%x'") // a failure shows as no plan
+				}
+			})
+		},
+	}})
+	if !errors.Is(err, context.Canceled) || r == nil || !planned || !strings.Contains(notes.String(), "Ctrl-C again") {
+		t.Errorf("planned %v, with %v and the notes %q", planned, err, &notes)
 	}
 }

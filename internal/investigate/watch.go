@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -28,11 +29,18 @@ type WatchOptions struct {
 	Duration time.Duration
 	// K6 is the file that k6 writes with --out json. It needs OutDir.
 	K6 string
+	// Insisted, once closed, gives up the plans that are read after ctx has ended.
+	Insisted <-chan struct{}
 }
+
+// partingTime bounds the reading of plans once a watch is told to end. It leaves
+// time for the report within the 10 s that Docker allows.
+const partingTime = 5 * time.Second
 
 // Watch diagnoses someone else's load. It returns as Run does.
 func Watch(ctx context.Context, options WatchOptions) (*result.Result, error) {
 	r, err := conduct(ctx, options.Options, func(v *investigation) error {
+		defer v.readPlansOnParting(ctx, options.Insisted)
 		if len(options.Command) == 0 {
 			return v.session.Watch(ctx, nil, options.Duration, nil)
 		}
@@ -50,6 +58,27 @@ func Watch(ctx context.Context, options WatchOptions) (*result.Result, error) {
 		joinErr = &run.InputError{Err: joinErr}
 	}
 	return cmp.Or(joined, r), errors.Join(err, joinErr)
+}
+
+// readPlansOnParting reads the plans of a watch that ctx has ended, since for
+// live traffic that is the usual end.
+func (v *investigation) readPlansOnParting(ctx context.Context, insisted <-chan struct{}) {
+	if ctx.Err() == nil {
+		return
+	}
+	parting, cancel := context.WithTimeout(context.WithoutCancel(ctx), partingTime)
+	defer cancel()
+	go func() {
+		select {
+		case <-insisted:
+			cancel()
+		case <-parting.Done():
+		}
+	}()
+	if v.Notes != nil && len(consult(v, (*diagnose.Diagnosis).Costly)) > 0 {
+		fmt.Fprintf(v.Notes, "Reading plans, for up to %v. Ctrl-C again skips them.\n", partingTime)
+	}
+	v.readPlans(parting)
 }
 
 // joinK6 rewrites a recording with k6's requests in it, so that the file alone
