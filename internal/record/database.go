@@ -53,7 +53,7 @@ type StatementID uint32
 type Statement struct {
 	ID   StatementID `json:"id"`
 	Text string      `json:"text"` // without literals or comments
-	// Cut is set when the server kept only the start of the text.
+	// Cut is set when the server or the tap kept only the start of the text.
 	Cut bool `json:"cut,omitempty"`
 }
 

@@ -1,6 +1,7 @@
 package sqltext
 
 import (
+	"bytes"
 	"regexp"
 	"strings"
 	"unicode/utf8"
@@ -16,14 +17,20 @@ var tagsStart = regexp.MustCompile(`^\s*/\*(\w*$| ?\w+(='|=$|:\S|:$))`)
 // lost. The server keeps less than size bytes, of whole characters. A text that
 // is cut ends in " …", and lacks a last word that may be a part of one.
 func (p *Parser) Kept(sql string, size int) (text string, cut bool) {
-	text = string(p.Parse(sql))
+	parsed, cut := p.ParseStart(sql, size)
+	return Bound(string(parsed)), cut
+}
+
+// ParseStart is Kept, with a result like that of Parse.
+func (p *Parser) ParseStart(sql string, size int) (text []byte, cut bool) {
+	text = p.Parse(sql)
 	if len(p.tokens) == 0 || !p.mayBeCut(sql, size) || p.endsInTags() {
-		return Bound(text), false
+		return text, false
 	}
 	if last := p.tokens[len(p.tokens)-1]; last.isName() && p.trail == "" && len(p.tokens) > 1 {
-		text = strings.TrimRight(strings.TrimSuffix(text, last.text), " ")
+		text = bytes.TrimRight(bytes.TrimSuffix(text, []byte(last.text)), " ")
 	}
-	return Bound(text + cutMark), true
+	return append(text, cutMark...), true
 }
 
 func (p *Parser) mayBeCut(sql string, size int) bool {

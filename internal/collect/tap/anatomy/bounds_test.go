@@ -59,6 +59,32 @@ func TestAHotKeyIsFoundAmongColdOnes(t *testing.T) {
 	}
 }
 
+func TestAStatementPastTheLimitIsMarkedAsCut(t *testing.T) {
+	const start = "SELECT a FROM t WHERE b IN (1"
+	long := start + strings.Repeat(",1", maxMessageBytes) + ") AND c = 2"
+	for _, test := range []struct {
+		name    string
+		request []pg.Message
+		want    string
+	}{
+		{"a query", []pg.Message{&pg.Query{String: long}}, "SELECT a FROM t WHERE b IN (?) …"},
+		{"a prepared one", []pg.Message{parse(long), bind, execute, syncUp}, "SELECT a FROM t WHERE b IN (?) …"},
+		{"only its types", []pg.Message{&pg.Parse{Query: start + ")", ParameterOIDs: make([]uint32, 65535)}, bind, execute, syncUp}, "SELECT a FROM t WHERE b IN (?)"},
+	} {
+		c := converse(t)
+		c.KeepExamples(true)
+		c.send(ms, test.request...)
+		if len(test.request) > 1 {
+			c.answer(ms, parsed, bound)
+		}
+		c.answer(ms, done("SELECT 0"), ready('I'))
+		got, cut := c.Take().Statements, strings.HasSuffix(test.want, "…")
+		if len(got) != 1 || got[0].Text != test.want || got[0].Cut != cut || (c.Example(got[0].ID).Text == "") != cut {
+			t.Errorf("%s: got %+v", test.name, got)
+		}
+	}
+}
+
 func TestAPasswordIsNeverCopied(t *testing.T) {
 	c := converse(t)
 	message := encode(&pg.PasswordMessage{Password: "hunter2"})

@@ -110,7 +110,7 @@ func (in *interval) batch() Batch {
 			k.Steps[i].Keys = k.keys[i].top()
 			if !listed[s.id] {
 				listed[s.id] = true
-				batch.Statements = append(batch.Statements, record.Statement{ID: s.id, Text: s.text})
+				batch.Statements = append(batch.Statements, record.Statement{ID: s.id, Text: s.text, Cut: s.shape.Cut})
 			}
 		}
 		batch.Tap.Kinds = append(batch.Tap.Kinds, k.TransactionKind)

@@ -100,7 +100,7 @@ func (r *requests) parse(body []byte, cut bool) *statement {
 	}
 	sql, rest := wire.String(rest)
 	before := p.statement
-	r.analysis.prepare(p, sql, cut)
+	r.analysis.prepare(p, sql, cut && len(rest) == 0) // or else only its types were cut
 	r.exampleOfParse(p, sql, rest)
 	p.doubtful = p.doubtful || cut || before != nil && before.id != p.statement.id
 	return p.statement

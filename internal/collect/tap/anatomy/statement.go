@@ -42,7 +42,7 @@ type catalog struct {
 }
 
 // find returns the statement that parser has just normalized to text.
-func (c *catalog) find(parser *sqltext.Parser, text []byte) *statement {
+func (c *catalog) find(parser *sqltext.Parser, text []byte, cut bool) *statement {
 	c.mu.RLock()
 	s := c.byText[string(text)]
 	c.mu.RUnlock()
@@ -52,6 +52,7 @@ func (c *catalog) find(parser *sqltext.Parser, text []byte) *statement {
 	full := string(text)
 	s = newStatement(sqltext.Bound(full))
 	s.shape, s.plan = parser.Describe()
+	s.shape.Cut = cut
 	// The names may be slices of the SQL as it was sent, literals and all.
 	s.shape.Schema, s.shape.Table, s.shape.Tables, s.shape.Label = "", "", nil, ""
 	s.shape.Verb = strings.Clone(s.shape.Verb)
@@ -85,7 +86,12 @@ var workspaces = sync.Pool{New: func() any { return new(workspace) }}
 func (a *Analysis) prepare(p *prepared, sql []byte, cut bool) {
 	w := workspaces.Get().(*workspace)
 	defer workspaces.Put(w)
-	p.statement = a.statements.find(&w.parser, w.parser.Parse(string(sql)))
+	size := 0 // no limit
+	if cut {
+		size = len(sql) + 1
+	}
+	text, endLost := w.parser.ParseStart(string(sql), size)
+	p.statement = a.statements.find(&w.parser, text, endLost)
 	p.code = a.codeOf(w.parser.Tags())
 	w.operands = w.parser.Key(p.statement.plan, w.operands[:0])
 	p.keyed = p.statement.plan.Keyed && !cut && len(w.operands) <= maxKeyParts
