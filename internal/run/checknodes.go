@@ -64,7 +64,9 @@ func (s *Session) checkNodes(ctx context.Context) []result.CheckedNode {
 	poolers, standbys := s.unwatchedPoolers(ctx), s.unwatchedStandbys(ctx)
 	nodes = slices.Concat(nodes, poolers, standbys)
 	// A process is left out where it is most likely one of those.
-	standbyHere := slices.ContainsFunc(standbys, func(n result.CheckedNode) bool { return net.ParseIP(n.Address).IsLoopback() })
+	standbyHere := slices.ContainsFunc(standbys, func(n result.CheckedNode) bool {
+		return n.Address == "" || net.ParseIP(n.Address).IsLoopback() // one on a Unix socket has no address
+	})
 	for _, program := range local.Programs {
 		what := fmt.Sprintf("%s, process %d on this host, to which the service is connected", program.Name, program.PID)
 		switch {

@@ -21,10 +21,13 @@ func (s *Session) nameCPUSources(context.Context) error {
 
 func (s *Session) openRemoteCPU(ctx context.Context) error {
 	sources, err := s.cpuSources()
-	if err == nil && sources != nil {
-		s.remoteCPU, err = remotecpu.Open(ctx, sources)
+	if err != nil || sources == nil {
+		return err
 	}
-	return err
+	if s.remoteCPU, err = remotecpu.Open(ctx, sources); err != nil {
+		return fmt.Errorf("--cpu (`cpu`): %w", err)
+	}
+	return nil
 }
 
 // cpuSources returns the scenario's endpoints under their nodes' names, each once.

@@ -96,6 +96,7 @@ func TestASystemOfSeveralNodes(t *testing.T) {
 	t.Run("is recorded node by node", sys.isRecorded)
 	t.Run("is listed by a check", sys.isChecked)
 	t.Run("gives a service each DSN through its tap", sys.isGivenToTheService)
+	t.Run("warns of a service that is lent the watching role", sys.warnsOfALentLogin)
 	t.Run("keeps another server's keys out when redacted", sys.isRedacted)
 	t.Run("refuses what is given wrongly", sys.refusesBadInput)
 }
@@ -221,6 +222,19 @@ func (sys system) isGivenToTheService(t *testing.T) {
 	}
 }
 
+func (sys system) warnsOfALentLogin(t *testing.T) {
+	var notes strings.Builder
+	standby := sys.standby.DSN("postgres")
+	_, _ = Start(t.Context(), Config{Notes: &notes, Scenario: &scenario.Scenario{ // the service exits at once
+		Database:       sys.primary.DSN("postgres"),
+		Service:        &scenario.Service{Command: "true", Database: "postgres://app@" + hostOf(sys.pooledPrimary), Env: map[string]string{"OWN": "postgres://app@" + hostOf(standby)}},
+		OtherDatabases: []scenario.OtherDatabase{{DSN: standby, Env: "LENT"}, {DSN: standby, Env: "OWN"}},
+	}})
+	if got := notes.String(); !strings.Contains(got, "LENT gives the service the watching role") || strings.Contains(got, "OWN") {
+		t.Errorf("got %q", got)
+	}
+}
+
 func (sys system) isRedacted(t *testing.T) {
 	other := pgtest.Database(t)
 	for _, sql := range []string{"CREATE TABLE t (k text PRIMARY KEY, n int); INSERT INTO t VALUES ('ACME'); COMMIT; BEGIN; UPDATE t SET n = 1", ""} {
@@ -275,6 +289,8 @@ func (sys system) refusesBadInput(t *testing.T) {
 		{scenario.Scenario{OtherDatabases: []scenario.OtherDatabase{{DSN: "u:hunter2@db"}}}, true, []string{"--also-db", "not valid"}},
 		{scenario.Scenario{Poolers: []string{sys.pooledPrimary, "postgres://u:hunter2@" + closed}}, false, []string{"--pooler number 2", closed}},
 		{scenario.Scenario{Poolers: []string{sys.standby.DSN("postgres")}}, true, []string{"a PostgreSQL server answered"}},
+		{scenario.Scenario{OtherDatabases: []scenario.OtherDatabase{{DSN: strings.Replace(sys.pooledPrimary, hostOf(sys.pooledPrimary)+"/postgres", hostOf(sys.pooledPrimary)+"/pgbouncer", 1)}}}, false, []string{"give it as --pooler"}},
+		{scenario.Scenario{CPU: []scenario.CPUSource{{Node: "primary", URL: "http://u:hunter2@" + closed}}}, false, []string{"--cpu", closed}},
 		{scenario.Scenario{CPU: cpuOf("standby")}, true, []string{`no node is called "standby"`, "service, database ("}},
 		{scenario.Scenario{CPU: cpuOf("pooler"), Poolers: []string{sys.pooledPrimary, sys.pooledStandby}}, true, []string{"pooler-1", "pooler-2"}},
 	} {

@@ -67,6 +67,7 @@ func (s *Session) startService(ctx context.Context) (err error) {
 			return &InputError{err}
 		}
 	}
+	s.warnOfLentLogins()
 	env, err := s.serviceEnv()
 	if err != nil {
 		return &InputError{err}

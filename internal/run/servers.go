@@ -9,6 +9,7 @@ import (
 	"github.com/chokepoint/chokepoint/internal/collect/host"
 	"github.com/chokepoint/chokepoint/internal/collect/pgstat"
 	"github.com/chokepoint/chokepoint/internal/collect/plan"
+	"github.com/chokepoint/chokepoint/internal/dsn"
 	"github.com/chokepoint/chokepoint/internal/record"
 	"github.com/chokepoint/chokepoint/internal/scenario"
 )
@@ -109,6 +110,22 @@ func (s *Session) foldInto(first, second *server, label string) *server {
 	}
 	s.warn(record.SourceDatabase, text)
 	return first
+}
+
+// warnOfLentLogins speaks up when a service with a role of its own is handed the
+// watching role on another server, where that role can likely read no table.
+func (s *Session) warnOfLentLogins() {
+	sc := s.config.Scenario
+	own, err := dsn.Config(sc.ServiceDatabase())
+	if err != nil || s.sampler == nil || own.User == s.sampler.Server().Role {
+		return
+	}
+	for i, other := range sc.OtherDatabases {
+		if role := s.others[i].sampler.Server().Role; other.Env != "" && sc.Service.Env[other.Env] == "" && role == s.sampler.Server().Role {
+			s.warn(record.SourceService, fmt.Sprintf("%s gives the service the watching role %q on %s, not its own role %q. "+
+				"To give it its own, set %[1]s in service.env.", other.Env, role, s.others[i].name, own.User))
+		}
+	}
 }
 
 // timeHolds is Sampler.TimeHolds on every server.

@@ -26,8 +26,11 @@ func (s *Sampler) explain(failedTo string, err error) error {
 	advice := "check that it is running and that the address is right"
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
 		advice = "check the role, its password and the database's name"
-		if refusal.Code == "53300" {
+		switch {
+		case refusal.Code == "53300":
 			advice = "free one connection for the sampler, or use another role"
+		case strings.Contains(refusal.Message, "admin console"):
+			advice = "this is PgBouncer's console, so give it as --pooler"
 		}
 	}
 	return fmt.Errorf("%s the database at %s: %s; %s", failedTo, s.Address(), s.cause(err), advice)
