@@ -81,7 +81,7 @@ func textFindings(s *screen, r *result.Result) {
 					s.item(plain, view.Finding(f))
 					s.code(f.Statement)
 					if f.Advice != "" {
-						s.note(faint, "try: "+f.Advice)
+						s.note(faint, "try: "+view.Try(f))
 					}
 					s.pasteable(f.SQL)
 				}

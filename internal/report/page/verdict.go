@@ -125,7 +125,7 @@ func Findings(r *result.Result) Section {
 			entries = nil
 		}
 		for _, f := range g.Items {
-			e := entry{Tag: view.FindingKind(f), Tone: caution, Text: view.Lead(f), Details: f.Evidence[min(1, len(f.Evidence)):], Advice: f.Advice}
+			e := entry{Tag: view.FindingKind(f), Tone: caution, Text: view.Lead(f), Details: f.Evidence[min(1, len(f.Evidence)):], Advice: view.Try(f)}
 			e.Code, e.SQL = shortSQL(f.Statement), pasteable(f.SQL)
 			if where := view.Join(", ", view.On(f.Node), view.From(f.Code), view.When(f)); where != "" {
 				e.Details = append([]string{where}, e.Details...)

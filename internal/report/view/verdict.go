@@ -74,6 +74,11 @@ func Finding(f result.Finding) string {
 // FindingKind names a finding, and says if it is only suspected.
 func FindingKind(f result.Finding) string { return when(f.Suspected, "suspected ") + string(f.Kind) }
 
+// Try is a finding's advice, without the SQL that is shown beside it to be pasted.
+func Try(f result.Finding) string {
+	return strings.TrimSuffix(f.Advice, " Run: "+strings.ReplaceAll(strings.TrimSpace(f.SQL), "\n", " "))
+}
+
 // When says when a finding happened, if at one time.
 func When(f result.Finding) string {
 	if f.When == nil {

@@ -110,6 +110,9 @@ func Lead(f result.Finding) string {
 	if len(f.Evidence) == 0 {
 		return f.Object
 	}
+	if f.Suspected { // which FindingKind says
+		return strings.TrimPrefix(f.Evidence[0], "Suspected: ")
+	}
 	return f.Evidence[0]
 }
 
