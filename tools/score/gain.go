@@ -6,6 +6,7 @@ import (
 
 	"github.com/chokepoint/chokepoint/internal/record"
 	"github.com/chokepoint/chokepoint/internal/result"
+	"github.com/chokepoint/chokepoint/tools/score/subject"
 )
 
 const (
@@ -56,6 +57,10 @@ func (o outcome) doubt() string {
 	}
 	top, steps := o.result.TopStep(), o.result.Steps
 	switch {
+	case o.Truth.Trial != nil && o.Truth.Trial.Effect == subject.Futile:
+		if o.FixedThroughput >= leastGain*top.Throughput {
+			return fmt.Sprintf("the futile fix gives %.2f times the throughput", o.FixedThroughput/top.Throughput)
+		}
 	case o.FixedThroughput > 0:
 		// At a fixed rate that was kept up with, a fix can only save time.
 		quicker := top.Rate > 0 && o.FixedMeanMS > 0 && top.LatencyMS.Mean >= leastGain*o.FixedMeanMS

@@ -117,9 +117,10 @@ func (o outcome) missingRungs() []string {
 // liftError is how far if_lifted is from the fixed form, as a part of the
 // latter, whatever the verdict. No prediction counts as predicting 0, or silence
 // would improve the score. At a fixed rate there is nothing to predict, and
-// nothing to predict from when the limit is in an unwatched node.
+// nothing to predict from when the limit is in an unwatched node. A case that
+// tries a change has that for its fixed form, which need not be the first fix.
 func (o outcome) liftError() (share float64, scored bool) {
-	if o.FixedThroughput == 0 || o.result == nil || o.result.TopStep().Rate > 0 || o.Truth.Unwatched != nil {
+	if o.FixedThroughput == 0 || o.result == nil || o.result.TopStep().Rate > 0 || o.Truth.Unwatched != nil || o.Truth.Trial != nil {
 		return 0, false
 	}
 	if o.result.Verdict.IfLifted == nil {

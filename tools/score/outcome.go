@@ -27,6 +27,8 @@ type sheet struct {
 	FixedMeanMS     float64 `json:"fixed_mean_ms,omitempty"`
 	// Offer is set when the fixed form was to be made by the first fix's SQL.
 	Offer *offer `json:"offer,omitempty"`
+	// TrySeconds is the time that --try added.
+	TrySeconds float64 `json:"try_seconds,omitempty"`
 	// Event is when the run was disturbed, if it was.
 	Event *result.Period `json:"event,omitempty"`
 	// Seconds is how long the case took, with its set-up and both forms.
@@ -65,7 +67,7 @@ func (o outcome) String() string {
 	if o.result != nil {
 		line += " " + strings.Join(o.details(), "; ")
 	}
-	line += o.causeLines()
+	line += o.causeLines() + o.triedLine()
 	if doubt := o.doubt(); doubt != "" {
 		line += "\n        TRUTH NOT SHOWN: " + doubt
 	}
@@ -124,7 +126,7 @@ func (o outcome) details() []string {
 
 func (o outcome) lifted() string {
 	share, scored := o.liftError()
-	if o.Truth.Unwatched != nil {
+	if o.Truth.Unwatched != nil || o.Truth.Trial != nil {
 		return fmt.Sprintf("fixed %.1f req/s", o.FixedThroughput)
 	}
 	if !scored {

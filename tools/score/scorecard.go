@@ -79,6 +79,7 @@ func (s *scorecard) String() string {
 		row("wrong verdicts proved", func(t *tally) any { return t.falseProofs.some })
 	}
 	all.causes.rows(row)
+	all.tried.rows(row)
 	row("truths not shown", func(t *tally) any { return t.truthsUnsure })
 	row("results that contradict themselves", func(t *tally) any { return t.contradictory })
 	row("runs that failed", func(t *tally) any { return t.failedRuns })
@@ -92,6 +93,10 @@ func medianPercent(shares []float64) string {
 		return "-"
 	}
 	return fmt.Sprintf("%.1f%%", 100*stats.Median(shares))
+}
+
+func medianWithin(values []float64, most float64) bool {
+	return len(values) == 0 || stats.Median(values) <= most
 }
 
 func ratio(r float64) string {
@@ -122,8 +127,8 @@ func (s *scorecard) checkTargets() error {
 	}
 	require(t.highWrong.some == 0, "no high verdict wrong")
 	require(t.falseAlarms.some == 0, "no false alarm")
-	require(len(t.liftErrors) == 0 || stats.Median(t.liftErrors) <= mostLiftError, "if_lifted within %.0f%% at the median", 100*mostLiftError)
-	require(len(t.lockErrors) == 0 || stats.Median(t.lockErrors) <= mostLockError, "if_lifted within %.0f%% on locks and pools", 100*mostLockError)
+	require(medianWithin(t.liftErrors, mostLiftError), "if_lifted within %.0f%% at the median", 100*mostLiftError)
+	require(medianWithin(t.lockErrors, mostLockError), "if_lifted within %.0f%% on locks and pools", 100*mostLockError)
 	require(t.ranges.atLeast(leastRangesPercent), "at least %d%% of ranges hold the truth", leastRangesPercent)
 	// A range that is cut to just that width may divide to a hair more.
 	require(t.widest <= widestRange+1e-9, "no range's top over %.0f times its bottom", widestRange)
@@ -131,6 +136,7 @@ func (s *scorecard) checkTargets() error {
 	require(t.lockProofs.atLeast(100), "every lock and pool with an inside proved")
 	require(t.falseProofs.some == 0, "no wrong verdict proved")
 	s.requireCauses(require)
+	t.tried.require(require)
 	if len(missed) > 0 {
 		return errors.New("targets missed: " + strings.Join(missed, "; "))
 	}

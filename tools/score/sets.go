@@ -29,6 +29,12 @@ var sets = []set{
 	stagedSet(faults.ORMs),
 	{name: systems.Set, subjects: func(seed uint64) []subject.Subject { return asSubjects(systems.Cases(seed)) }},
 	{name: "apps", subjects: func(seed uint64) []subject.Subject { return asSubjects(apps.Cases(seed)) }},
+	{name: faults.Tried, subjects: triedSubjects},
+	{name: "tried-apps", subjects: func(seed uint64) []subject.Subject { return asSubjects(apps.Tried(seed)) }},
+}
+
+func triedSubjects(seed uint64) []subject.Subject {
+	return append(stagedSet(faults.Tried).subjects(seed), drivenSubjects(seed)...)
 }
 
 func asSubjects[C subject.Subject](cases []C) []subject.Subject {

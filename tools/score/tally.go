@@ -42,6 +42,7 @@ type tally struct {
 	falseAlarms fraction
 	findings    fraction
 	causes      causeTally
+	tried       triedTally
 	// ladders counts the cases that list every rung expected of them.
 	ladders fraction
 	// liftErrors holds magnitudes, and lockErrors those of locks and pools.
@@ -91,6 +92,7 @@ func (t *tally) add(o outcome) {
 		t.ladders.count(o.result != nil && len(o.missingRungs()) == 0)
 	}
 	t.causes.add(o)
+	t.tried.add(o)
 	t.addLift(o)
 	if o.Prove {
 		t.addProof(o)

@@ -42,6 +42,8 @@ type trial struct {
 	// tap is the address of the tap, once the subject has been routed through it.
 	tap     string
 	stopTap func()
+	// toolEnded is when the latest run did.
+	toolEnded time.Time
 }
 
 func (t *trial) out(form subject.Form) string { return filepath.Join(t.dir, string(form)) }
@@ -89,18 +91,31 @@ func (t *trial) measureBroken(ctx context.Context, o *outcome) error {
 	if err != nil {
 		return err
 	}
-	var flags []string
-	if running.Watch != "" {
-		flags = append(flags, "--db", running.Watch)
-	}
-	if o.Tap = t.tap != ""; o.Tap {
-		flags = append(flags, "--tap", t.tap)
-	}
+	flags := t.watchFlags(running)
+	o.Tap = t.tap != ""
 	if o.Prove = o.Tap && t.opts.prove && (o.Truth.Inside || o.Truth.Decoy != ""); o.Prove {
 		flags = append(flags, "--prove")
 	}
+	if o.Truth.Trial != nil {
+		flags = append(flags, tryFlags(o.Truth.Trial.Change)...)
+		// A journal of a throwaway server must not outlive it.
+		running.Env = append(running.Env, "CHOKEPOINT_STATE_DIR="+filepath.Join(t.dir, "state"))
+	}
 	o.result, o.Event, err = t.load(ctx, subject.Broken, running, flags)
+	if err == nil && o.Truth.Trial != nil {
+		o.TrySeconds, err = secondsTrying(t.recording(subject.Broken), o.result, t.toolEnded)
+	}
 	return err
+}
+
+func (t *trial) watchFlags(running *subject.Running) (flags []string) {
+	if running.Watch != "" {
+		flags = append(flags, "--db", running.Watch)
+	}
+	if t.tap != "" {
+		flags = append(flags, "--tap", t.tap)
+	}
+	return flags
 }
 
 func (t *trial) measureFixed(ctx context.Context, s *sheet) error {
@@ -108,7 +123,13 @@ func (t *trial) measureFixed(ctx context.Context, s *sheet) error {
 	if err != nil {
 		return err
 	}
-	r, _, err := t.load(ctx, subject.Fixed, running, t.noProbes)
+	flags := t.noProbes
+	if s.Truth.Trial != nil {
+		// Watching costs a trial some CPU, so it must cost its truth the same.
+		flags = append(t.watchFlags(running), flags...)
+		running.Load.Warmup, running.Load.Duration = truthWarmup, truthTime
+	}
+	r, _, err := t.load(ctx, subject.Fixed, running, flags)
 	if err != nil {
 		return err
 	}
@@ -139,6 +160,7 @@ func (t *trial) load(ctx context.Context, form subject.Form, running *subject.Ru
 	}
 	args := slices.Concat([]string{"run", running.Target, "--out", t.out(form)}, loadFlags(running.Load, form), flags, running.Flags)
 	r, err := t.tool.result(ctx, args, running.Env, beside)
+	t.toolEnded = time.Now()
 	if err := errors.Join(err, disturbErr, running.Stop()); err != nil {
 		return nil, nil, err
 	}

@@ -3,6 +3,7 @@
 package testtools
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -51,27 +52,38 @@ func Optional(t testing.TB, name string) string {
 	return path
 }
 
-// NodePath returns the folder that holds a module of Node.js, npm's or Debian's,
-// and skips the test if neither does.
-func NodePath(t testing.TB, module string) string {
-	t.Helper()
+// FindNodePath looks for the folder that holds a module of Node.js, npm's or Debian's.
+func FindNodePath(module string) (string, bool) {
 	for _, dir := range []string{filepath.Join(Dir(), "node", "node_modules"), "/usr/share/nodejs"} {
 		if _, err := os.Stat(filepath.Join(dir, module)); err == nil {
-			return dir
+			return dir, true
 		}
 	}
-	t.Skipf("NOT TESTED: Node.js has no module %s; with npm's registry in reach, `make test` installs it", module)
-	return ""
+	return "", false
 }
 
-// JDBC returns the path of PostgreSQL's JDBC driver: CHOKEPOINT_JDBC, or Debian's.
+// NodePath returns that folder, and skips the test if there is none.
+func NodePath(t testing.TB, module string) string {
+	t.Helper()
+	dir, ok := FindNodePath(module)
+	if !ok {
+		t.Skipf("NOT TESTED: Node.js has no module %s; with npm's registry in reach, `make test` installs it", module)
+	}
+	return dir
+}
+
+// FindJDBC looks for PostgreSQL's JDBC driver: CHOKEPOINT_JDBC, or Debian's.
+func FindJDBC() (string, error) {
+	path := cmp.Or(os.Getenv("CHOKEPOINT_JDBC"), "/usr/share/java/postgresql.jar")
+	_, err := os.Stat(path)
+	return path, err
+}
+
+// JDBC returns that driver's path, and fails the test if it is missing.
 func JDBC(t testing.TB) string {
 	t.Helper()
-	path := os.Getenv("CHOKEPOINT_JDBC")
-	if path == "" {
-		path = "/usr/share/java/postgresql.jar"
-	}
-	if _, err := os.Stat(path); err != nil {
+	path, err := FindJDBC()
+	if err != nil {
 		t.Fatalf("the JDBC driver is missing (%v); `make test` installs it, or set CHOKEPOINT_JDBC", err)
 	}
 	return path

@@ -13,7 +13,7 @@ import (
 )
 
 func TestATruthNamesOnlyWhatItsCaseHas(t *testing.T) {
-	for _, c := range Cases(1) {
+	for _, c := range append(Cases(1), Tried(1)...) {
 		if name := c.truth.Request; name != "" && !slices.ContainsFunc(c.requests, func(r request) bool { return r.Name == name }) {
 			t.Errorf("%s blames the request %q, which it does not send", c.name, name)
 		}

@@ -34,8 +34,10 @@ type application struct {
 
 // deployment is one form of a case.
 type deployment struct {
-	// sql is run as the application's role before it starts.
-	sql string
+	// sql is run as the application's role before it starts, and sqlOnceUp after.
+	sql, sqlOnceUp string
+	// patch is Ruby that changes Redmine's code.
+	patch string
 	// processes is the number of PHP-FPM's children, or of Prefect's replicas.
 	processes int
 	// pool is the size of each process's pool; 0 for the program's default.
@@ -88,7 +90,9 @@ func Cases(seed uint64) []Case {
 }
 
 // About implements subject.Subject.
-func (c Case) About() subject.About { return subject.About{Name: c.name, Truth: c.truth} }
+func (c Case) About() subject.About {
+	return subject.About{Name: c.name, Truth: c.truth, Tap: c.truth.Trial != nil && c.truth.Trial.Change.Rehearsed()}
+}
 
 // Missing returns the packages that the case needs and that are not installed.
 func (c Case) Missing() []string {
@@ -140,6 +144,9 @@ func (c Case) start(ctx context.Context, form subject.Form, s *site) (*subject.R
 		Target: filepath.Join(s.place.Dir, string(form)+".json"),
 		Watch:  s.login(monitorRole).String(), Load: c.load, Stop: s.stop,
 	}
+	if c.truth.Trial != nil {
+		running.Watch = s.place.Admin // it must be allowed to make changes
+	}
 
 	tap, err := s.route(ctx, c.distance, d.pooler)
 	if err != nil {
@@ -150,6 +157,9 @@ func (c Case) start(ctx context.Context, form subject.Form, s *site) (*subject.R
 	}
 	target, err := c.app.serve(ctx, s, d)
 	if err != nil {
+		return nil, err
+	}
+	if err := execute(ctx, s.login(serviceRole), d.sqlOnceUp); err != nil {
 		return nil, err
 	}
 

@@ -97,6 +97,9 @@ func serveRedmine(ctx context.Context, s *site, d deployment) (string, error) {
 	if err := copyRedmine(ctx, s, cmp.Or(d.pool, pumaThreads)); err != nil {
 		return "", err
 	}
+	if err := s.write("redmine/config/initializers/patch.rb", "Rails.application.config.after_initialize { "+d.patch+" }\n"); err != nil {
+		return "", err
+	}
 	address, err := freeAddress()
 	if err != nil {
 		return "", err

@@ -16,6 +16,7 @@ const (
 	Reports   = "reports"
 	Causes    = "causes"
 	ORMs      = "orms"
+	Tried     = "tried"
 )
 
 // shape builds a case from drawn parameters.
@@ -23,6 +24,7 @@ type shape func(*draw) Case
 
 var sets = map[string][]shape{
 	Catalogue: catalogue, NewShapes: newShapes, Mixes: mixes, Stalls: stalls, Reports: reports, Causes: causes, ORMs: orms,
+	Tried: tried,
 }
 
 // A shape's place in its list picks its random stream: add at the end, and the

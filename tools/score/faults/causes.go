@@ -32,6 +32,8 @@ const (
 	Reader
 	// Owner is the service's own role, which has neither.
 	Owner
+	// Superuser may make any change.
+	Superuser
 )
 
 // settle leaves new tables as autovacuum would, had they been there for long.

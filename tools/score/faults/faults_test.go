@@ -27,7 +27,7 @@ func everyCase(t *testing.T) []faults.Case {
 		}
 		all = append(all, cases...)
 	}
-	return slices.Concat(all, faults.Small(faults.Causes), faults.Small(faults.ORMs))
+	return slices.Concat(all, faults.Small(faults.Causes), faults.Small(faults.ORMs), faults.Small(faults.Tried))
 }
 
 func database(t *testing.T, c faults.Case) string {

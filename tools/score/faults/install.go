@@ -49,6 +49,8 @@ func (c Case) Install(ctx context.Context, adminDSN string) (Logins, error) {
 		script = append(script, "GRANT pg_read_all_data TO "+quote(monitor))
 	case Owner:
 		monitor = service
+	case Superuser:
+		script = append(script, "ALTER ROLE "+quote(monitor)+" SUPERUSER")
 	}
 	for _, b := range c.Broken.Background {
 		if b.Role != "" {

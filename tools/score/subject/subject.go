@@ -64,7 +64,7 @@ type Place struct {
 type Running struct {
 	// Target is a URL, or the path of a scenario file.
 	Target string
-	// Watch is the DSN for --db. The fixed form is not watched.
+	// Watch is the DSN for --db. The fixed form is watched only beside a trial.
 	Watch string
 	Load  Load
 	// Flags are added to those of `chokepoint run`, and Env to its environment.

@@ -58,6 +58,8 @@ type Truth struct {
 
 	// Cause is set when the reason for a statement's cost is scored too.
 	Cause *Cause `json:"cause,omitempty"`
+	// Trial is set when the run tries its fixes.
+	Trial *Trial `json:"trial,omitempty"`
 
 	// Healthy is set when requests wait for nothing but their own work.
 	Healthy bool `json:"healthy,omitempty"`
@@ -66,5 +68,7 @@ type Truth struct {
 	Inside bool `json:"inside,omitempty"`
 }
 
-// HasFix reports whether there is a limit to lift.
-func (t Truth) HasFix() bool { return t.Limit != result.None && t.Limit != result.Unknown }
+// HasFix reports whether there is a fixed form.
+func (t Truth) HasFix() bool {
+	return t.Limit != result.None && t.Limit != result.Unknown && (t.Trial == nil || t.Trial.Effect != Impossible)
+}
