@@ -96,6 +96,7 @@ func Run(ctx context.Context, opts Options) (*result.Experiment, error) {
 	r.describePlan()
 
 	err := r.runTrials(ctx)
+	r.voidRehearsals()
 	if !slices.ContainsFunc(r.arms, func(a *arm) bool { return len(a.results) > 0 }) {
 		return nil, err
 	}

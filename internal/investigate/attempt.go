@@ -20,11 +20,13 @@ import (
 // A rehearsal learns its statement's reply in steps of lessonTime: from one user
 // at first, who leaves no queue behind, and then from the whole load.
 const (
-	lessonTime   = 250 * time.Millisecond
-	loneLessons  = 2 * time.Second
-	maxLessons   = 10 * time.Second
-	restStatTime = 700 * time.Millisecond
+	lessonTime  = 250 * time.Millisecond
+	loneLessons = 2 * time.Second
+	maxLessons  = 10 * time.Second
 )
+
+// restStatTime is for counting the statements that pass the taps without load.
+const restStatTime = 700 * time.Millisecond
 
 // attempt measures one candidate. Whatever goes wrong with that is its obstacle;
 // the error is for what ends all trying: Ctrl-C, or a change that is stuck.

@@ -30,7 +30,7 @@ var (
 // whose steps are shorter than that has shorter rounds too.
 const (
 	roundRequests = 15
-	minRound      = 1500 * time.Millisecond
+	minRound      = time.Second
 	maxRound      = 3 * time.Second
 	loadInterval  = 500 * time.Millisecond
 
@@ -60,7 +60,7 @@ func paceOf(plan scenario.Load, diagnosis *result.Result) pace {
 		rate, p.warmup = top.Requests[i].Throughput, min(max(millis(top.Requests[i].LatencyMS.Mean), blockWarmup), maxBlockWarmup)
 	}
 	p.round = min(max(millis(1000*roundRequests/max(rate, 1)).Round(loadInterval), minRound), maxRound)
-	if plan.Duration > 0 && plan.Duration < minRound {
+	if plan.Duration > 0 && plan.Duration < p.round {
 		p.round = max(plan.Duration.Round(loadInterval), loadInterval)
 		p.warmup = min(p.warmup, p.round/3)
 	}

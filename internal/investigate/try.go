@@ -25,6 +25,8 @@ import (
 const (
 	firstTrials = 3
 	maxSteps    = 3
+	// usualTime is what a step after the second must fit into, with all before it.
+	usualTime = 110 * time.Second
 )
 
 // Try says what may be done to try the fixes.
@@ -59,31 +61,39 @@ type trier struct {
 }
 
 // try measures the fixes, keeps the best in force, and goes on from there.
-func (v *investigation) try(ctx context.Context) (err error) {
+func (v *investigation) try(ctx context.Context) error {
 	v.readPlans(ctx)
-	t := &trier{investigation: v, current: v.session, stale: true, bench: experiment.NewBench(experiment.Options{
+	return v.newTrier().climb(ctx, consult(v, (*diagnose.Diagnosis).Result))
+}
+
+func (v *investigation) newTrier() *trier {
+	return &trier{investigation: v, current: v.session, stale: true, bench: experiment.NewBench(experiment.Options{
 		Scenario: v.Scenario, ScenarioPath: v.Try.ScenarioPath, StateDir: v.Try.StateDir, Progress: v.Notes,
 	})}
+}
+
+func (t *trier) climb(ctx context.Context, diagnosis *result.Result) (err error) {
 	defer func() {
 		// Alone, so that it is not taken for a plain interruption.
 		err = cmp.Or(t.close(ctx), err)
 	}()
-	v.session.Record(record.Trial{})
-	for diagnosis := consult(v, (*diagnose.Diagnosis).Result); ; {
-		t.pace = paceOf(v.Scenario.Load, diagnosis)
+	t.record(record.Trial{})
+	for began := time.Now(); ; {
+		t.pace = paceOf(t.Scenario.Load, diagnosis)
 		winner, err := t.compete(ctx, t.choose(ctx, diagnosis))
 		if err != nil || winner == nil {
 			return cmp.Or(err, ctx.Err())
 		}
 		t.record(record.Trial{Kept: &winner.asked})
-		if t.trials == tried.MaxTrials || len(t.kept)+1 == maxSteps {
+		late := len(t.kept) > 0 && time.Since(began)+t.pace.timeToDiagnose()+t.pace.timeOf(alternating) > usualTime
+		if late || t.trials == tried.MaxTrials || len(t.kept)+1 == maxSteps {
 			return nil
 		}
 		if diagnosis, err = t.diagnoseWith(ctx, winner); ctx.Err() != nil {
 			return ctx.Err()
 		} else if err != nil {
 			t.say("Could not diagnose again: %v", err)
-			v.session.Notice(record.SourceLoad, record.NoticeWarning, "With the best fix in force, no second diagnosis could be made: "+recordable(err)+".")
+			t.session.Notice(record.SourceLoad, record.NoticeWarning, "With the best fix in force, no second diagnosis could be made: "+recordable(err)+".")
 			return nil
 		}
 	}
@@ -154,7 +164,7 @@ func beats(later, earlier *result.Tried) bool {
 	case later.UpperBound != earlier.UpperBound:
 		return earlier.UpperBound
 	}
-	return later.Low > earlier.Throughput && gain(later) > (1+tried.Worthwhile)*gain(earlier)
+	return later.Low/later.Baseline > gain(earlier) && gain(later) > max(earlier.High/earlier.Baseline, (1+tried.Worthwhile)*gain(earlier))
 }
 
 func (t *trier) describePlan(candidates []*candidate) {
@@ -179,10 +189,9 @@ func (t *trier) describePlan(candidates []*candidate) {
 	if slices.ContainsFunc(candidates, func(c *candidate) bool { return len(c.variant.Indexes) > 0 }) {
 		t.say("The time to build an index comes on top.")
 	}
-	if left := tried.MaxTrials - t.trials - len(candidates); len(t.kept) == 0 {
-		more := time.Duration(left)*t.pace.timeOf(alternating) + time.Duration(min(left, maxSteps-1))*t.pace.timeToDiagnose()
-		t.say("If one helps, it stays in force for a new diagnosis and up to %s: at most about %v more.",
-			units.Count(float64(left), "further trial"), more.Round(time.Second))
+	if left := tried.MaxTrials - t.trials - len(candidates); len(t.kept) == 0 && left > 0 {
+		t.say("If one helps, it stays in force for a new diagnosis (about %v) and up to %s (about %v each).",
+			t.pace.timeToDiagnose().Round(time.Second), units.Count(float64(left), "further trial"), t.pace.timeOf(alternating).Round(time.Second))
 	}
 }
 

@@ -110,6 +110,7 @@ func junitVerdict(r *result.Result) string {
 	for _, fix := range r.Fixes {
 		lines = append(lines, junitSQL("would help: "+fix.Advice, fix.SQL)...)
 	}
+	lines = append(lines, junitTried(r)...)
 	for _, f := range r.Findings {
 		lines = append(lines, junitSQL(view.Finding(f), f.SQL)...)
 	}

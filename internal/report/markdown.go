@@ -31,12 +31,8 @@ func Markdown(w io.Writer, r *result.Result) error {
 	m.table(view.Steps(r, false))
 
 	var thresholds, background, system []string
-	var fixes []markdownItem
 	for _, t := range r.Thresholds {
 		thresholds = append(thresholds, view.Outcome(t)+" "+view.Join(": ", t.Text, t.Detail))
-	}
-	for _, fix := range r.Fixes {
-		fixes = append(fixes, markdownItem{view.Join(": ", fix.Advice, view.Outlook(r, fix)), fix.SQL})
 	}
 	for _, b := range r.Background {
 		background = append(background, view.Join(": ", view.Background(b), view.ShortSQL(b.Statement, markdownSQLChars)))
@@ -49,7 +45,8 @@ func Markdown(w io.Writer, r *result.Result) error {
 		m.list("Used up by", []string{view.Join(": ", culprit, view.ShortSQL(r.Verdict.Statement, markdownSQLChars))})
 	}
 	m.list("Could also be", view.Alternatives(r))
-	m.listWithSQL("Would help", fixes)
+	m.listWithSQL("Would help", markdownFixes(r, r.Fixes))
+	m.triedSteps(r)
 	m.list("Would not help", r.WouldNot)
 	m.list("Background", background)
 	m.list("Check first", r.Warnings)
@@ -67,7 +64,7 @@ func Markdown(w io.Writer, r *result.Result) error {
 	for _, g := range view.First(view.FindingGroups(r), markdownItems) {
 		var findings []markdownItem
 		for _, f := range g.Items {
-			findings = append(findings, markdownItem{view.Finding(f), f.SQL})
+			findings = append(findings, markdownItem{text: view.Finding(f), sql: f.SQL})
 		}
 		evidence.listWithSQL(view.Join(" of ", "Findings", escapeMarkdown(view.Shorten(g.Request, markdownChars))), findings)
 	}
@@ -133,7 +130,10 @@ func (m *markdown) paragraph(text string) {
 }
 
 // markdownItem is an item of a list, with any SQL that it offers.
-type markdownItem struct{ text, sql string }
+type markdownItem struct {
+	text, sql string
+	notes     []string // a list of its own; empty ones are left out
+}
 
 func (m *markdown) list(title string, texts []string) {
 	items := make([]markdownItem, len(texts))
@@ -151,6 +151,11 @@ func (m *markdown) listWithSQL(title string, items []markdownItem) {
 	for _, item := range view.First(items, markdownItems) {
 		lines = append(lines, "- "+escapeBlock(view.Shorten(item.text, markdownChars)))
 		lines = append(lines, fenced(item.sql)...)
+		for _, note := range item.notes {
+			if note != "" {
+				lines = append(lines, "  - "+escapeBlock(view.Shorten(note, markdownChars)))
+			}
+		}
 	}
 	if more := len(items) - markdownItems; more > 0 {
 		lines = append(lines, fmt.Sprintf("- and %d more", more))
@@ -164,15 +169,20 @@ func fenced(sql string) []string {
 	if len(statements) == 0 {
 		return nil
 	}
-	fence := "```"
-	for strings.Contains(sql, fence) {
-		fence += "`"
-	}
+	fence := fenceFor(sql)
 	lines := []string{"  " + fence + "sql"}
 	for _, line := range append(statements, fence) {
 		lines = append(lines, "  "+line)
 	}
 	return lines
+}
+
+func fenceFor(text string) string {
+	fence := "```"
+	for strings.Contains(text, fence) {
+		fence += "`"
+	}
+	return fence
 }
 
 func (m *markdown) table(t view.Table) {

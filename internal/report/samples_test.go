@@ -20,6 +20,7 @@ func sampleResults() map[string]*result.Result {
 		"failing": failingResult(), "overload": overloadResult(), "hostile": hostile(rowLockResult()),
 		"mix": mixResult(), "stall": stallResult(), "hostile-mix": hostile(mixResult()),
 		"system": systemResult(), "hostile-system": hostile(systemResult()),
+		"tried": triedResult(), "hostile-tried": hostile(triedResult()),
 	}
 }
 

@@ -59,8 +59,11 @@ func textAdvice(s *screen, r *result.Result) {
 			s.item(plain, fix.Advice)
 			s.pasteable(fix.SQL)
 			s.note(bold, view.Outlook(r, fix))
+			s.tried(r, fix)
+			s.note(faint, view.TrialNote(r, fix))
 		}
 	})
+	textTriedSteps(s, r)
 	s.list(red, "Would not help", commaList(r.WouldNot)...)
 	s.block(bold, "Background", func(s *screen) {
 		for _, b := range view.First(r.Background, textBackground) {

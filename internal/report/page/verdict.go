@@ -31,10 +31,6 @@ type tile struct {
 	Tone                     tone
 }
 
-type fix struct {
-	Advice, Hardware, Gain, Next, SQL string
-}
-
 func (a answer) HTML() (template.HTML, error) { return render("answer", a) }
 
 func (a *answer) advise(title string, t tone, items []string) {
@@ -63,12 +59,8 @@ func Verdict(r *result.Result) Block {
 	case result.LoadGenerator:
 		a.Tone = caution
 	}
-	var fixes []fix
-	for _, f := range r.Fixes {
-		fixes = append(fixes, fix{f.Advice, view.Hardware(f), view.Gain(r, f), view.Next(f), pasteable(f.SQL)})
-	}
-	if len(fixes) > 0 {
-		a.Advice = append(a.Advice, block{"fixes", fixes})
+	if len(r.Fixes) > 0 {
+		a.Advice = append(a.Advice, fixes(r, "Would help", r.Fixes))
 	}
 	a.advise("Would not help", bad, r.WouldNot)
 	a.advise("Check first", caution, r.Warnings)
