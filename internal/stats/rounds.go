@@ -10,8 +10,8 @@ import "math"
 // as whichever would mislead this order more: independent noise, or a random
 // walk. That bounds any mixture of the two. An order that alternates is as good
 // as a paired test, and one long block pays for the drift that it could hide. A
-// t-test of two samples was rejected: on a random walk it calls one such block in
-// four a change, at a level of 5%.
+// t-test of two samples was rejected: it takes the drift between long blocks for
+// a change.
 type Rounds struct {
 	// Values are positive, and in the order of time. Changed says which had the change.
 	Values  []float64

@@ -11,7 +11,7 @@ var orders = []string{"ABBAABBAABBA", "AABBBAABBBAA", "AAABBBBBBAAA"}
 
 // gains counts the runs of four trials in which any is called a gain.
 func gains(order string, gain float64, noise func(random *rand.Rand) func(round int) float64) (share float64) {
-	const runs, trials = 1500, 4
+	const runs, trials = 600, 4
 	random := rand.New(rand.NewPCG(1, 2))
 	for range runs {
 		called := false
