@@ -11,6 +11,9 @@ import (
 
 func timeline(all study.System) []result.Moment {
 	s := all[0]
+	if s.Watching() {
+		s = all.Counted()
+	}
 	var moments []result.Moment
 	for _, slice := range s.Run.Timeline.Slices {
 		seconds := (slice.To - slice.From).Seconds()
@@ -24,7 +27,7 @@ func timeline(all study.System) []result.Moment {
 			Gauges:          slice.Gauges, Gap: slice.Gap || len(slice.Lost) > 0, Lost: slices.Clone(slice.Lost),
 		}
 		addBackends(&m, slice)
-		for _, other := range all[1:] {
+		for _, other := range s.Others() {
 			addServer(&m, other)
 		}
 		moments = append(moments, m)
@@ -42,11 +45,6 @@ func addServer(m *result.Moment, s *study.Study) {
 	addBackends(m, all[i])
 	if all[i].Gap {
 		m.Gap, m.Lost = true, append(m.Lost, s.Run.Node)
-	}
-	if s.Watching() {
-		seconds := (all[i].To - all[i].From).Seconds()
-		m.Throughput += facts.Ratio(float64(max(all[i].OK, 0)), seconds)
-		m.FailedPerSecond += facts.Ratio(float64(all[i].Failed), seconds)
 	}
 }
 

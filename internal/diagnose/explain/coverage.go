@@ -135,7 +135,7 @@ func (c Case) notChecked() []string {
 		return out
 	}
 	out = append(out, c.unwatchedNotChecked()...)
-	if _, given := c.Run.RemoteScopes[record.NodeService]; given && c.Top.ServiceUse() == nil {
+	if _, given := c.Run.RemoteScopes[record.NodeService]; given && c.Top.ServiceUse() == nil && c.Top.Remote(record.NodeService) == nil {
 		out = append(out, "the service's CPU (its endpoint gave no two readings within the top step; give a longer --duration)")
 	}
 	for _, s := range c.System {

@@ -31,6 +31,7 @@ func (c Case) stalls() (findings []result.Finding) {
 		case stall.Own:
 			f.Object, f.Advice = "chokepoint", "Latencies of that time are the tool's, not the service's. See whether its host was suspended, swapping or throttled."
 		case q != nil:
+			f.Node = NodeOf(stall.On)
 			f.Object, f.Advice = q.Object, "Shorten that transaction, or give it a lock_timeout."
 			f.Evidence = append(f.Evidence, fmt.Sprintf("Meanwhile requests waited for %s, behind %s, whose latest statement was %s.",
 				lockLabel(q.Limit, q.Object, 1), clientName(stall.On.Run.Clients[q.HolderClients.Top()]), c.quote(q.HolderStatements.Top())))

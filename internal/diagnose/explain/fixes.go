@@ -99,7 +99,7 @@ func (c Case) advice(step model.Step) string {
 	c = c.on(step.Of.Server)
 	advice := cmp.Or(plainAdvice[step.Remedy], c.holdAdvice(step), c.cpuAdvice(step), c.serverAdvice(step), c.poolerAdvice(step), string(step.Remedy))
 	if found := c.mended(step); found != nil && found.SQL != nil {
-		if c.Run.Server.Standby {
+		if c.Run.Server != nil && c.Run.Server.Standby {
 			return advice + "; run it on the primary"
 		}
 		return advice + c.where()
@@ -197,6 +197,8 @@ func (c Case) cpuAdvice(step model.Step) string {
 		return fmt.Sprintf("batch the %s", whole(step.Count, "round trip"))
 	case resource.CheaperRequest:
 		return "profile " + cmp.Or(c.nameOf(c.Class(step.Class)), "the request") + ", and cut or cache what takes its CPU time"
+	case resource.SpreadLoad:
+		return fmt.Sprintf("spread the load evenly over the replicas: the busiest does %s times their mean", units.Number(step.Count))
 	case resource.MoreProcesses:
 		return fmt.Sprintf("run the service as %s, one for each core", whole(math.Ceil(step.Count), "process"))
 	case resource.MoreCores:

@@ -114,6 +114,10 @@ func (c Case) link(nodes []result.Node) {
 		via := model.Service
 		if pools := s.Pools(s.Top); len(pools) > 0 {
 			via = pools[0].Node
+			for _, twin := range pools[0].Twins {
+				use(model.Service, twin)
+				use(twin, s.Run.Node)
+			}
 		} else if s.Unwatched().Pooler && s.UsesDatabase() {
 			via = resource.UnwatchedPooler
 		}

@@ -28,20 +28,20 @@ func (c Case) blindSpots() (spots []blindSpot) {
 	const server = "its CPU, locks and statements"
 	switch n := len(u.Standbys); {
 	case n == 1:
-		name := cmp.Or(u.Standbys[0].Application, "?")
-		if address := u.Standbys[0].Address; address != "" {
-			name += " at " + address
+		is := "a standby is attached"
+		if b := u.Standbys[0]; b.Address != "" || b.Application != "" {
+			is = "a standby (" + cmp.Or(b.Address, b.Application) + ") is attached"
 		}
-		spots = append(spots, blindSpot{result.NodeStandby, "standby", "a standby (" + name + ") is attached", server, "--also-db"})
+		spots = append(spots, blindSpot{result.NodeStandby, "standby", is, server, "--also-db"})
 	case n > 1:
 		spots = append(spots, blindSpot{result.NodeStandby, "standbys", units.Count(float64(n), "standby") + " are attached", "their CPU, locks and statements", "--also-db"})
 	case u.Primary:
-		spots = append(spots, blindSpot{result.NodePrimary, "primary", "this standby has a primary", server, "--also-db"})
+		spots = append(spots, blindSpot{result.NodePrimary, "primary", "this standby's primary is there too", server, "--also-db"})
 	case u.Server || slices.ContainsFunc(u.Programs, func(p facts.Program) bool { return p.Server }):
-		spots = append(spots, blindSpot{result.NodePrimary, "another server", "the service also uses another PostgreSQL server", server, "--also-db"})
+		spots = append(spots, blindSpot{result.NodePrimary, "another server", "another PostgreSQL server is in use", server, "--also-db"})
 	}
 	if c.System.Any(func(s *study.Study) bool { return s.Unwatched().Pooler }) {
-		spots = append(spots, blindSpot{result.NodePooler, resource.UnwatchedPooler, "a pooler stands in front", "its pools and its core", "--pooler"})
+		spots = append(spots, blindSpot{result.NodePooler, resource.UnwatchedPooler, "a pooler is in front", "its pools and its core", "--pooler"})
 	}
 	for _, p := range u.Programs {
 		if !p.Server && !p.Pooler {
@@ -57,7 +57,7 @@ func (c Case) unwatchedLines() (lines []string) {
 		if spot.add == "" {
 			lines = append(lines, sentence(spot.is+", and a limit may lie in it"))
 		} else {
-			lines = append(lines, sentence(spot.is+" and was not watched, so a limit may lie there: give "+spot.add))
+			lines = append(lines, sentence(spot.is+", but not watched, so a limit may lie there: give "+spot.add))
 		}
 	}
 	return lines
@@ -99,6 +99,13 @@ func (c Case) unnamed(r model.Resource) []string {
 		db := c.on(r.Server).Top.DB
 		return []string{first, fmt.Sprintf("%s of the requests' time in the database%s goes to %s, a wait that chokepoint does not know. Look it up in your server's documentation.",
 			units.Percent(facts.Ratio(db.Parts[result.PartUnknown], db.Busy)), c.on(r.Server).where(), unknownWait(db))}
+	}
+	if r.Kind == resource.Pooler {
+		next := "Watch that server with --also-db."
+		if server := c.on(r.Server); server.Run.Server != nil && !server.Run.Server.Monitor {
+			next = "The role cannot see other roles' activity. " + server.grantAdvice()
+		}
+		return []string{first, "The pooler is full, but only as its connections wait ever longer in a server whose work was not seen, so a larger one may do harm.", next}
 	}
 	lines := []string{first, "Requests queue outside all that was watched."}
 	for _, p := range c.Unwatched().Programs {

@@ -146,6 +146,9 @@ func (c Case) caveats() []string {
 		lines = append(lines, fmt.Sprintf("No process explains %s of this host's %s in use, so a limit may hide there.",
 			units.Number(c.Top.CPU.Strangers[resource.Idle]), count(c.Top.CPU.Busy, "core")))
 	}
+	if c.Watching() && len(c.System) > 1 {
+		lines = append(lines, "The transactions are those of "+nodeName(c.System.Counted().Run.Node)+", the busiest server.")
+	}
 	if lost := c.Top.Lost; len(lost) > 0 {
 		lines = append(lines, fmt.Sprintf("For a part of the top step %s could not be read.", strings.Join(lost, " and ")))
 	}

@@ -115,7 +115,7 @@ func (c Case) unusedDatabase() string {
 func (c Case) unusedPooler() string {
 	for _, node := range c.Poolers() {
 		used := c.System.Any(func(s *study.Study) bool {
-			return slices.ContainsFunc(s.Pools(s.Top), func(p facts.PoolUse) bool { return p.Node == node })
+			return slices.ContainsFunc(s.Pools(s.Top), func(p facts.PoolUse) bool { return p.Node == node || slices.Contains(p.Twins, node) })
 		})
 		if !used && !slices.Contains(c.Top.Lost, node) && c.Top.Ended.EndedOK > 0 {
 			return "the service does not seem to use " + node + ": the load passed none of its pools to a watched server"

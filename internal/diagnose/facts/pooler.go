@@ -14,7 +14,7 @@ type poolSums struct {
 	Node string
 	// Pool is its latest reading.
 	record.Pool
-	clients, waiting, active, contended, mostOpen float64
+	clients, waiting, active, contended, mostOpen, mostWanted float64
 }
 
 // PoolUse is the mean of those readings.
@@ -23,8 +23,12 @@ type PoolUse struct {
 	Database, User, Mode, Setting string
 	// Server is the node that it connects to, or "".
 	Server string
-	// Size includes as much of its reserve as it took.
-	Size                     float64
+	// Size includes as much of its reserve as it took, and Set is the setting's value.
+	Size, Set float64
+	// MostWanted is the most clients that had a connection or waited for one at once.
+	MostWanted float64
+	// Twins are other poolers with the same pool, whose figures are included.
+	Twins                    []string
 	Clients, Waiting, Active float64
 	// Contended is the share of the readings in which a client waited.
 	Contended float64
@@ -76,6 +80,7 @@ func (s *Step) addPools(node string, pools []record.Pool) {
 			p.Server = sum.Server
 		}
 		sum.Pool, sum.mostOpen = p, max(sum.mostOpen, float64(p.Open))
+		sum.mostWanted = max(sum.mostWanted, float64(p.Active+p.Waiting))
 		sum.clients += float64(p.Clients)
 		sum.waiting += float64(p.Waiting)
 		sum.active += float64(p.Active)
@@ -90,8 +95,8 @@ func (s *Step) Pools() []PoolUse {
 		n := s.poolReadings[p.Node]
 		all = append(all, PoolUse{
 			Node: p.Node, Database: p.Database, User: p.User, Mode: p.Mode, Setting: p.Setting, Server: p.Server,
-			Size:    min(max(float64(p.Size), p.mostOpen), float64(p.Size+p.Reserve)),
-			Clients: p.clients / n, Waiting: p.waiting / n, Active: p.active / n, Contended: p.contended / n,
+			Size: min(max(float64(p.Size), p.mostOpen), float64(p.Size+p.Reserve)),
+			Set:  float64(p.Size), MostWanted: p.mostWanted, Clients: p.clients / n, Waiting: p.waiting / n, Active: p.active / n, Contended: p.contended / n,
 		})
 	}
 	return all

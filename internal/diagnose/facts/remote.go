@@ -60,9 +60,12 @@ func (s *Step) addRemote(reading remoteReading) {
 	}
 }
 
-// Remote returns nil when a node has no endpoint, or any of its sources gave no
-// two readings far enough apart within the step.
+// Remote returns nil when a node has no endpoint, or any of its sources was lost or
+// gave no two readings far enough apart within the step.
 func (s *Step) Remote(node string) *Remote {
+	if slices.Contains(s.Lost, node) {
+		return nil
+	}
 	var sum *Remote
 	for _, span := range s.remotes {
 		if span.first.Node != node {

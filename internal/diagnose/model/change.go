@@ -54,6 +54,8 @@ type Change struct {
 	// Factor multiplies the capacities that grow with any of Grows.
 	Grows  Growth
 	Factor float64
+	// With are the same change on other servers, made along with it.
+	With []Change
 	// Load, if set, replaces the top load.
 	Load *Load
 }
@@ -70,7 +72,17 @@ func Removal(id ID) Change {
 }
 
 // Removes reports whether the change does away with a resource.
-func (c Change) Removes(id ID) bool { return slices.Contains(c.Removed, c.name(id)) }
+func (c Change) Removes(id ID) bool {
+	return slices.Contains(c.Removed, c.name(id)) || slices.ContainsFunc(c.With, func(other Change) bool { return other.Removes(id) })
+}
+
+func withTwins(changes []Change) []Change {
+	all := slices.Clone(changes)
+	for _, c := range changes {
+		all = append(all, c.With...)
+	}
+	return all
+}
 
 // name is what the change calls a resource. That of another server keeps its own, and so matches nothing.
 func (c Change) name(id ID) ID {

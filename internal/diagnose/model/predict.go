@@ -153,7 +153,7 @@ func changed(rung Rung, changes []Change, o outlook) Resource {
 	r := rung.Resource
 	before := r.DemandMS
 	r.DemandMS, r.Background = before.Times(1), r.Background.Times(1)
-	for _, c := range changes {
+	for _, c := range withTwins(changes) {
 		effect, savings := o.gain(c.Effect), c.Saved
 		if o == best {
 			savings = slices.Concat(savings, c.AtBest)

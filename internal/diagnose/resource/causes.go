@@ -54,8 +54,9 @@ func mending(s *study.Study, c cause.Cause, r model.Resource) (*model.Change, fl
 	switch q := s.Queue(r.Limit, r.Object); {
 	case r.Sign == Queued && q != nil:
 		held = q.HolderRunning.Times(facts.Ratio(1, q.HolderStatements.Sum()))
+	case r.Limit == result.WALFlush:
 	case r.Is(model.Unsized):
-		held = s.Top.DB.Running.Times(facts.Ratio(1, s.Top.DB.Running.Sum()))
+		held = s.Top.DB.Working.Times(facts.Ratio(1, s.Top.DB.Running.Sum()))
 	default:
 		var savedMS float64
 		for _, saving := range change.Saved {
@@ -97,7 +98,7 @@ func quickening(s *study.Study, cpu cpuDemand, helps func(record.StatementID) bo
 		onCoreMS := sumOf(c.DB.OnCore, helps)
 		return sureIf(onCoreMS > marks.Outlier*cheapMS, max(facts.Ratio(onCoreMS, c.DB.OnCore.Sum())*cpu.database[c.Name]-cheapMS, 0))
 	})
-	savedMS := s.ByClass(func(c *study.Class) float64 { return max(sumOf(c.DB.Running, helps)-cheapMS, 0) })
+	savedMS := s.ByClass(func(c *study.Class) float64 { return max(sumOf(c.DB.Working, helps)-cheapMS, 0) })
 	return &model.Change{
 		Saved:  []model.Saving{{Costs: model.DatabaseCPU, MS: savedCPU}, {Costs: everywhere, MS: savedMS}},
 		AtBest: []model.Saving{{Costs: model.Hold, MS: savedMS}}, Effect: model.Estimate(effect),

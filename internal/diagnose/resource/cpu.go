@@ -122,5 +122,5 @@ func yielding(r *model.Resource) {
 // matters is how far requests depend on cores that others may fill: they use or
 // wait for many of them, or are mostly CPU time.
 func matters(s *study.Study, requests, capacity float64) float64 {
-	return max(marks.OurCores.At((requests+s.WaitingForCores())/capacity), marks.OfResponse.At(facts.Ratio(s.Top.PerRequestMS(requests), s.BareMS)))
+	return max(marks.OurCores.At((requests+s.WaitingForCores())/capacity), marks.OfResponse.At(facts.Ratio(s.Top.PerRequestMS(requests), s.BareMS)), s.Crowded(capacity))
 }

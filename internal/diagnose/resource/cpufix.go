@@ -43,7 +43,7 @@ func cpuFixes(s *study.Study, r *model.Resource, cpu cpuDemand) []model.Fix {
 	}
 	if r.Limit == result.Connecting {
 		r.Statement, fixes = 0, append(fixes, poolingFixes(s)...)
-	} else {
+	} else if r.Limit != result.HostCPU || r.Kind == HostCores { // of other work on a far machine nothing is known
 		fixes = append(fixes, cheaperWork(s, r, cpu)...)
 	}
 	more := &model.Change{Grows: r.Grows & (model.WithDatabaseServer | model.WithServiceHost), Factor: 2}

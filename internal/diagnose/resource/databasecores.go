@@ -3,6 +3,7 @@ package resource
 import (
 	"cmp"
 	"math"
+	"slices"
 
 	"github.com/chokepoint/chokepoint/internal/diagnose/facts"
 	"github.com/chokepoint/chokepoint/internal/diagnose/marks"
@@ -40,6 +41,9 @@ func databaseCores(s *study.Study) []model.Resource {
 	}
 	r.Node, r.Costs, r.Grows = model.Database, model.DatabaseCPU, model.WithDatabaseServer
 	r.Claims = []model.Place{model.DatabaseCores, model.Internals}
+	if slices.Contains(r.Shared, model.Service) {
+		r.Claims, r.Grows = append(r.Claims, model.Door, model.InService), r.Grows|model.WithServiceHost
+	}
 	if r.Sure > 0 {
 		connecting := facts.Ratio(s.Reconnects().DatabaseCPUMS, s.Weighted(r.DemandMS).Sum())
 		r.Limit, r.Lookalikes = orConnecting(connecting, r.Limit, r.Lookalikes)
@@ -59,7 +63,8 @@ func exportedCores(s *study.Study, cpu cpuDemand) model.Resource {
 	r.DemandMS = s.ByClass(func(c *study.Class) float64 { return cpu.database[c.Name] + s.Top.PerRequestMS(far.Others) })
 	throttle(&r, &far.Use)
 	r.Sure *= max(marks.OurCores.At(max(far.Requests+far.Others, s.Top.DB.Parts[result.PartCPU])/r.Capacity),
-		marks.OfResponse.At(facts.Ratio(s.Top.PerRequestMS(far.Requests), s.BareMS)))
+		marks.OfResponse.At(facts.Ratio(s.Top.PerRequestMS(far.Requests), s.BareMS)), s.Crowded(r.Capacity))
+	r.Shared = s.Housemates(s.Run.Node)
 	switch share := facts.Ratio(far.Requests+far.Background.Sum(), far.Used); {
 	case r.Sure == 0:
 	case share < marks.MainUser.Middle():

@@ -89,7 +89,8 @@ func nameAfterMainUser(s *study.Study, r *model.Resource) {
 		users[result.HostCPU] = books.Requests.Others + books.Strangers.Sum()
 	}
 	main, share := users.Most()
-	if share < marks.MainUser.To {
+	// A server's part that is only what the others leave over includes the kernel's.
+	if share < marks.MainUser.To+sureIf(s.Top.Remote(s.Run.Node) != nil && main == result.DBCPU, marks.KernelShare) {
 		r.Lookalikes = []result.Limit{result.HostCPU}
 	}
 	if share < marks.MainUser.Middle() {

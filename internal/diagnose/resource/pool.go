@@ -162,7 +162,7 @@ func onCores(s *study.Study) float64 {
 
 func poolFixes(s *study.Study, r model.Resource) []model.Fix {
 	var fixes []model.Fix
-	if source := r.Culprit(measured(s, s.Top)); source != "" {
+	if source := r.Culprit(measured(s, s.Top)); source != "" && r.Kind != Pooler {
 		// One user waits for the pool too. Its own time is its fastest response, if
 		// that found a free connection, and else what it was seen to use.
 		cpu := requestCPU(s)
@@ -190,6 +190,9 @@ func poolFixes(s *study.Study, r model.Resource) []model.Fix {
 		need = min(need+math.Sqrt(need), max(float64(s.Top.Users), need+sureIf(s.Top.Users == 0, need)))
 	}
 	need = max(math.Ceil(need+r.Background.Sum()-marks.Minor), r.Capacity+1)
+	if r.Kind == Pooler && s.Watching() {
+		need = max(need, math.Ceil(r.Capacity+s.PoolerQueue(s.Top)))
+	}
 	raise := model.Fix{Remedy: RaisePool, Count: need, Change: removal(r.ID)}
 	if r.Kind == Pooler {
 		raise.Remedy = RaisePooler

@@ -1,6 +1,8 @@
 package resource
 
 import (
+	"cmp"
+	"maps"
 	"math"
 
 	"github.com/chokepoint/chokepoint/internal/diagnose/facts"
@@ -38,36 +40,51 @@ func poolers(s *study.Study) []model.Resource {
 		active += p.Active
 	}
 	for i, p := range pools {
-		if p.Size == 0 || i > 0 && p.Active < marks.Minor*active {
-			continue
+		if p.Size > 0 && (i == 0 || p.Active >= marks.Minor*active) {
+			all = append(all, poolerPool(s, p, objectIf(i > 0, study.PoolName(p)), cmp.Or(facts.Ratio(p.Active, active), 1)))
 		}
-		id := model.ID{Kind: Pooler}
-		if i > 0 {
-			id.Object = PoolName(p)
-		}
-		r := asPooler(connections(s, id, result.Pooler, p.Size), p.Node)
-		if len(pools) > 1 {
-			share := facts.Ratio(p.Active, active)
-			r.DemandMS, r.Background, r.Full = r.DemandMS.Times(share), r.Background.Times(share), min(p.Active/p.Size, 1)
-		}
-		switch {
-		case p.Mode != "session":
-			r.Full = max(r.Full, min(p.Active/p.Size, 1))
-		case p.Waiting > 0 && s.Top.DB.Busy < marks.Half*p.Active:
-			// A client keeps its connection for as long as it stays, so its time in the service counts too.
-			r.DemandMS, r.Source, r.Costs, r.Full, r.Stretch = responseMS(s), model.Timed, everywhere, min(p.Active/p.Size, 1), 0
-			r.Owes = wasted(facts.Tally[model.Place]{model.ServiceCores: onCores(s), model.DatabaseCores: onCores(s)})
-		}
-		// Clients also wait while a pool that has room opens another connection.
-		r.Sure, r.Sign = marks.Contended.At(p.Contended)*marks.PoolFull.At(p.Active/p.Size), ClientsWait
-		r.Fixes = poolFixes(s, r)
-		all = append(all, r)
 	}
 	return all
 }
 
-// PoolName tells a pool from the others before its server.
-func PoolName(p facts.PoolUse) string { return p.User + "@" + p.Database }
+// poolerPool describes one that carries a share of the requests' work in the server.
+func poolerPool(s *study.Study, p facts.PoolUse, object string, share float64) model.Resource {
+	r := asPooler(connections(s, model.ID{Object: object}, result.Pooler, p.Size), p.Node)
+	r.DemandMS, r.Background = r.DemandMS.Times(share), r.Background.Times(share)
+	spare := p.Active - share*(s.Top.DB.Busy+s.Top.Connections.Chores)
+	for _, source := range s.Sources {
+		if !source.InPool && source.Client.Role == p.User && p.Mode != "session" && source.Busy <= marks.AsFast*spare {
+			r.Background[source.Name], spare = source.Busy, spare-source.Busy
+		}
+	}
+	others := s.SharedWith(p)
+	maps.Copy(r.Background, others)
+	r.Full = min((p.Active+others.Sum())/p.Size, 1)
+	// Clients also wait while a pool that has room opens another connection.
+	r.Sure, r.Sign = marks.Contended.At(p.Contended)*marks.PoolFull.At(r.Full), ClientsWait
+	switch {
+	case !s.SeesInto(p):
+		// A hold that load lengthens is waiting for something in a server out of sight.
+		r.DemandMS, r.Source, r.Traits = evenly(s, s.Top.PerRequestMS(p.Active-r.Background.Sum())), model.Derived, r.Traits|model.Doubtful
+		if stretch := s.PoolStretch(p); stretch == 0 || stretch >= marks.Slowed.Middle() {
+			r.Limit, r.Traits = result.DBCPU, r.Traits|model.Nameless
+		}
+		r.Stretch = 0
+	case p.Mode == "session" && p.Waiting == 0:
+		r.Full = min(share*s.Top.DB.Busy/p.Size, 1)
+	case p.Mode == "session" && s.Top.DB.Busy < marks.Half*p.Active:
+		// A client keeps its connection for as long as it stays, so its time in the service counts too.
+		r.DemandMS, r.Source, r.Costs, r.Stretch = responseMS(s), model.Timed, everywhere, 0
+		r.Owes = wasted(facts.Tally[model.Place]{model.ServiceCores: onCores(s), model.DatabaseCores: onCores(s)})
+		// Clients past its size wait for good, even while the others have nothing to do.
+		r.Sure *= sureIf(p.Waiting >= marks.Much*s.Queueing() || slotsMatch(s, p.Size), 1)
+	}
+	if s.BareMS == 0 {
+		r.Stretch, r.Traits = 0, r.Traits|model.Doubtful
+	}
+	r.Fixes = poolFixes(s, r)
+	return r
+}
 
 func asPooler(r model.Resource, node string) model.Resource {
 	r.Kind, r.Limit, r.Node, r.Grows, r.Lookalikes = Pooler, result.Pooler, node, model.WithPoolerSize, nil
@@ -85,14 +102,19 @@ func poolBeforePooler(s *study.Study, pools []facts.PoolUse) []model.Resource {
 		return math.Round(n)
 	}
 	size, waiting := clients(pools), s.PoolerQueue(s.Top)
-	if size < 2 {
-		return nil
-	}
-	r := ownPool(s, size)
 	served := s.Top.DB.Busy + s.Top.Connections.Chores
 	if pools[0].Mode != "session" {
 		served = max(served, pools[0].Active)
 	}
+	// Its clients include idle ones of others. As many as ever want a connection at
+	// once are the service's, if they nearly always do; the sampler may be one more.
+	if wanted := max(math.Round(served+waiting), pools[0].MostWanted-sureIf(s.Run.Server != nil && s.Run.Server.Pooler, 1)); pools[0].Mode != "session" && served+waiting >= marks.PoolFull.Middle()*wanted {
+		size = min(size, wanted)
+	}
+	if size < 2 {
+		return nil
+	}
+	r := ownPool(s, size)
 	r.Full, r.Owes = min((served+waiting)/size, 1), r.Owes.Times(facts.Ratio(served, served+waiting))
 	r.Owes[inPooler], r.Owes[model.Quota] = facts.Ratio(waiting, served+waiting), 1
 	wasted(r.Owes)

@@ -5,6 +5,7 @@ import (
 	"github.com/chokepoint/chokepoint/internal/diagnose/marks"
 	"github.com/chokepoint/chokepoint/internal/diagnose/model"
 	"github.com/chokepoint/chokepoint/internal/diagnose/study"
+	"github.com/chokepoint/chokepoint/internal/record"
 	"github.com/chokepoint/chokepoint/internal/result"
 )
 
@@ -26,20 +27,25 @@ func poolerCores(s *study.Study) []model.Resource {
 		if use.InUse() < marks.CPUTick {
 			continue
 		}
-		ready, capacity := use.Used, 1.0
+		ready, capacity, remote := use.Used, 1.0, s.Top.Remote(node)
 		for _, t := range use.Threads {
 			ready = max(ready, t.Used+t.Waited)
 		}
-		if use.Cores > 0 {
-			capacity = min(use.Cores, 1)
+		if remote != nil && len(use.Threads) == 0 {
+			capacity = float64(len(remote.Instances))
 		}
-		if use.Used > marks.OneCore {
+		if use.Cores > 0 {
+			capacity = min(use.Cores, capacity)
+		}
+		if use.Used > marks.OneCore*capacity {
 			continue // several processes, or other work on its machine
 		}
 		r := cores(s, PoolerCore, capacity, max(ready, use.Used))
 		r.Object, r.Limit, r.Node, r.Traits = objectIf(len(all) > 0, node), result.Pooler, node, r.Traits|model.Gate
 		r.Claims = []model.Place{model.Door, model.InService, inPooler}
-		throttle(&r, use)
+		if throttle(&r, use); remote != nil && remote.Scope == record.ScopeHost && len(use.Threads) == 0 {
+			r.Traits = r.Traits&^model.Gate | model.Hidden // the busy core may be another program's
+		}
 		// One that mostly waits for a core is held up by whoever has them.
 		r.Owes[model.ServiceCores] = sureIf(!use.Quota, facts.Ratio(ready-use.Used, ready))
 		r.Owes[model.DatabaseCores] = r.Owes[model.ServiceCores] / 2

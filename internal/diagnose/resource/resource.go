@@ -69,6 +69,7 @@ func Model(all study.System, estimators []Estimator) *model.Model {
 			}
 		}
 	}
+	joinTwins(m.Resources)
 	if s.FailingAnyway() { // nothing else was really used
 		m.Resources = slices.DeleteFunc(m.Resources, func(r model.Resource) bool { return !r.Is(model.Guard) })
 	}

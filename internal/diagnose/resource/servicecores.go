@@ -17,6 +17,8 @@ import (
 const (
 	ServiceCores model.Kind = "service-cores"
 	EventLoops   model.Kind = "event-loops"
+
+	SpreadLoad model.Remedy = "spread-load"
 )
 
 func serviceCores(s *study.Study) []model.Resource {
@@ -24,7 +26,7 @@ func serviceCores(s *study.Study) []model.Resource {
 	if use == nil || use.Cores == 0 || s.Top.FarService == nil && use.Cores >= s.Top.CPU.Cores {
 		return nil
 	}
-	r := cores(s, ServiceCores, use.Cores, use.Used)
+	r := cores(s, ServiceCores, use.Cores, use.Used*s.Imbalance())
 	throttle(&r, use)
 	r.Grows = model.WithServiceHost | model.WithReplicas
 	return ofService(s, r)
@@ -45,6 +47,9 @@ func ofService(s *study.Study, r model.Resource) []model.Resource {
 		r.Limit, r.Lookalikes = orConnecting(connecting, r.Limit, r.Lookalikes)
 	}
 	r.Fixes = cpuFixes(s, &r, cpu)
+	if factor := s.Imbalance(); factor > 1 {
+		r.Fixes = slices.Insert(r.Fixes, 0, model.Fix{Remedy: SpreadLoad, Count: factor, Change: &model.Change{Grows: model.WithReplicas, Factor: factor}})
+	}
 	return []model.Resource{r}
 }
 
@@ -73,6 +78,7 @@ func eventLoops(s *study.Study) []model.Resource {
 		ready += (p.busiest.Used + p.busiest.Waited) / n
 		dominant += p.busiest.Used / p.used / n
 	}
+	used *= s.Imbalance()
 	if service.Cores > 0 && n >= service.Cores || used > marks.OneCore {
 		return nil
 	}

@@ -2,6 +2,7 @@ package study
 
 import (
 	"math"
+	"slices"
 
 	"github.com/chokepoint/chokepoint/internal/diagnose/facts"
 	"github.com/chokepoint/chokepoint/internal/diagnose/marks"
@@ -59,6 +60,10 @@ func (l *Level) ServiceUse() *facts.Use {
 func (s *Study) far(l *Level, node string, here *facts.Use) *Far {
 	remote := l.Remote(node)
 	if remote == nil || here != nil {
+		return nil
+	}
+	// A machine that has a server too is in that server's books.
+	if node == record.NodeService && slices.ContainsFunc(s.Housemates(node), func(other string) bool { return s.System.Of(other).Run.Node == other }) {
 		return nil
 	}
 	f := &Far{Remote: remote, Background: facts.Tally[string]{}}
@@ -132,12 +137,53 @@ func (s *Study) serviceIsHere() bool {
 }
 
 // PoolerUse is a watched pooler's use of cores, on whichever host; nil if unknown.
+// A machine that it shares with another node says nothing of it.
 func (s *Study) PoolerUse(l *Level, node string) *facts.Use {
 	if l.CPU != nil && l.CPU.Nodes[node] != nil {
 		return l.CPU.Nodes[node]
 	}
-	if remote := l.Remote(node); remote != nil && !remote.Here {
+	if remote := l.Remote(node); remote != nil && !remote.Here && len(s.Housemates(node)) == 0 {
 		return &remote.Use
 	}
 	return nil
+}
+
+// Housemates names the other nodes whose endpoints tell of the same whole machine as a node's.
+func (s *Study) Housemates(node string) (names []string) {
+	own := s.Top.Remote(node)
+	for _, other := range facts.Keys(s.Run.RemoteScopes) {
+		if remote := s.Top.Remote(other); other != node && own != nil && remote != nil && own.Host != 0 && own.Host == remote.Host &&
+			own.Scope == record.ScopeHost && remote.Scope == record.ScopeHost {
+			names = append(names, other)
+		}
+	}
+	return names
+}
+
+// Crowded is how far a request's time may go to waiting for cores whose threads
+// cannot be seen: more backends want to run than there are cores, so each of its
+// turns on one waits for about a time slice.
+func (s *Study) Crowded(cores float64) float64 {
+	running := s.Top.DB.Parts[result.PartCPU]
+	for _, source := range s.Sources {
+		running += source.Parts[result.PartCPU]
+	}
+	if use := s.Top.DatabaseUse(); running < cores || use == nil || len(use.Threads) > 0 {
+		return 0
+	}
+	turns := 1 + s.Mean(func(c *Class) float64 { return max(c.Trips, 1) })
+	return marks.Inferred * marks.OfResponse.At(facts.Ratio(turns*marks.TimeSliceMS, s.BareMS))
+}
+
+// Imbalance is the CPU time of the service's busiest replica on other hosts
+// against their mean, or 1 if they are about even. That one is full first.
+func (s *Study) Imbalance() float64 {
+	far := s.Top.FarService
+	if far == nil {
+		return 1
+	}
+	if factor := facts.Ratio(slices.Max(far.Instances)*float64(len(far.Instances)), far.Used); factor >= marks.MoreLoad {
+		return factor
+	}
+	return 1
 }

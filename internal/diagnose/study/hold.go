@@ -214,7 +214,7 @@ func (s *Study) ForeignQueue() *LockQueue {
 		}
 	}
 	for _, stall := range s.Stalls {
-		if q := stall.Behind; q != nil && q.Foreign >= marks.Half {
+		if q := stall.Behind; q != nil && stall.On == s && q.Foreign >= marks.Half {
 			return q
 		}
 	}

@@ -68,17 +68,13 @@ func (s *Study) newLevel(step *facts.Step, index int) *Level {
 	return l
 }
 
-// WatchedCounters returns the transactions of a watched load, on all servers together.
-func (s *Study) WatchedCounters(step *facts.Step) (sum facts.Counters) {
-	at := slices.Index(s.Run.Steps, step)
+// WatchedCounters returns the transactions of a watched load, on the server that is Counted.
+func (s *Study) WatchedCounters(step *facts.Step) facts.Counters {
+	at, run := slices.Index(s.Run.Steps, step), s.System.Counted().Run
 	if at < 0 {
 		return watchedCounters(step, s.Run)
 	}
-	for _, other := range s.System {
-		c := watchedCounters(other.Run.Steps[at], other.Run)
-		sum.Transactions, sum.Rollbacks = sum.Transactions+c.Transactions, sum.Rollbacks+c.Rollbacks
-	}
-	return sum
+	return watchedCounters(run.Steps[at], run)
 }
 
 // watchedCounters includes the last counts of a command's backends, which they

@@ -17,8 +17,9 @@ type Occupancy struct {
 	Parts facts.Tally[string] // by Part name
 	Waits facts.Tally[string] // by wait event
 	// Running and Locked are those in each statement: at work, and waiting for
-	// a lock. OnCore is the part of Running that shows no wait.
-	Running, Locked, OnCore facts.Tally[record.StatementID]
+	// a lock. Working is the part of Running that its plan
+	// causes, without commits and sleeps, and OnCore the part that shows no wait.
+	Running, Locked, Working, OnCore facts.Tally[record.StatementID]
 	// IdleAfter counts those idle in a transaction by their last statement.
 	IdleAfter facts.Tally[record.StatementID]
 
@@ -42,7 +43,7 @@ func (s *Study) occupy(samples []facts.Sample) Occupancy {
 	type byStatement = facts.Tally[record.StatementID]
 	o := Occupancy{
 		Parts: facts.Tally[string]{}, Waits: facts.Tally[string]{},
-		Running: byStatement{}, Locked: byStatement{}, OnCore: byStatement{}, IdleAfter: byStatement{}, CallMS: byStatement{},
+		Running: byStatement{}, Locked: byStatement{}, Working: byStatement{}, OnCore: byStatement{}, IdleAfter: byStatement{}, CallMS: byStatement{},
 	}
 	each := facts.Ratio(1, float64(len(samples)))
 	for _, sample := range samples {
@@ -87,6 +88,9 @@ func (o *Occupancy) add(b record.Backend, part string, weight float64) {
 	}
 	o.Running[b.Statement] += weight
 	o.CallMS[b.Statement] += weight * float64(b.StatementUS) / 1000
+	if part != result.PartCommit && part != result.PartSleep {
+		o.Working[b.Statement] += weight
+	}
 	if part == result.PartCPU {
 		o.OnCore[b.Statement] += weight
 	}
@@ -97,7 +101,7 @@ func (o Occupancy) Over(spanMS float64) Occupancy {
 	o.Busy *= spanMS
 	o.Parts, o.Waits = o.Parts.Times(spanMS), o.Waits.Times(spanMS)
 	o.Running, o.Locked, o.OnCore = o.Running.Times(spanMS), o.Locked.Times(spanMS), o.OnCore.Times(spanMS)
-	o.IdleAfter = o.IdleAfter.Times(spanMS)
+	o.Working, o.IdleAfter = o.Working.Times(spanMS), o.IdleAfter.Times(spanMS)
 	return o
 }
 

@@ -2,40 +2,120 @@ package study
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/chokepoint/chokepoint/internal/diagnose/facts"
 	"github.com/chokepoint/chokepoint/internal/diagnose/marks"
+	"github.com/chokepoint/chokepoint/internal/record"
 )
 
 // Pools returns a level's use of the watched poolers' pools that take the
-// requests to this server, the busiest first.
-func (s *Study) Pools(l *Level) []facts.PoolUse {
-	pools := slices.DeleteFunc(l.Pools(), func(p facts.PoolUse) bool { return !s.servesRequests(p) })
+// requests to this server, the busiest first. Poolers side by side count as one.
+func (s *Study) Pools(l *Level) (pools []facts.PoolUse) {
+	ours := s.requestPools()
+	for _, p := range l.Pools() {
+		if !slices.ContainsFunc(ours, samePool(p)) {
+			continue
+		}
+		i := slices.IndexFunc(pools, func(twin facts.PoolUse) bool { return twin.Database == p.Database && twin.User == p.User })
+		if i < 0 {
+			pools = append(pools, p)
+			continue
+		}
+		sum := &pools[i]
+		sum.Size, sum.Clients, sum.Active, sum.Waiting = sum.Size+p.Size, sum.Clients+p.Clients, sum.Active+p.Active, sum.Waiting+p.Waiting
+		sum.MostWanted, sum.Contended, sum.Twins = sum.MostWanted+p.MostWanted, max(sum.Contended, p.Contended), append(sum.Twins, p.Node)
+	}
 	slices.SortStableFunc(pools, func(a, b facts.PoolUse) int { return cmp.Compare(b.Active+b.Waiting, a.Active+a.Waiting) })
 	return pools
 }
 
-// servesRequests goes by the role, which is the pool's user unless the pooler
-// logs in as another; then by whether the pool works harder under load.
-func (s *Study) servesRequests(p facts.PoolUse) bool {
-	if s.System.Of(p.Server) != s || p.Server == "" && s.Unwatched().Server && !s.hasRole(p.User) {
-		return false
+func samePool(p facts.PoolUse) func(facts.PoolUse) bool {
+	return func(other facts.PoolUse) bool {
+		return other.Node == p.Node && other.Database == p.Database && other.User == p.User
 	}
-	demand := func(l *Level) float64 {
-		for _, other := range l.Pools() {
-			if other.Node == p.Node && other.Database == p.Database && other.User == p.User {
-				return other.Active + other.Waiting
+}
+
+// requestPools picks those that work harder under load, of the service's role if
+// there are any: a pooler may log in as another. A pool by session, one that the
+// background fills and one that is hardly used show no growth, and go by their names.
+func (s *Study) requestPools() []facts.PoolUse {
+	calm := s.Rest
+	if calm == nil && len(s.Bare) > 0 && s.Bare[0] != s.Top {
+		calm = s.Bare[0]
+	}
+	grows := func(p facts.PoolUse) bool {
+		var before float64
+		if calm != nil {
+			if i := slices.IndexFunc(calm.Pools(), samePool(p)); i >= 0 {
+				before = calm.Pools()[i].Active + calm.Pools()[i].Waiting
 			}
 		}
-		return 0
+		return p.Active+p.Waiting > marks.Grown*before+marks.AtWork
 	}
-	grows := s.Rest == nil || demand(s.Top) > marks.Grown*demand(s.Rest)
-	if s.hasRole(p.User) {
-		return grows || p.Mode == "session" || s.Top.Connections.Chores > 0 || demand(s.Top) < marks.AtWork
+	carries := func(p facts.PoolUse) bool {
+		return s.hasRole(p.User) && p.Active+marks.AtWork >= marks.Half*s.Top.DB.Busy
 	}
-	return grows && demand(s.Top) >= marks.AtWork && !slices.ContainsFunc(s.Top.Pools(), func(other facts.PoolUse) bool { return s.hasRole(other.User) })
+	named := func(p facts.PoolUse) bool {
+		return slices.ContainsFunc(s.Clients(), func(c record.Client) bool { return c.Database == p.Database })
+	}
+	all := slices.DeleteFunc(s.Top.Pools(), func(p facts.PoolUse) bool { return s.serverOf(p) != s })
+	for _, fits := range []func(facts.PoolUse) bool{
+		func(p facts.PoolUse) bool { return grows(p) && s.hasRole(p.User) },
+		func(p facts.PoolUse) bool { return carries(p) && named(p) },
+		grows, carries,
+	} {
+		if picked := slices.DeleteFunc(slices.Clone(all), func(p facts.PoolUse) bool { return !fits(p) }); len(picked) > 0 {
+			return picked
+		}
+	}
+	return nil
 }
+
+// serverOf is the watched server that a pool is known to lead to, or else the one that is as busy as it is.
+func (s *Study) serverOf(p facts.PoolUse) *Study {
+	if p.Server != "" {
+		return s.System.Of(p.Server)
+	}
+	return s.System.most(func(s *Study) float64 { return -math.Abs(s.Top.DB.Busy - p.Active) })
+}
+
+// SeesInto reports whether the samples show what a pool's connections are doing.
+func (s *Study) SeesInto(p facts.PoolUse) bool {
+	busy := s.Top.DB.Busy
+	for _, source := range s.Sources {
+		busy += source.Busy
+	}
+	// A tied pool's connections also count as lent while a statement is on its way.
+	return s.SeesDatabase() && (p.Server != "" || p.Mode == "session" || busy+marks.AtWork >= marks.Half*p.Active)
+}
+
+// PoolStretch is how many times as long a request keeps one of a pool's
+// connections at the top level as with one user, by the console; 0 if unknown.
+func (s *Study) PoolStretch(p facts.PoolUse) float64 {
+	for _, l := range s.Bare {
+		if i := slices.IndexFunc(l.Pools(), samePool(p)); i >= 0 {
+			return facts.Ratio(s.Top.PerRequestMS(p.Active), l.PerRequestMS(l.Pools()[i].Active)*float64(1+len(p.Twins)))
+		}
+	}
+	return 0
+}
+
+// SharedWith returns the connections that other pools take of a bound that a pool has in common with them.
+func (s *Study) SharedWith(p facts.PoolUse) facts.Tally[string] {
+	taken := facts.Tally[string]{}
+	for _, other := range s.Top.Pools() {
+		common := p.Setting == "max_db_connections" && other.Database == p.Database || p.Setting == "max_user_connections" && other.User == p.User
+		if common && other.Node == p.Node && !samePool(p)(other) {
+			taken[PoolName(other)] = other.Active
+		}
+	}
+	return taken
+}
+
+// PoolName tells a pool from the others of its pooler.
+func PoolName(p facts.PoolUse) string { return p.User + "@" + p.Database }
 
 func (s *Study) hasRole(role string) bool {
 	for _, c := range s.Clients() {

@@ -59,5 +59,5 @@ func (s *Study) SynchronousStandbys() (names []string) {
 // Neon's storage answers as one too, but is not the user's to move.
 func (s *Study) WaitsForStandby() bool {
 	db := s.Top.DB
-	return db.Waits["IPC:syncrep"] > marks.Half*db.Parts[result.PartCommit] && s.Run.Server.Provider != "neon"
+	return db.Waits["IPC:syncrep"] > marks.Half*db.Parts[result.PartCommit] && (s.Run.Server == nil || s.Run.Server.Provider != "neon")
 }

@@ -45,6 +45,20 @@ func (all System) Lead() *Study {
 	return all.most(func(s *Study) float64 { return s.Top.DB.Busy + s.Top.Connections.Chores })
 }
 
+// Counted is the study of the server whose transactions a plain watch counts: the
+// one with the most backends at work. Those of two servers are not alike enough to add.
+func (all System) Counted() *Study {
+	busy := func(s *Study) (n int) {
+		for _, slice := range s.Run.Timeline.Slices {
+			for _, backends := range slice.Backends {
+				n += int(backends * 100 / max(slice.Samples, 1))
+			}
+		}
+		return n
+	}
+	return slices.MaxFunc(all, func(a, b *Study) int { return cmp.Compare(busy(a), busy(b)) })
+}
+
 // Hungriest is the study of the server that takes most of this host's cores.
 func (all System) Hungriest() *Study {
 	return all.most(func(s *Study) float64 {

@@ -30,6 +30,9 @@ func keysOf(i record.Index, table record.Table) []Key {
 
 // Existing is the index of a read's table that meets a need, a valid one if there is one.
 func Existing(r *access.Read, n Need) (found record.Index, exists bool) {
+	if n.Few {
+		n.Tail, n.Ordered = nil, false
+	}
 	for _, i := range r.Table.Indexes {
 		keys := keysOf(i, r.Table)
 		covered, implied := predicateOf(i, r)

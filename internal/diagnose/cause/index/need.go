@@ -18,6 +18,8 @@ type Need struct {
 	Equal, Tail []Key
 	// Ordered is set when Tail gives the order of a LIMIT.
 	Ordered bool
+	// Few is set when Equal alone leaves few rows, so that an index that lacks Tail will do.
+	Few bool
 	// Predicate has the ANDed parts of a partial index's WHERE.
 	Predicate []string
 	// Tests are those that it serves, and Share what they keep.
@@ -148,7 +150,7 @@ func (d designer) btree(tests []access.Test, order []syntax.Sort) (Need, bool) {
 	})
 	// Few rows to a key in the mean may still be many for the key that is asked for most.
 	if n.Share.Value*access.Rows(d.table) > 1 || n.Share.Unsure {
-		n.Tail, n.Ordered = sortKeys, len(sortKeys) > 0
+		n.Tail, n.Ordered, n.Few = sortKeys, len(sortKeys) > 0, few()
 	}
 	if bound >= 0 && !few() {
 		key, _ := d.key(tests[bound])
