@@ -7,7 +7,7 @@ import (
 	"github.com/chokepoint/chokepoint/tools/score/subject"
 )
 
-var triedLoad = subject.Load{Users: []int{2, 8}, Duration: 1200 * time.Millisecond, Warmup: 500 * time.Millisecond}
+var triedLoad = subject.Load{Users: []int{1, 4}, Duration: 1200 * time.Millisecond, Warmup: 500 * time.Millisecond}
 
 // Tried returns the cases whose fixed form is a change that the tool can try.
 func Tried(seed uint64) []Case {
@@ -17,12 +17,14 @@ func Tried(seed uint64) []Case {
 		// The tracker has grown, and each page of its list counts all open issues.
 		name: "tried-redmine-count", app: redmine, load: triedLoad, seed: seed, requests: []request{list},
 		truth: subject.Truth{Limit: result.DBCPU, Trial: &subject.Trial{Change: subject.Drop, Of: `count\(\*\) FROM "issues"`}},
-		broken: deployment{sql: `
-			INSERT INTO issues (id, project_id, tracker_id, status_id, priority_id, author_id, subject, root_id, lft, rgt, created_on, updated_on)
+		broken: deployment{
+			sql: `INSERT INTO issues (id, project_id, tracker_id, status_id, priority_id, author_id, subject, root_id, lft, rgt, created_on, updated_on)
 				SELECT n, n % 20 + 1, 1, 1, (SELECT min(priority_id) FROM issues), 1, 'Issue ' || n, n, 1, 2, now(), now()
-				FROM generate_series(2001, 400000) n;
-			ANALYZE issues`},
-		fixed: deployment{patch: `IssueQuery.define_method(:issue_count) { 400_000 }`},
+				FROM generate_series(2001, 250000) n;
+			ANALYZE issues`,
+			sqlOnceUp: "VACUUM issues",
+		},
+		fixed: deployment{patch: `IssueQuery.define_method(:issue_count) { 250_000 }`},
 	}, {
 		// Gitea makes the index again when it restarts, which is the fix.
 		name: "tried-gitea-lost-index", app: gitea, load: triedLoad, seed: seed, requests: []request{comments},

@@ -32,7 +32,7 @@ var tried = []shape{
 	inVain(subject.Impossible, lockLast("read-back", readsBack)),
 	inVain(subject.Impossible, lockLast("returning", takesNumber)),
 	inVain(subject.Futile, lockLast("second-row", holdsTwoAlike)),
-	inVain(subject.Futile, lockLast("serial-callee", callsInTurn)),
+	inVain(subject.Futile, lockLast("rated-callee", callsAtARate)),
 }
 
 // TriedLoad has the longest step that gives a trial its shortest rounds. Behind a

@@ -1,6 +1,12 @@
 package faults
 
-import "github.com/chokepoint/chokepoint/internal/result"
+import (
+	"context"
+
+	"golang.org/x/time/rate"
+
+	"github.com/chokepoint/chokepoint/internal/result"
+)
 
 // The shapes here are in no set but tried, which names them.
 
@@ -75,16 +81,12 @@ func holdsTwoAlike(d *draw) Case {
 	}
 }
 
-// callsInTurn commits without a flush, or taking the row last would save that much.
-func callsInTurn(d *draw) Case {
-	t := d.table()
-	call := atMost(1, pause(d.millis(35, 50)))
-	return Case{
-		Description: "holds one row across a call to something that takes one call at a time anyway",
-		Truth:       idleHolder(result.RowLock, t.object()),
-		Setup:       t.counters(),
-		RoleOptions: []string{"SET synchronous_commit = off"},
-		Broken:      Form{Pool: roomy, handle: transaction(t.updateHot(), call)},
-		Fixed:       Form{Pool: roomy, handle: transaction(call, t.updateHot())},
-	}
+// callsAtARate has a second limit exactly at the row's, which nothing in the database shows.
+func callsAtARate(d *draw) Case {
+	t, limiter := d.table(), rate.NewLimiter(rate.Every(d.millis(35, 50)), 2)
+	call := func(ctx context.Context, _ request) error { return limiter.Wait(ctx) }
+	c := lockFirst(t, t.updateHot(), 0, roomy)
+	c.Broken.handle, c.Fixed.handle = transaction(t.updateHot(), call), transaction(call, t.updateHot())
+	c.Truth.Also = result.Service
+	return c.named("", "holds one row across a call to something that answers at a fixed rate anyway")
 }
