@@ -76,11 +76,11 @@ func newShop(t *testing.T) *shop {
 	return s
 }
 
-// try tries fixes of its own, so that it does not rest on a verdict. It leaves room for two trials.
-func (s *shop) try(ctx context.Context, t *testing.T, try Try, fixes ...result.Trial) (attempts []*record.Attempt, live *result.Result, err error) {
+// tryFixes tries fixes of the test's own, so as not to rest on a verdict.
+func tryFixes(ctx context.Context, t *testing.T, sc *scenario.Scenario, try Try, trials int, fixes ...result.Trial) (attempts []*record.Attempt, live *result.Result, err error) {
 	dir := t.TempDir()
 	try.StateDir = t.TempDir()
-	live, err = conduct(ctx, Options{Scenario: s.Scenario, OutDir: dir, Try: &try}, func(v *investigation) error {
+	live, err = conduct(ctx, Options{Scenario: sc, OutDir: dir, Try: &try}, func(v *investigation) error {
 		if err := v.loadSteps(ctx); err != nil {
 			return err
 		}
@@ -90,7 +90,7 @@ func (s *shop) try(ctx context.Context, t *testing.T, try Try, fixes ...result.T
 			diagnosis.Fixes = append(diagnosis.Fixes, result.Fix{Trial: &trial})
 		}
 		trier := v.newTrier()
-		trier.trials = tried.MaxTrials - 2
+		trier.trials = tried.MaxTrials - trials
 		return trier.climb(ctx, diagnosis)
 	})
 	steps := 0
@@ -108,6 +108,12 @@ func (s *shop) try(ctx context.Context, t *testing.T, try Try, fixes ...result.T
 	if b, _ := json.Marshal(replayed); string(a) != string(b) {
 		t.Errorf("the run gave\n%s\nand its recording\n%s", a, b)
 	}
+	return attempts, live, err
+}
+
+// try leaves room for two trials, and checks that the data is whole afterwards.
+func (s *shop) try(ctx context.Context, t *testing.T, try Try, fixes ...result.Trial) ([]*record.Attempt, *result.Result, error) {
+	attempts, live, err := tryFixes(ctx, t, s.Scenario, try, 2, fixes...)
 	var sold, indexes int64
 	if err := s.direct.QueryRow(t.Context(), "SELECT sold, ("+countIndexes+") FROM stock").Scan(&sold, &indexes); err != nil || indexes > 0 || ctx.Err() == nil && sold != s.served.Load() {
 		t.Errorf("%d indexes and %d sales of %d were left: %v", indexes, sold, s.served.Load(), err)
