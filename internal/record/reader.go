@@ -79,6 +79,14 @@ func (r *Reader) Header() Header { return r.header }
 // Next returns the next record, or io.EOF. A file that is cut short, as a
 // killed run's is, ends with its last whole line.
 func (r *Reader) Next() (Record, error) {
+	for {
+		if rec, err := r.next(); err != nil || !isForOlder(rec) {
+			return rec, err
+		}
+	}
+}
+
+func (r *Reader) next() (Record, error) {
 	for len(r.current.records) == 0 {
 		if r.current.malformed != nil {
 			return Record{}, r.damaged(r.given+1, r.current.malformed)
