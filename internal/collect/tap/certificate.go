@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"crypto/tls"
+	"regexp"
 	"strings"
 	"time"
 
@@ -12,6 +13,9 @@ import (
 )
 
 const maxPEMMB = 1
+
+// lineBreak takes in the indentation of a block that was copied out of YAML.
+var lineBreak = regexp.MustCompile(`[ \t]*[\r\n]\s*`)
 
 // certificate returns what the tap shows to clients.
 func (c Config) certificate() (*relay.Certificate, error) {
@@ -57,5 +61,5 @@ func readPEM(what, path string) ([]byte, error) {
 	if err != nil {
 		return nil, configErrorf("the tap's %s: %w", what, err)
 	}
-	return textfile.Decode(content), nil
+	return lineBreak.ReplaceAll(bytes.TrimSpace(textfile.Decode(content)), []byte("\n")), nil
 }

@@ -237,7 +237,9 @@ func TestClientsOnTLS(t *testing.T) {
 			return string(content)
 		}
 		cert, key := read(s.certFile), read(s.keyFile)
-		open(t, s.asApp, Config{Upstream: s.asApp, TLSCert: writeFile(t, "\ufeff"+strings.ReplaceAll(key+cert, "\n", "\r\n"))})
+		for _, lineEnd := range []string{"\r\n", "\r", "\n    "} {
+			open(t, s.asApp, Config{Upstream: s.asApp, TLSCert: writeFile(t, "\ufeff"+strings.ReplaceAll(key+cert, "\n", lineEnd))})
+		}
 		for want, files := range map[string][2]string{
 			"add --tls-cert":       {"", s.keyFile},
 			"holds no key":         {s.certFile, ""},
