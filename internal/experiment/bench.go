@@ -65,8 +65,11 @@ func (b *Bench) open(ctx context.Context) error {
 	return nil
 }
 
-// Close lets go of the server. Every change must have been undone.
+// Close lets go of the server, and passes on any warnings. Every change must have been undone.
 func (b *Bench) Close() {
+	for _, warning := range b.warnings {
+		fmt.Fprintln(b.Progress, "warning:", warning)
+	}
 	if b.claim != nil {
 		b.claim.letGo()
 	}

@@ -95,7 +95,7 @@ func TestAJournalOfFormat1IsUndoneOnItsOwnServerOnly(t *testing.T) {
 }
 
 func TestAJournalThatCannotBeReadIsNamedAndKept(t *testing.T) {
-	for text, want := range map[string]string{`{"format": 2, "settings": 7}`: "newer chokepoint", `{"format": 1, "sett`: "damaged"} {
+	for text, want := range map[string]string{`{"format": 99, "settings": 7}`: "newer chokepoint", `{"format": 1, "sett`: "damaged"} {
 		f := newFixture(t, "", "")
 		if err := os.WriteFile(filepath.Join(f.StateDir, "undo-1.json"), []byte(text), 0o600); err != nil {
 			t.Fatal(err)
