@@ -19,19 +19,25 @@ import (
 	"github.com/chokepoint/chokepoint/internal/testkit/pgtest"
 )
 
-// The statement is longer than the server keeps, so that only the tap has its
-// table, its value and its tags.
-func TestACutStatementGetsItsPlanAndItsLineFromTheTap(t *testing.T) {
-	t.Parallel()
+// withItems returns a database whose one table is slow to scan, and a connection to it.
+func withItems(t *testing.T) (string, *pgx.Conn) {
 	database := pgtest.Database(t)
 	conn, err := pgx.Connect(t.Context(), database)
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer func() { _ = conn.Close(context.Background()) }()
+	t.Cleanup(func() { _ = conn.Close(context.Background()) })
 	if _, err := conn.Exec(t.Context(), `CREATE TABLE items AS SELECT md5(n::text) AS name FROM generate_series(1, 50000) n; ANALYZE items`); err != nil {
 		t.Fatal(err)
 	}
+	return database, conn
+}
+
+// The statement is longer than the server keeps, so that only the tap has its
+// table, its value and its tags.
+func TestACutStatementGetsItsPlanAndItsLineFromTheTap(t *testing.T) {
+	t.Parallel()
+	database, _ := withItems(t)
 	sql := "SELECT " + strings.Repeat("items.name, ", 100) + "'zzsecret' FROM items WHERE name LIKE $1 /*file='shop.py:41',user='zzsecret'*/"
 
 	free, err := net.Listen("tcp", "127.0.0.1:0")
@@ -94,17 +100,9 @@ func TestACutStatementGetsItsPlanAndItsLineFromTheTap(t *testing.T) {
 	}
 }
 
+// It runs alone, since a watch sees the statements of every database on the server.
 func TestAWatchThatIsInterruptedReadsItsPlans(t *testing.T) {
-	t.Parallel()
-	database := pgtest.Database(t)
-	conn, err := pgx.Connect(t.Context(), database)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer func() { _ = conn.Close(context.Background()) }()
-	if _, err := conn.Exec(t.Context(), `CREATE TABLE items AS SELECT md5(n::text) AS name FROM generate_series(1, 50000) n; ANALYZE items`); err != nil {
-		t.Fatal(err)
-	}
+	database, conn := withItems(t)
 	ctx, interrupt := context.WithCancel(t.Context())
 	var service sync.WaitGroup
 	defer service.Wait()
