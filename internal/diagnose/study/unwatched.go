@@ -41,9 +41,13 @@ func (s *Study) findUnwatched() {
 	tap, cpu := s.Run.Header.Tap, cmp.Or(s.wholeService(s.Top), &facts.CPU{})
 	u.Pooler = s.Run.Server != nil && s.Run.Server.Pooler || tap != nil && tap.Pooled ||
 		slices.ContainsFunc(s.Poolers(), func(node string) bool { return slices.Contains(s.Top.Lost, node) })
+	callsSeen := cpu.Service != nil && !s.FoundService()
 	for _, p := range cpu.Programs {
+		if callsSeen && !p.Called && (p.Server || p.Pooler) {
+			continue // another's, however its work happened to vary
+		}
 		works := s.followsLoad(p) && p.Used >= marks.CPUTick
-		u.Pooler = u.Pooler || p.Pooler && (p.Called || works && cpu.Service == nil)
+		u.Pooler = u.Pooler || p.Pooler && (p.Called || works && !callsSeen)
 		if p.Pooler {
 			u.PoolerClients += p.Calls
 		}
