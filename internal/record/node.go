@@ -28,8 +28,8 @@ type NodeInfo struct {
 }
 
 // On wraps a record that is of a further node: all that a server's sampler, its
-// tap and its plans give, a Pooler, and the Notices of either. A release that
-// knows one server skips it. IDs of clients and rows are the node's own.
+// tap and its plans give, a Pooler, and the Notices of either.
+// IDs of clients and rows are the node's own.
 type On struct {
 	Node   string `json:"node"`
 	Record Record `json:"record"`

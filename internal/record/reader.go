@@ -58,9 +58,9 @@ func NewReader(name string, in io.Reader) (*Reader, error) {
 	if json.Unmarshal(line, &version) != nil || version.Header.Format < 1 {
 		return nil, fmt.Errorf("%s is not a recording: its first line is no header", name)
 	}
-	if version.Header.Format > Format {
+	if version.Header.Format > FormatWithNodes {
 		return nil, fmt.Errorf("%s has format %d, and this chokepoint reads up to format %d; upgrade it",
-			name, version.Header.Format, Format)
+			name, version.Header.Format, FormatWithNodes)
 	}
 	var first Record
 	if err := json.Unmarshal(line, &first); err != nil {
@@ -79,14 +79,6 @@ func (r *Reader) Header() Header { return r.header }
 // Next returns the next record, or io.EOF. A file that is cut short, as a
 // killed run's is, ends with its last whole line.
 func (r *Reader) Next() (Record, error) {
-	for {
-		if rec, err := r.next(); err != nil || !isForOlder(rec) {
-			return rec, err
-		}
-	}
-}
-
-func (r *Reader) next() (Record, error) {
 	for len(r.current.records) == 0 {
 		if r.current.malformed != nil {
 			return Record{}, r.damaged(r.given+1, r.current.malformed)

@@ -4,7 +4,7 @@
 //
 // Stored recordings must open in every later release. Add fields and kinds of
 // record freely, since readers skip what they do not know, but never rename
-// one or change its meaning without raising Format.
+// one or change its meaning without a new format.
 //
 // Nothing here may carry a credential, a request body or an SQL literal. The
 // one exception is Row.Key.
@@ -12,8 +12,13 @@ package record
 
 import "time"
 
-// Format is the version of the file format that this build writes.
-const Format = 1
+// The versions of the file format. A recording has the lowest that describes it.
+const (
+	Format = 1
+	// FormatWithNodes is for one with Header.Nodes. A release that knows one
+	// server would skip their records, and blame the service for their time.
+	FormatWithNodes = 2
+)
 
 // Record is one line of a recording. Exactly one pointer is set.
 type Record struct {

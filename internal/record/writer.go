@@ -83,9 +83,6 @@ func (w *Writer) Write(r Record) error {
 	if w.err == nil {
 		w.fail(w.encoder.Encode(r))
 	}
-	if warning, needed := warningForOlder(r); needed && w.err == nil {
-		w.fail(w.encoder.Encode(warning))
-	}
 	if w.err == nil && r.Header != nil {
 		w.flush(w.zip.Flush)
 	}

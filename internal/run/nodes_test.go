@@ -126,6 +126,9 @@ func (sys system) isRecorded(t *testing.T) {
 	if !slices.Equal(names, []string{"standby-1", "database-2", "pooler-1", "pooler-2"}) {
 		t.Fatalf("the nodes are %q", names)
 	}
+	if header.Format != record.FormatWithNodes {
+		t.Errorf("a release that knows one server would open format %d", header.Format)
+	}
 	standbyTap := header.Nodes[0].Tap
 	if !header.Tap.Pooled || standbyTap == nil || standbyTap.Pooled {
 		t.Fatalf("the taps are %+v and %+v", header.Tap, standbyTap)

@@ -124,6 +124,9 @@ func (s *Session) header() *record.Header {
 		h.Replicas = len(s.replicas.URLs())
 	}
 	h.Tap, h.Nodes = s.tapInfo(record.NodeDatabase), s.nodeInfos()
+	if len(h.Nodes) > 0 {
+		h.Format = record.FormatWithNodes
+	}
 	return h
 }
 

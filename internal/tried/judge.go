@@ -55,7 +55,8 @@ func Judge(a *record.Attempt) (*result.Tried, string) {
 		t.Outcome, t.Significant = result.Helps, true
 	case gain < -margin && t.High < t.Baseline:
 		t.Outcome = result.Hurts
-	case t.Throughput < (1+Worthwhile)*t.Baseline:
+	// An interval that reaches a large gain does not show that there is none.
+	case t.Throughput < (1+Worthwhile)*t.Baseline && t.High < 2*t.Baseline:
 		t.Outcome = result.NoGain
 	default:
 		t.Outcome = result.Unclear

@@ -84,6 +84,9 @@ func (c Case) cutStatements() string {
 	if cut == 0 || cut < marks.Negligible*db.Busy {
 		return ""
 	}
+	if c.Tapped() {
+		return "only the start of a long statement is known, so its end was not judged"
+	}
 	return fmt.Sprintf("the server cut the text of a statement at %s (track_activity_query_size), so its end was not judged; "+
 		"--tap or pg_stat_statements completes it, or raise that setting", units.Bytes(cmp.Or(c.Setting("track_activity_query_size"), 1024)))
 }

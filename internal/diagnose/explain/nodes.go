@@ -121,6 +121,9 @@ func (c Case) link(nodes []result.Node) {
 		} else if s.Unwatched().Pooler && s.UsesDatabase() {
 			via = resource.UnwatchedPooler
 		}
+		if via == resource.UnwatchedPooler && len(c.Poolers()) > 0 && slices.Contains(c.Top.Lost, c.Poolers()[0]) {
+			via = c.Poolers()[0]
+		}
 		if s.Run.Server != nil && (s.UsesDatabase() || via != model.Service) {
 			if use(via, s.Run.Node); via != model.Service {
 				use(model.Service, via)

@@ -40,7 +40,8 @@ func (c Case) blindSpots() (spots []blindSpot) {
 	case u.Server || slices.ContainsFunc(u.Programs, func(p facts.Program) bool { return p.Server }):
 		spots = append(spots, blindSpot{result.NodePrimary, "another server", "another PostgreSQL server is in use", server, "--also-db"})
 	}
-	if c.System.Any(func(s *study.Study) bool { return s.Unwatched().Pooler }) {
+	lost := slices.ContainsFunc(c.Poolers(), func(node string) bool { return slices.Contains(c.Top.Lost, node) })
+	if !lost && c.System.Any(func(s *study.Study) bool { return s.Unwatched().Pooler }) {
 		spots = append(spots, blindSpot{result.NodePooler, resource.UnwatchedPooler, "a pooler is in front", "its pools and its core", "--pooler"})
 	}
 	for _, p := range u.Programs {

@@ -132,6 +132,9 @@ func (c Case) silentTap() string {
 		}
 		return ""
 	}
+	if c.Others().Any((*study.Study).Tapped) {
+		return fmt.Sprintf("the tap before %s, at %s, saw no traffic: the load does not use that server, or reaches it another way", c.serverName(), tap.Listen)
+	}
 	return fmt.Sprintf("the tap saw no traffic. Point the service's database host and port at %s, and restart it; `chokepoint tap` stays up between runs", tap.Listen)
 }
 

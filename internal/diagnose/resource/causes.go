@@ -21,10 +21,14 @@ func withCauses(s *study.Study, r model.Resource) []model.Fix {
 	if r.Is(model.Guard|model.Nameless) || r.Culprit(measured(s, s.Top)) != "" {
 		return r.Fixes
 	}
+	// A smaller part is worth naming beside a larger one, or in place of a guess.
+	guessing := len(r.Fixes) > 0 && r.Fixes[0].Guess
 	var mends []model.Fix
+	var explained float64
 	for i, c := range s.Causes {
 		change, share := mending(s, c, r)
-		if share < marks.Much && (share < marks.Minor || len(mends) == 0) {
+		explained += share
+		if share < marks.Much && (share < marks.Minor || len(mends) == 0 && !guessing) {
 			continue
 		}
 		fix := model.Fix{Remedy: Mend, Count: float64(i), Statement: c.Slows[0].Statement, Change: change}
@@ -37,7 +41,7 @@ func withCauses(s *study.Study, r model.Resource) []model.Fix {
 		return r.Fixes
 	}
 	return append(mends, slices.DeleteFunc(r.Fixes, func(f model.Fix) bool {
-		return f.Remedy == Index || f.Remedy == CheaperRequest || f.Remedy == CheaperStatement && s.CauseOf(f.Statement) != nil
+		return f.Remedy == Index || f.Remedy == CheaperRequest && explained >= marks.Half || f.Remedy == CheaperStatement && s.CauseOf(f.Statement) != nil
 	})...)
 }
 
@@ -57,12 +61,11 @@ func mending(s *study.Study, c cause.Cause, r model.Resource) (*model.Change, fl
 	case r.Limit == result.WALFlush:
 	case r.Is(model.Unsized):
 		held = s.Top.DB.Working.Times(facts.Ratio(1, s.Top.DB.Running.Sum()))
+	case s.BareMS == 0 && r.Costs&model.DatabaseCPU != 0: // no lone user was seen, so the load's samples stand in
+		ofServer := facts.Ratio(s.Weighted(requestCPUOf(s, r).database).Sum(), s.Weighted(r.DemandMS).Sum())
+		return change, ofServer * facts.Ratio(sumOf(s.Top.DB.OnCore, helps), s.Top.DB.OnCore.Sum())
 	default:
-		var savedMS float64
-		for _, saving := range change.Saved {
-			savedMS += sureIf(saving.Costs&r.Costs != 0, s.Weighted(saving.MS).Sum())
-		}
-		return change, facts.Ratio(savedMS, s.Weighted(r.DemandMS).Sum())
+		return change, savedShare(s, change, r)
 	}
 	share := sumOf(held, helps)
 	change.Shortened, change.AtBest = map[model.ID]model.ByClass{r.ID: evenly(s, share)}, nil
@@ -123,9 +126,14 @@ func fetchingLess(s *study.Study, c cause.Cause, r model.Resource) (*model.Chang
 	part := c.Slows[0].Part
 	part = marks.Range{Low: min(part.Low*ofService, 1), Value: min(part.Value*ofService, 1), High: min(part.High*ofService, 1)}
 	change := cheaper(class, cpu, 1, 1, part)
+	return change, savedShare(s, change, r)
+}
+
+// savedShare is the part of a resource's demand that a change's savings reach.
+func savedShare(s *study.Study, change *model.Change, r model.Resource) float64 {
 	var savedMS float64
 	for _, saving := range change.Saved {
 		savedMS += sureIf(saving.Costs&r.Costs != 0, s.Weighted(saving.MS).Sum())
 	}
-	return change, facts.Ratio(savedMS, s.Weighted(r.DemandMS).Sum())
+	return facts.Ratio(savedMS, s.Weighted(r.DemandMS).Sum())
 }

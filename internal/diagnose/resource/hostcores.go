@@ -85,6 +85,9 @@ func nameAfterMainUser(s *study.Study, r *model.Resource) {
 	if books.Requests.Others >= marks.Much*books.Cores {
 		users[result.HostCPU] += books.Requests.Others
 	}
+	if others := books.Requests.Others + books.Strangers.Sum() - books.Strangers[Idle]; others >= marks.Half*books.Cores {
+		users[result.HostCPU] = others
+	}
 	if books.Service == nil { // it may be among the other programs
 		users[result.HostCPU] = books.Requests.Others + books.Strangers.Sum()
 	}

@@ -18,6 +18,9 @@ type Scan struct {
 
 // Scans lists them, the worst first.
 func (s *Study) Scans() []Scan {
+	if !s.UsesDatabase() && s.Others().Any((*Study).UsesDatabase) {
+		return nil // its counters are others'
+	}
 	rows := facts.Tally[string]{}
 	for name, t := range s.Run.Tables {
 		if t.SeqScans >= marks.FewRequests && t.SeqRows >= marks.TinyTableRows*t.SeqScans {
