@@ -26,7 +26,8 @@ test-versions:
 	@for version in $(PG_VERSIONS); do \
 		echo "PostgreSQL $$version"; \
 		CHOKEPOINT_PG_BIN=$(CHOKEPOINT_TOOLS)/pg$$version/bin \
-			go test -count=1 ./internal/collect/pgstat ./internal/collect/tap ./internal/experiment ./internal/investigate || exit 1; \
+			go test -count=1 ./internal/collect/pgstat ./internal/collect/tap ./internal/collect/plan ./internal/diagnose/cause ./internal/waits \
+				./internal/experiment ./internal/investigate || exit 1; \
 	done
 
 lint:

@@ -25,7 +25,7 @@ func (c Case) findings(gauges []result.Gauge) []result.Finding {
 	for _, server := range c.eachServer() {
 		findings = append(findings, server.ofServer()...)
 	}
-	return slices.Concat(findings, c.throttled(), c.backlogs(gauges))
+	return append(append(findings, c.throttled()...), c.backlogs(gauges)...)
 }
 
 func (c Case) ofServer() (findings []result.Finding) {
@@ -205,9 +205,7 @@ func (c Case) slowStatements(class *study.Class) (findings []result.Finding) {
 
 func (c Case) tempSpill() []result.Finding {
 	counters := c.Run.Counters
-	// The counters are everyone's, so spills that go on without load are not the requests'.
-	if counters.TempFiles < marks.FewRequests || c.Rest != nil && c.Rest.Counters.TempFiles > 0 ||
-		facts.Ratio(float64(counters.TempFiles), c.RequestsEver()) < marks.Negligible/float64(len(c.Classes)) {
+	if !c.Spills() {
 		return nil
 	}
 	return finding(result.TempSpill, "", sentence(c.workMemAdvice()),

@@ -60,7 +60,7 @@ func (c Case) fixes(plan []model.Step) []result.Fix {
 		for at > 0 && fixes[at-1].Hardware {
 			at--
 		}
-		fixes = slices.Insert(fixes, at, result.Fix{Advice: advice})
+		fixes = slices.Insert(fixes, at, result.Fix{Advice: advice, Trial: &result.Trial{Node: c.Run.Node, Pooler: true}})
 	}
 	return fixes
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/chokepoint/chokepoint/internal/diagnose/explain/why"
 	"github.com/chokepoint/chokepoint/internal/diagnose/model"
 	"github.com/chokepoint/chokepoint/internal/diagnose/resource"
+	"github.com/chokepoint/chokepoint/internal/diagnose/study"
 	"github.com/chokepoint/chokepoint/internal/record"
 	"github.com/chokepoint/chokepoint/internal/result"
 )
@@ -42,6 +43,10 @@ func (c Case) change(step model.Step) result.Trial {
 		return c.rehearsal(result.LockLast, step.Statement)
 	case resource.SpreadRow, resource.DropTableLock, resource.KeyAdvisoryLock:
 		return c.rehearsal(result.Drop, step.Of.Statement)
+	case resource.MoveNotify:
+		if sites := c.Sites(func(g study.Stage) bool { return c.Statement(g.ID).Notify }); len(sites) > 0 {
+			return c.rehearsal(result.Drop, sites[0].ID)
+		}
 	case resource.CheaperStatement, resource.Index:
 		return c.rehearsal(result.Cheap, step.Statement)
 	case resource.AsyncCommit:

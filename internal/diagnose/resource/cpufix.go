@@ -46,6 +46,9 @@ func cpuFixes(s *study.Study, r *model.Resource, cpu cpuDemand) []model.Fix {
 	} else if r.Limit != result.HostCPU || r.Kind == HostCores { // of other work on a far machine nothing is known
 		fixes = append(fixes, cheaperWork(s, r, cpu)...)
 	}
+	if inDatabase && s.Spills() {
+		fixes = append(fixes, model.Fix{Remedy: WorkMem}) // only a trial can tell what the files cost
+	}
 	more := &model.Change{Grows: r.Grows & (model.WithDatabaseServer | model.WithServiceHost), Factor: 2}
 	if more.Grows == 0 {
 		return fixes

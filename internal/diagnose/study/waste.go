@@ -83,3 +83,11 @@ func (s *Study) PoolStuck() bool {
 		s.Others().Sum(func(s *Study) float64 { return s.Top.DB.InStatement() }) < marks.Half &&
 		top.DB.Parts[result.PartIdleTx] >= marks.Full.Middle()*size && top.DB.IdleAgeMS > marks.StarvedTimes*s.slowestMS()
 }
+
+// Spills reports whether the requests' sorts or hashes write temporary files. The
+// counters are everyone's, so spills that go on without load are not the requests'.
+func (s *Study) Spills() bool {
+	files := s.Run.Counters.TempFiles
+	return files >= marks.FewRequests && (s.Rest == nil || s.Rest.Counters.TempFiles == 0) &&
+		facts.Ratio(float64(files), s.RequestsEver()) >= marks.Negligible/float64(len(s.Classes))
+}

@@ -23,6 +23,8 @@ func Broken(r *result.Result) []string {
 	if _, err := json.Marshal(r); err != nil {
 		c.want(false, "every figure is a number: %v", err)
 	}
+	c.want(r.Steps != nil && r.Ceilings != nil && r.Findings != nil && r.Fixes != nil && r.WouldNot != nil && r.RuledOut != nil && r.NotChecked != nil && r.Warnings != nil,
+		"no list is null")
 	c.verdict()
 	c.ladder()
 	c.fixes()
