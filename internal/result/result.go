@@ -248,6 +248,8 @@ type Fix struct {
 	High      *float64 `json:"high,omitempty"`
 	// Hardware is set when it takes more hardware. Such fixes come last.
 	Hardware bool `json:"hardware,omitempty"`
+	// Then is set when it counts on the first fix.
+	Then bool `json:"then,omitempty"`
 	// Next says what would cap throughput then: "5 connections / 119 ms".
 	Next string `json:"next,omitempty"`
 	// SQL makes the change: statements to run one by one, each on a line.

@@ -118,7 +118,7 @@ func mark(fixes []result.Fix, a *record.Attempt, bounded bool) result.Fix {
 // ChangeOf returns the change by which a fix can be tried now, if it has one.
 func ChangeOf(fix result.Fix) (change record.Change, ok bool) {
 	t := fix.Trial
-	if t == nil || t.Obstacle != "" || strings.HasPrefix(fix.Advice, afterFirst) {
+	if t == nil || t.Obstacle != "" || fix.Then {
 		return change, false
 	}
 	change = record.Change{
@@ -137,7 +137,7 @@ func whyLeftOut(fix result.Fix) string {
 		return "It is a change to the service that the tap cannot act out."
 	case fix.Trial.Obstacle != "":
 		return fix.Trial.Obstacle
-	case strings.HasPrefix(fix.Advice, afterFirst):
+	case fix.Then:
 		return "It counts on the first fix; what comes next is diagnosed anew, with the best one in force."
 	}
 	return "The trials ended before its turn."
@@ -157,7 +157,7 @@ func sink(r *result.Result) {
 		switch {
 		case fix.Hardware:
 			return 2
-		case failed(fix) || failed(first) && strings.HasPrefix(fix.Advice, afterFirst):
+		case failed(fix) || failed(first) && fix.Then:
 			return 1
 		}
 		return 0

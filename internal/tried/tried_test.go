@@ -94,7 +94,7 @@ func TestARoundIsTimedFromSuccessToSuccessButAStallCounts(t *testing.T) {
 
 func TestAFixThatGainsNothingSinksAndTheWinnerIsAStep(t *testing.T) {
 	fix := func(advice string, predicted float64, trial result.Trial) result.Fix {
-		return result.Fix{Advice: advice, Predicted: &predicted, Trial: &trial}
+		return result.Fix{Advice: advice, Predicted: &predicted, Trial: &trial, Then: strings.HasPrefix(advice, afterFirst)}
 	}
 	r := &result.Result{Verdict: result.Verdict{Ceiling: new(100.0), IfLifted: new(300.0)}, Fixes: []result.Fix{
 		fix("index", 300, result.Trial{Indexes: []string{"i"}}),

@@ -34,7 +34,7 @@ func (c Case) plan() []model.Step {
 func (c Case) fixes(plan []model.Step) []result.Fix {
 	fixes := []result.Fix{}
 	for _, step := range plan {
-		fix := result.Fix{Advice: c.advice(step), Hardware: step.Hardware, Trial: c.trial(step)}
+		fix := result.Fix{Advice: c.advice(step), Hardware: step.Hardware, Then: step.Then, Trial: c.trial(step)}
 		if found := c.mended(step); found != nil {
 			fix.SQL = strings.Join(found.SQL, "\n")
 		}

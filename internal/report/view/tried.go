@@ -46,7 +46,7 @@ func TrialNote(r *result.Result, fix result.Fix) string {
 		return Join(" ", append([]string{"how: " + fix.Tried.How + "."}, fix.Tried.Notes...)...)
 	case fix.NotTried != "":
 		return "not tried. " + fix.NotTried
-	case t == nil || t.Obstacle != "" || r.Run.Mode != "run" || strings.HasPrefix(fix.Advice, "after the first fix"):
+	case t == nil || t.Obstacle != "" || r.Run.Mode != "run" || fix.Then:
 		return ""
 	case t.Rehearsal != nil:
 		return "--try --disposable-data would have the tap act it out, and measure it"

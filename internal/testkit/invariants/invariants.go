@@ -149,7 +149,7 @@ func (c *checker) advice() {
 		}
 	}
 	for _, fix := range c.Fixes {
-		if own := !strings.HasPrefix(fix.Advice, "after the first fix"); own && holdMS > 0 && (strings.Contains(fix.Advice, "move the ") || strings.Contains(fix.Advice, "back during")) {
+		if !fix.Then && holdMS > 0 && (strings.Contains(fix.Advice, "move the ") || strings.Contains(fix.Advice, "back during")) {
 			c.want(millis(fix.Advice) <= holdMS*rounding, "no more is moved out of a hold than its %.3g ms: %s", holdMS, fix.Advice)
 		}
 		if match := poolAsked.FindStringSubmatch(fix.Advice); match != nil {

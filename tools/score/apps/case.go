@@ -36,8 +36,6 @@ type application struct {
 type deployment struct {
 	// sql is run as the application's role before it starts, and sqlOnceUp after.
 	sql, sqlOnceUp string
-	// patch is Ruby that changes Redmine's code.
-	patch string
 	// processes is the number of PHP-FPM's children, or of Prefect's replicas.
 	processes int
 	// pool is the size of each process's pool; 0 for the program's default.

@@ -44,14 +44,18 @@ func redmineCases() []Case {
 		name: "redmine-lost-index", app: redmine, load: slowLoad,
 		requests: []request{issue.times(2), project, statuses},
 		truth:    subject.Truth{Limit: result.DBCPU, Request: issue.Name},
-		broken: deployment{sql: `
-			DROP INDEX journals_journalized_id, index_journals_on_journalized_id, index_journals_on_user_id, index_journals_on_created_on;
-			INSERT INTO journals (journalized_id, journalized_type, user_id, notes, created_on)
-				SELECT 2001 + n / 3, 'Issue', 1, 'Note', now() FROM generate_series(1, 2500000) n;
-			ANALYZE journals`},
-		fixed: deployment{sql: "CREATE INDEX ON journals (journalized_id, journalized_type)"},
+		broken:   lostJournalIndexes, fixed: journalIndex,
 	}}
 }
+
+var (
+	lostJournalIndexes = deployment{sql: `
+		DROP INDEX journals_journalized_id, index_journals_on_journalized_id, index_journals_on_user_id, index_journals_on_created_on;
+		INSERT INTO journals (journalized_id, journalized_type, user_id, notes, created_on)
+			SELECT 2001 + n / 3, 'Issue', 1, 'Note', now() FROM generate_series(1, 2500000) n;
+		ANALYZE journals`}
+	journalIndex = deployment{sql: "CREATE INDEX ON journals (journalized_id, journalized_type)"}
+)
 
 const pumaThreads = 16
 
@@ -95,9 +99,6 @@ func installRedmine(ctx context.Context, s *site) error {
 
 func serveRedmine(ctx context.Context, s *site, d deployment) (string, error) {
 	if err := copyRedmine(ctx, s, cmp.Or(d.pool, pumaThreads)); err != nil {
-		return "", err
-	}
-	if err := s.write("redmine/config/initializers/patch.rb", "Rails.application.config.after_initialize { "+d.patch+" }\n"); err != nil {
 		return "", err
 	}
 	address, err := freeAddress()

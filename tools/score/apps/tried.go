@@ -11,20 +11,12 @@ var triedLoad = subject.Load{Users: []int{1, 4}, Duration: 1200 * time.Milliseco
 
 // Tried returns the cases whose fixed form is a change that the tool can try.
 func Tried(seed uint64) []Case {
-	list := get("issues", "/issues.json?limit=5", `"Issue `)
+	issue := get("issue", "/issues/{{int 1 2000}}.json?include=journals", `"Note `)
 	comments := get("comments", "/api/v1/repos/team/repo-{{int 1 50}}/issues/{{int 1 100}}/comments", `"Comment `)
 	return []Case{{
-		// The tracker has grown, and each page of its list counts all open issues.
-		name: "tried-redmine-count", app: redmine, load: triedLoad, seed: seed, requests: []request{list},
-		truth: subject.Truth{Limit: result.DBCPU, Trial: &subject.Trial{Change: subject.Drop, Of: `count\(\*\) FROM "issues"`}},
-		broken: deployment{
-			sql: `INSERT INTO issues (id, project_id, tracker_id, status_id, priority_id, author_id, subject, root_id, lft, rgt, created_on, updated_on)
-				SELECT n, n % 20 + 1, 1, 1, (SELECT min(priority_id) FROM issues), 1, 'Issue ' || n, n, 1, 2, now(), now()
-				FROM generate_series(2001, 250000) n;
-			ANALYZE issues`,
-			sqlOnceUp: "VACUUM issues",
-		},
-		fixed: deployment{patch: `IssueQuery.define_method(:issue_count) { 250_000 }`},
+		name: "tried-redmine-lost-index", app: redmine, load: triedLoad, seed: seed, requests: []request{issue},
+		truth:  subject.Truth{Limit: result.DBCPU, Trial: &subject.Trial{Change: subject.Index, Of: `journalized_id`}},
+		broken: lostJournalIndexes, fixed: journalIndex,
 	}, {
 		// Gitea makes the index again when it restarts, which is the fix.
 		name: "tried-gitea-lost-index", app: gitea, load: triedLoad, seed: seed, requests: []request{comments},
