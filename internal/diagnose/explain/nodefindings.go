@@ -26,7 +26,7 @@ func (c Case) replicationLag() (findings []result.Finding) {
 			}
 			evidence = append(evidence, growth+".")
 			advice = "It replays more slowly than the load writes, so what is read there gets ever older. Write less, give it faster disks or cores, " +
-				"or end the long statements on it that hold replay up."
+				"or keep its statements from holding replay up, as with hot_standby_feedback."
 		}
 		if standby := c.System.Of(lag.Node); standby.Run.Node == lag.Node && standby.Setting("recovery_min_apply_delay") > 0 {
 			evidence = append(evidence, "Its recovery_min_apply_delay is "+units.Millis(standby.Setting("recovery_min_apply_delay"))+".")

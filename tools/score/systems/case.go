@@ -60,6 +60,8 @@ type replica struct {
 	// synchronous makes commits wait until it has replayed them.
 	synchronous bool
 	applyDelay  time.Duration
+	// feedback sets hot_standby_feedback, without which slow reads hold replay up by seconds.
+	feedback bool
 	// linkBytes is what its link carries in a second; 0 for no bound.
 	linkBytes int
 }

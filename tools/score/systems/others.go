@@ -22,13 +22,12 @@ func secondHasHotRow(d *draw) []Case { return twoServers(d, "row-on-second", sec
 func firstHasHotRow(d *draw) []Case  { return twoServers(d, "row-on-first", primary, second) }
 
 func healthySystem(d *draw) []Case {
-	// The reports read a table of their own: on the written one, they would hold replay up by seconds.
-	t, archive := d.table(primary, ownRows), d.table(primary, ownRows)
+	t := d.table(primary, ownRows)
 	whole := pooled(roomy, bouncer{mode: byTransaction, size: d.between(25, 40)},
 		d.view(30, pooler, t),
 		d.route(30, "POST checkout", transaction(pooler, t.update(), pause(d.millis(40, 70)))),
-		d.route(40, "GET report", on(standby, archive.slowRead(d.millis(40, 70)))))
-	whole.standby, whole.pools[standby] = &replica{}, roomy
+		d.route(40, "GET report", on(standby, t.slowRead(d.millis(40, 70)))))
+	whole.standby, whole.pools[standby] = &replica{feedback: true}, roomy
 	return []Case{d.build("healthy", subject.Truth{Limit: result.None, Healthy: true, NoFindings: lag}, whole, system{})}
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/url"
 	"path"
+	"strconv"
 	"strings"
 	"time"
 
@@ -91,7 +92,9 @@ func (s *site) startStandby(ctx context.Context, r replica) error {
 			return execute(context.WithoutCancel(ctx), s.place.Admin, "ALTER SYSTEM RESET synchronous_standby_names", "SELECT pg_reload_conf()")
 		})
 	}
-	server, err := s.place.Server.StartStandby(ctx, pglocal.StandbyOptions{Synchronous: r.synchronous, ApplyDelay: r.applyDelay})
+	server, err := s.place.Server.StartStandby(ctx, pglocal.StandbyOptions{
+		Synchronous: r.synchronous, ApplyDelay: r.applyDelay, Settings: map[string]string{"hot_standby_feedback": strconv.FormatBool(r.feedback)},
+	})
 	if err != nil {
 		return err
 	}
