@@ -74,8 +74,7 @@ func (v *investigation) newTrier() *trier {
 
 func (t *trier) climb(ctx context.Context, diagnosis *result.Result) (err error) {
 	defer func() {
-		// Alone, so that it is not taken for a plain interruption.
-		err = cmp.Or(t.close(ctx), err)
+		err = errorAfterClose(err, t.close(ctx))
 	}()
 	t.record(record.Trial{})
 	for began := time.Now(); ; {
@@ -291,4 +290,13 @@ func (t *trier) announce(title string) {
 	if t.Try.Announce != nil {
 		t.Try.Announce(title)
 	}
+}
+
+// errorAfterClose returns a failure to close alone, so that it is not taken for a
+// plain interruption, but never drops the news that a change is still in force.
+func errorAfterClose(err, closeErr error) error {
+	if errors.Is(err, experiment.ErrStuck) {
+		return errors.Join(err, closeErr)
+	}
+	return cmp.Or(closeErr, err)
 }
