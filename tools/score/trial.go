@@ -56,7 +56,7 @@ func (t *trial) run(ctx context.Context, seed uint64) outcome {
 	defer cancel()
 	about := t.entry.About()
 	t.place.Route = func(dsn string) (_ string, err error) {
-		if !t.opts.tap && !about.Tap {
+		if !t.opts.tap && !about.Tap || t.opts.apart { // a tap on loopback is out of the other hosts' reach
 			return dsn, nil
 		}
 		if t.tap == "" {
