@@ -2,6 +2,7 @@ package investigate
 
 import (
 	"cmp"
+	"maps"
 
 	"github.com/chokepoint/chokepoint/internal/record"
 	"github.com/chokepoint/chokepoint/internal/sqltext"
@@ -14,6 +15,7 @@ const maxLoginCounts = 50_000
 // those that the load made busier than they are at rest.
 type logins struct {
 	clients map[nodeClient]record.Client
+	watched map[string]string // each node's database
 	// loaded and resting count the samples in which a client had a statement.
 	loaded, resting tallyOfSamples
 	current         *tallyOfSamples
@@ -36,7 +38,7 @@ type tallyOfSamples struct {
 
 func newLogins() *logins {
 	tally := func() tallyOfSamples { return tallyOfSamples{map[string]float64{}, map[clientStatement]float64{}} }
-	return &logins{clients: map[nodeClient]record.Client{}, loaded: tally(), resting: tally()}
+	return &logins{clients: map[nodeClient]record.Client{}, watched: map[string]string{}, loaded: tally(), resting: tally()}
 }
 
 func (l *logins) add(r record.Record) {
@@ -45,6 +47,8 @@ func (l *logins) add(r record.Record) {
 		node, r = r.On.Node, r.On.Record
 	}
 	switch {
+	case r.Server != nil:
+		l.watched[node] = r.Server.Database
 	case r.Step != nil:
 		l.current = map[record.Purpose]*tallyOfSamples{record.PurposeLoad: &l.loaded, record.PurposeRest: &l.resting}[r.Step.Purpose]
 	case r.Client != nil && r.Client.Type == "" && len(l.clients) < maxLoginCounts:
@@ -61,7 +65,8 @@ func (l *logins) add(r record.Record) {
 }
 
 // of returns the login that the load made run a statement or, if that was never
-// sampled whole, any. Both are empty if there is none.
+// sampled whole, any. The watched database comes first: another copy of the service
+// may run the same statements in another. Both are empty if there is none.
 func (l *logins) of(node, statement string) (role, database string) {
 	id := record.StatementID(sqltext.ID(statement))
 	own, all := map[[2]string]float64{}, map[[2]string]float64{}
@@ -74,7 +79,12 @@ func (l *logins) of(node, statement string) (role, database string) {
 			}
 		}
 	}
-	login := cmp.Or(busiest(own), busiest(all))
+	inWatched := func(counts map[[2]string]float64) map[[2]string]float64 {
+		counts = maps.Clone(counts)
+		maps.DeleteFunc(counts, func(login [2]string, _ float64) bool { return login[1] != l.watched[node] })
+		return counts
+	}
+	login := cmp.Or(busiest(inWatched(own)), busiest(inWatched(all)), busiest(own), busiest(all))
 	return login[0], login[1]
 }
 
