@@ -169,7 +169,8 @@ func TestClientsOnTLS(t *testing.T) {
 
 	t.Run("with the server's certificate, verifying and binding pass", func(t *testing.T) {
 		f := openNoting(t, s.asApp, Config{Upstream: s.asAdmin, TLSCert: s.certFile, TLSKey: s.keyFile})
-		f.both(f.asApp("sslmode=verify-full&channel_binding=require&sslrootcert="+s.certFile), "encrypted")
+		byName := strings.Replace(f.Addr(), "127.0.0.1", "localhost", 1) // libpq 14 does not match a certificate's IP addresses
+		f.both(address("app", appPassword, byName, "sslmode=verify-full&channel_binding=require&sslrootcert="+s.certFile), "encrypted")
 	})
 
 	t.Run("a client that verifies the tap's own certificate is explained", func(t *testing.T) {
