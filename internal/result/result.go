@@ -30,6 +30,9 @@ type Result struct {
 	// Nodes are the parts of the system, the service first.
 	Nodes []Node `json:"nodes,omitempty"`
 
+	// Capacity is set when that was searched for.
+	Capacity *Capacity `json:"capacity,omitempty"`
+
 	// Try is set when the fixes were to be tried.
 	Try *Try `json:"try,omitempty"`
 
