@@ -105,7 +105,7 @@ func (d *Diagnosis) Result() *result.Result {
 		if t, err := threshold.Parse(text); err != nil {
 			r.Thresholds = append(r.Thresholds, result.Threshold{Text: text, Detail: err.Error()})
 		} else {
-			r.Thresholds = append(r.Thresholds, t.Evaluate(r.Steps))
+			r.Thresholds = append(r.Thresholds, t.Evaluate(r))
 		}
 	}
 	return r

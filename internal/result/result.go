@@ -265,14 +265,6 @@ type Fix struct {
 	NotTried string `json:"not_tried,omitempty"`
 }
 
-// Threshold is the outcome of one of the user's pass-or-fail conditions.
-type Threshold struct {
-	Text   string `json:"text"`
-	Passed bool   `json:"passed"`
-	// Detail gives the figure and its step, or says why there is none.
-	Detail string `json:"detail"`
-}
-
 // Proof is the outcome of the delay experiment.
 type Proof struct {
 	// Outcome is "confirmed", "refuted", "inconclusive" or "not-applicable".

@@ -29,6 +29,11 @@ type Step struct {
 	// Events marks what fell in the step: "checkpoint", "autovacuum", "gap", "stall".
 	Events []string `json:"events,omitempty"`
 	Traces []Trace  `json:"traces,omitempty"`
+
+	// Gauges has those that were read during it, and Windows the worst window of
+	// each threshold that asks for one.
+	Gauges  []StepGauge `json:"gauges,omitempty"`
+	Windows []Window    `json:"windows,omitempty"`
 }
 
 // TopStep returns the step with the most load, or the zero step if there is none.
@@ -52,6 +57,8 @@ type Figures struct {
 	FailedLatencyMS Latency          `json:"failed_latency_ms"`
 	Errors          map[string]int64 `json:"errors"`
 	Statuses        map[int]int64    `json:"statuses,omitempty"`
+	// PercentilesMS has those that thresholds name and LatencyMS lacks, such as "p99.9".
+	PercentilesMS map[string]float64 `json:"percentiles_ms,omitempty"`
 }
 
 // Request is one request name's figures within a step.

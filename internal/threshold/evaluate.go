@@ -3,150 +3,156 @@ package threshold
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
+	"time"
 
 	"github.com/chokepoint/chokepoint/internal/result"
 )
 
-var latencies = map[string]func(result.Latency) float64{
-	"mean": func(l result.Latency) float64 { return l.Mean },
-	"p50":  func(l result.Latency) float64 { return l.P50 },
-	"p75":  func(l result.Latency) float64 { return l.P75 },
-	"p90":  func(l result.Latency) float64 { return l.P90 },
-	"p95":  func(l result.Latency) float64 { return l.P95 },
-	"p99":  func(l result.Latency) float64 { return l.P99 },
-	"max":  func(l result.Latency) float64 { return l.Max },
-}
-
 // Evaluate judges a run. Throughput is judged at its best step, since the low
 // steps of a ladder are slow on purpose; anything else must hold at every step.
 // A statistic that is missing fails: a service that answers nothing has no p95.
-func (t Threshold) Evaluate(steps []result.Step) result.Threshold {
-	outcome := result.Threshold{Text: t.Text, Detail: "no step was measured"}
-	var decisive *reading
-	for i, step := range steps {
-		r := t.read(step)
-		r.where = describe(step, i)
-		if r.missing != "" {
-			outcome.Detail = fmt.Sprintf("no %s %s: %s", t.statistic, r.where, r.missing)
-			if t.statistic != throughput {
-				return outcome
-			}
-		} else if decisive == nil || t.outweighs(r.value, decisive.value) {
-			decisive = &r
-		}
+func (t Threshold) Evaluate(r *result.Result) result.Threshold {
+	if len(r.Steps) == 0 {
+		return result.Threshold{Text: t.Text, Detail: "no step was measured"}
 	}
-	if decisive != nil {
-		outcome.Passed = t.holds(decisive.value)
-		outcome.Detail = fmt.Sprintf("%s was %s %s", t.statistic, t.format(decisive.value), decisive.where)
+	if t.kind == Statements {
+		return t.statementsOutcome(t.ofStatements(r))
+	}
+	all := make([]judged, len(r.Steps))
+	for i, step := range r.Steps {
+		all[i] = judged{t.At(r, step), step, i}
+	}
+	// The first to break is the lightest, in whatever order the steps were run.
+	slices.SortStableFunc(all, func(a, b judged) int { return a.step.CompareLoad(b.step) })
+	broke := slices.IndexFunc(all, func(j judged) bool { return !j.Holds })
+	if t.kind == Throughput || broke < 0 {
+		return t.outcome(t.decisive(all))
+	}
+	outcome := t.outcome(all[broke])
+	outcome.BrokeAt = all[broke].figure()
+	lighter := slices.IndexFunc(all, func(j judged) bool { return j.step.CompareLoad(all[broke].step) == 0 })
+	switch {
+	case lighter > 0:
+		held := all[lighter-1]
+		outcome.HeldAt = held.figure()
+		outcome.Detail += fmt.Sprintf("; it last held %s (%s)", held.where(), t.format(held.Value))
+	case all[broke].step.CompareLoad(all[len(all)-1].step) < 0:
+		outcome.Detail += "; no lighter load was tried"
+	}
+	if worst := t.decisive(all); worst.index != all[broke].index && worst.Missing == "" {
+		outcome.Detail += fmt.Sprintf("; at worst %s %s", t.format(worst.Value), worst.where())
 	}
 	return outcome
 }
 
-// reading is a statistic at one step, or the reason why it has none.
-type reading struct {
-	value          float64
-	where, missing string
+// judged is a step with its reading.
+type judged struct {
+	Reading
+	step  result.Step
+	index int
 }
 
-func (t Threshold) read(step result.Step) reading {
-	figures, perSecond := step.Figures, step.Throughput
-	if t.Request != "" {
-		figures, perSecond = result.Figures{}, 0
-		for _, request := range step.Requests {
-			if request.Name == t.Request {
-				figures, perSecond = request.Figures, request.Throughput
-			}
+// decisive is the step with the worst figure, or with the best throughput. It
+// has no figure only if none has.
+func (t Threshold) decisive(all []judged) judged {
+	pick := all[0]
+	for _, j := range all[1:] {
+		outweighs := t.Worse(j.Reading, pick.Reading)
+		if t.kind == Throughput {
+			outweighs = j.Value > pick.Value
+		}
+		if j.Missing == "" && (outweighs || pick.Missing != "") {
+			pick = j
 		}
 	}
+	return pick
+}
+
+func (t Threshold) outcome(j judged) result.Threshold {
+	outcome := result.Threshold{Text: t.Text, Passed: j.Holds, Request: j.Request}
+	w, _ := t.stretch(j.step)
+	where := j.where()
+	if w.Seconds > 0 {
+		outcome.When = &w.Period
+		where += fmt.Sprintf(", in the %s from %s into the run", clock(w.Seconds), clock(w.AtSeconds))
+	} else if t.Window > 0 && j.Missing == "" {
+		where += fmt.Sprintf(", over the whole step of %s", clock(j.step.Seconds))
+	}
+	subject := t.statistic
+	if t.kind == Gauge {
+		subject = map[bool]string{true: "growth of "}[t.statistic == growth] + t.Gauge
+	}
+	if j.Missing != "" {
+		outcome.Detail = fmt.Sprintf("no %s %s: %s", subject, where, j.Missing)
+		return outcome
+	}
+	outcome.Detail = fmt.Sprintf("%s was %s %s", subject, t.format(j.Value), where)
+	if g, _ := j.step.Gauge(t.Gauge); t.statistic == growth && j.Value == 0 && g.NoisePerSecond > 0 {
+		outcome.Detail += fmt.Sprintf(" (its swings could hide %s)", t.format(g.NoisePerSecond*t.seconds))
+	}
+	if j.Request != t.Request {
+		own := named(w.Requests, j.Request)
+		outcome.Detail += fmt.Sprintf(", and %s for %s", t.format(t.ofRequests(own.Figures, 0, false).Value), j.Request)
+	}
+	return outcome
+}
+
+func (t Threshold) statementsOutcome(r Reading) result.Threshold {
+	outcome := result.Threshold{Text: t.Text, Passed: r.Holds, Request: r.Request, Detail: "no count of statements: " + r.Missing}
+	if r.Missing == "" {
+		outcome.Detail = fmt.Sprintf("statements were %s for each request", t.format(r.Value))
+		if r.Request != "" {
+			outcome.Detail = fmt.Sprintf("statements were %s for each %s", t.format(r.Value), r.Request)
+		}
+	}
+	return outcome
+}
+
+func (j judged) figure() *result.ThresholdStep {
+	figure := &result.ThresholdStep{Step: j.index, Users: j.step.Users, Rate: j.step.Rate, Unit: j.Unit}
+	if j.Missing == "" {
+		figure.Value = &j.Value
+	}
+	return figure
+}
+
+func (j judged) where() string {
 	switch {
-	case t.statistic == throughput && perSecond > 0:
-		return reading{value: perSecond}
-	case figures.Scheduled == 0 && t.Request != "":
-		return reading{missing: fmt.Sprintf("no request named %q was sent", t.Request)}
-	case figures.Scheduled == 0:
-		return reading{missing: "no request was sent"}
-	case t.statistic == throughput:
-		return reading{}
-	case t.statistic == failed:
-		// To its sender, a request that was dropped has failed as well.
-		return t.count(figures.Failed+figures.Dropped, figures.Scheduled)
-	case t.statistic == dropped:
-		return t.count(figures.Dropped, figures.Scheduled)
-	case figures.OK == 0:
-		return reading{missing: "no request succeeded"}
-	case figures.LatencyMS == result.Latency{}:
-		return reading{missing: "latencies were not measured"}
+	case j.step.Users == 1:
+		return "with 1 user"
+	case j.step.Users > 1:
+		return fmt.Sprintf("with %d users", j.step.Users)
+	case j.step.Rate > 0:
+		return "at a rate of " + rounded(j.step.Rate, 3) + "/s"
 	default:
-		return reading{value: latencies[t.statistic](figures.LatencyMS)}
+		return fmt.Sprintf("in step %d", j.index+1)
 	}
 }
 
-func (t Threshold) count(part, whole int64) reading {
-	if t.percent {
-		return reading{value: 100 * float64(part) / float64(whole)}
-	}
-	return reading{value: float64(part)}
-}
+var unitWords = map[string]string{"ms": " ms", "%": "%", "/s": " a second", "/min": " a minute", "/h": " an hour"}
 
-// outweighs reports whether a step with value a decides the outcome rather
-// than one with value b.
-func (t Threshold) outweighs(a, b float64) bool {
-	switch {
-	case t.statistic == throughput, t.operator[0] == '<':
-		return a > b
-	case t.operator[0] == '>':
-		return a < b
-	default:
-		return math.Abs(a-t.bound) > math.Abs(b-t.bound)
-	}
-}
-
-func (t Threshold) holds(value float64) bool {
-	switch t.operator {
-	case "<":
-		return value < t.bound
-	case "<=":
-		return value <= t.bound
-	case ">":
-		return value > t.bound
-	case ">=":
-		return value >= t.bound
-	default:
-		return value == t.bound
-	}
-}
-
+// format gives as many digits as show on which side of the bound a value lies.
 func (t Threshold) format(value float64) string {
-	switch {
-	case t.statistic == throughput:
-		return rounded(value) + " a second"
-	case t.percent:
-		return rounded(value) + "%"
-	case latencies[t.statistic] != nil:
-		return rounded(value) + " ms"
-	default:
-		return rounded(value)
+	digits := 3
+	for ; digits < 9; digits++ {
+		if shown, _ := number(rounded(value, digits)); t.holds(shown) == t.holds(value) {
+			break
+		}
 	}
+	return rounded(value, digits) + unitWords[t.unit]
 }
 
-// rounded gives three significant digits, and every digit before the point.
-func rounded(value float64) string {
-	if value >= 100 {
+// rounded gives so many significant digits, and every digit before the point.
+func rounded(value float64, digits int) string {
+	if math.Abs(value) >= math.Pow10(digits-1) {
 		return strconv.FormatFloat(value, 'f', 0, 64)
 	}
-	return strconv.FormatFloat(value, 'g', 3, 64)
+	value, _ = number(strconv.FormatFloat(value, 'g', digits, 64))
+	return strconv.FormatFloat(value, 'f', -1, 64)
 }
 
-func describe(step result.Step, index int) string {
-	switch {
-	case step.Users == 1:
-		return "with 1 user"
-	case step.Users > 1:
-		return fmt.Sprintf("with %d users", step.Users)
-	case step.Rate > 0:
-		return "at a rate of " + rounded(step.Rate) + "/s"
-	default:
-		return fmt.Sprintf("in step %d", index+1)
-	}
+func clock(seconds float64) string {
+	return (time.Duration(math.Round(seconds)) * time.Second).String()
 }

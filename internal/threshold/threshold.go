@@ -4,12 +4,7 @@
 package threshold
 
 import (
-	"errors"
-	"fmt"
 	"math"
-	"regexp"
-	"strconv"
-	"strings"
 	"time"
 )
 
@@ -19,74 +14,94 @@ type Threshold struct {
 	Text string
 	// Request is the name of the request that it judges; empty means all.
 	Request string
+	// Gauge is the name of the gauge that it judges, if it is of that kind.
+	Gauge string
+	// Window is the length of the stretches of a step that must each meet it;
+	// 0 when the step is judged whole.
+	Window time.Duration
 
+	kind      Kind
 	statistic string
+	quantile  float64
 	operator  string
-	// bound is in milliseconds for a latency, a second for throughput, and
-	// otherwise a count or, if percent is set, a percentage.
-	bound   float64
-	percent bool
+	// bound is in unit. A growth's unit is for so many seconds.
+	bound, seconds float64
+	unit           string
 }
 
+// Kind says what a threshold is about.
+type Kind string
+
+// The kinds of threshold.
 const (
-	throughput = "throughput"
-	failed     = "failed"
-	dropped    = "dropped"
+	Latency    Kind = "latency"
+	Failures   Kind = "failures" // failed and dropped
+	Throughput Kind = "throughput"
+	Gauge      Kind = "gauge" // its value and its growth
+	Statements Kind = "statements"
 )
 
-var syntax = regexp.MustCompile(`^\s*([A-Za-z][\w.]*)\s*(?:\{(.+)\})?\s*(<=|>=|==|<|>|=)\s*(\S.*?)\s*$`)
+// The statistics whose names are not those of a percentile or of their kind.
+const (
+	mean    = "mean"
+	highest = "max"
+	failed  = "failed"
+	dropped = "dropped"
+	growth  = "growth"
+)
 
-// Parse reads a condition: a statistic, perhaps a request's name in braces, a
-// comparison and a bound.
-func Parse(text string) (Threshold, error) {
-	parts := syntax.FindStringSubmatch(text)
-	if parts == nil {
-		return Threshold{}, fmt.Errorf(`threshold %q: expected a statistic, a comparison and a bound, `+
-			`as in "p95 < 500ms", "throughput > 100", "failed < 1%%" or "p99{create} < 1s"`, text)
-	}
-	t := Threshold{
-		Text:      strings.TrimSpace(text),
-		Request:   strings.TrimSpace(parts[2]),
-		statistic: strings.ToLower(parts[1]),
-		operator:  parts[3],
-	}
-	if err := t.setBound(strings.ReplaceAll(parts[4], " ", "")); err != nil {
-		return Threshold{}, fmt.Errorf("threshold %q: %w", text, err)
-	}
-	return t, nil
-}
+// Kind says what the threshold is about.
+func (t Threshold) Kind() Kind { return t.kind }
 
-func (t *Threshold) setBound(text string) error {
-	var ok bool
+// Statistic is what it bounds, however that was spelled: a percentile such as
+// "p95" or "p99.9", "mean", "max", "failed", "dropped", "throughput", "gauge",
+// "growth" or "statements".
+func (t Threshold) Statistic() string { return t.statistic }
+
+// Quantile gives 0.95 for p95 and 1 for max. No other statistic has one.
+func (t Threshold) Quantile() (q float64, ok bool) { return t.quantile, t.quantile > 0 }
+
+// leastSample is the fewest requests of which a window's mean, median or share is taken.
+const leastSample = 20
+
+// LeastRequests is how many requests a window needs to have the statistic: with
+// fewer than 100, a p99 is only the slowest of them.
+func (t Threshold) LeastRequests() int64 {
 	switch {
-	case latencies[t.statistic] != nil:
-		bound, err := time.ParseDuration(text)
-		if err != nil || bound < 0 {
-			return errors.New("expected a time with its unit, such as 500ms or 1.5s")
-		}
-		t.bound = float64(bound) / float64(time.Millisecond)
-	case t.statistic == throughput:
-		for _, unit := range []string{"req/s", "tx/s", "rps", "/s"} {
-			text = strings.TrimSuffix(text, unit)
-		}
-		if t.bound, ok = quantity(text); !ok {
-			return errors.New("expected requests a second, such as 100")
-		}
-	case t.statistic == failed, t.statistic == dropped:
-		text, t.percent = strings.CutSuffix(text, "%")
-		t.bound, ok = quantity(text)
-		// A bare 0.01 may well mean a share, so it is not taken for a count.
-		if !ok || t.percent && t.bound > 100 || !t.percent && t.bound != math.Trunc(t.bound) {
-			return errors.New("expected a share up to 100%, such as 1%, or a whole number of requests")
-		}
+	case t.quantile > 0 && t.quantile < 1:
+		return max(leastSample, int64(math.Ceil(1/(1-t.quantile)-1e-6)))
+	case t.statistic == mean, t.unit == "%":
+		return leastSample
 	default:
-		return fmt.Errorf("unknown statistic %q: use p50, p75, p90, p95, p99, mean, max, throughput, failed or dropped",
-			t.statistic)
+		return 0
 	}
-	return nil
 }
 
-func quantity(text string) (float64, bool) {
-	value, err := strconv.ParseFloat(text, 64)
-	return value, err == nil && value >= 0 && !math.IsInf(value, 0)
+// Worse reports whether a is nearer to breaking the threshold than b, or further past it.
+func (t Threshold) Worse(a, b Reading) bool {
+	switch {
+	case a.Missing != "" || b.Missing != "":
+		return b.Missing == ""
+	case t.operator[0] == '<':
+		return a.Value > b.Value
+	case t.operator[0] == '>':
+		return a.Value < b.Value
+	default:
+		return math.Abs(a.Value-t.bound) > math.Abs(b.Value-t.bound)
+	}
+}
+
+func (t Threshold) holds(value float64) bool {
+	switch t.operator {
+	case "<":
+		return value < t.bound
+	case "<=":
+		return value <= t.bound
+	case ">":
+		return value > t.bound
+	case ">=":
+		return value >= t.bound
+	default:
+		return value == t.bound
+	}
 }

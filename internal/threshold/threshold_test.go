@@ -44,7 +44,7 @@ func TestEvaluate(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := parsed.Evaluate(c.steps); got.Passed != c.passed || !strings.Contains(got.Detail, c.detail) {
+		if got := parsed.Evaluate(&result.Result{Steps: c.steps}); got.Passed != c.passed || !strings.Contains(got.Detail, c.detail) {
 			t.Errorf("%s: got %+v, want passed=%v and %q", c.text, got, c.passed, c.detail)
 		}
 	}
@@ -53,7 +53,7 @@ func TestEvaluate(t *testing.T) {
 func TestParseSaysWhatItExpected(t *testing.T) {
 	for text, want := range map[string]string{
 		"fast":             "a comparison",
-		"p97 < 1s":         "unknown statistic",
+		"p197 < 1s":         "unknown statistic",
 		"p95 < 500":        "unit",
 		"failed < 0.01":    "such as 1%",
 		"failed < 101%":    "up to 100%",
@@ -69,7 +69,7 @@ func FuzzNothingPassesWithoutFigures(f *testing.F) {
 	f.Add("p99{create} < 1s")
 	f.Add("failed <= 0%")
 	f.Fuzz(func(t *testing.T, text string) {
-		if parsed, err := Parse(text); err == nil && parsed.Evaluate([]result.Step{{}}).Passed {
+		if parsed, err := Parse(text); err == nil && parsed.Evaluate(&result.Result{Steps: []result.Step{{}}}).Passed {
 			t.Errorf("%q passed an empty step", text)
 		}
 	})
