@@ -25,6 +25,7 @@ func (l Load) with(change *Load) Load {
 		Requests:    cmp.Or(change.Requests, l.Requests),
 		Connections: cmp.Or(change.Connections, l.Connections),
 		MaxUsers:    cmp.Or(change.MaxUsers, l.MaxUsers),
+		Sessions:    cmp.Or(change.Sessions, l.Sessions),
 	}
 }
 
@@ -52,6 +53,7 @@ func (l Load) validate() error {
 		{"requests", l.Requests < 0},
 		{"connections", l.Connections < 0},
 		{"max_users", l.MaxUsers < 0},
+		{"sessions", l.Sessions < 0},
 	} {
 		if field.negative {
 			return fmt.Errorf("%s must not be negative", field.name)

@@ -8,14 +8,16 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/chokepoint/chokepoint/internal/scenario/template"
 )
 
 // readTraffic reads the target and the requests, which depend on each other: a
 // target's path is the one request if there are none, and else their prefix.
 func readTraffic(top section, s *Scenario) {
-	top.atMostOne("requests", "flow")
-	list, target := top.get("requests"), top.get("target")
-	if s.Flow = top.get("flow").set(); s.Flow {
+	top.atMostOne("requests", "flow", "flows")
+	list, flows, target := top.get("requests"), top.get("flows"), top.get("target")
+	if s.Flow = top.get("flow").set() || flows.set(); s.Flow {
 		list = top.get("flow")
 	}
 	address := targetURL{path: "/"}
@@ -29,7 +31,13 @@ func readTraffic(top section, s *Scenario) {
 		}
 	}
 	shared := readHeaders(top.get("headers"))
-	if !list.set() {
+	if top.get("setup").set() && template.Has(s.Auth.Bearer) {
+		// Each user has its own token, so it is a header like any other.
+		bearer := Header{"Authorization", top.get("auth").remember("Bearer " + s.Auth.Bearer)}
+		shared, s.Auth.Bearer = OverrideHeaders([]Header{bearer}, shared), ""
+	}
+	readSetup(top, s, shared)
+	if !list.set() && !flows.set() {
 		request := getRequest(target.remember(address.path))
 		request.Headers = shared
 		s.Requests = []Request{request}
@@ -39,10 +47,17 @@ func readTraffic(top section, s *Scenario) {
 		target.failf("a query or a {{template}} belongs in each request's path, not in the target")
 	}
 	s.Target += strings.TrimRight(address.path, "/")
+	if flows.set() {
+		s.Requests, s.Flows = readFlows(flows, shared)
+	} else {
+		s.Requests = readRequests(list, shared, s.Flow)
+	}
+}
 
+func readRequests(list value, shared []Header, inFlow bool) (requests []Request) {
 	uses := map[string]int{}
 	for _, item := range list.list() {
-		request, named := readRequest(item, shared, s.Flow)
+		request, named := readRequest(item, shared, inFlow)
 		if named && uses[request.Name] > 0 {
 			item.failf("two requests are named %q: their figures could not be told apart", request.Name)
 		}
@@ -51,12 +66,13 @@ func readTraffic(top section, s *Scenario) {
 		}
 		// Weight 0 switches a request off, which the load need not know of.
 		if request.Weight > 0 {
-			s.Requests = append(s.Requests, request)
+			requests = append(requests, request)
 		}
 	}
-	if len(s.Requests) == 0 {
+	if len(requests) == 0 {
 		list.failf("expected at least one request with a weight above 0")
 	}
+	return requests
 }
 
 func readRequest(v value, shared []Header, inFlow bool) (r Request, named bool) {
@@ -88,11 +104,11 @@ func readRequest(v value, shared []Header, inFlow bool) (r Request, named bool) 
 	}
 	if weight := s.get("weight"); weight.set() {
 		if r.Weight = weight.number(); inFlow && r.Weight != 1 {
-			weight.failf("a flow runs each request once, in order; weights belong under `requests:`")
+			weight.failf("a flow runs each request once, in order; weights belong to the requests of a mix, or to whole `flows:`")
 		}
 	}
 	if len(r.Capture) > 0 && !inFlow {
-		s.get("capture").failf("only a flow has later requests to use the value: write `flow:` in place of `requests:`")
+		s.get("capture").failf("only a flow has later requests to use the value: write `flow:` in place of `requests:`, or move a login to `setup:`")
 	}
 	named = r.Name != ""
 	// Names reach reports, so they show ${NAME} rather than what it holds.
@@ -168,44 +184,19 @@ func readExpect(v value) Expect {
 		s := v.section(sectionKeys["expect"])
 		statuses, expect.Body = s.get("status"), s.get("body").text()
 	}
-	for _, status := range statuses.numbers() {
-		if !statusClass.MatchString(status.word()) {
-			expect.Statuses = append(expect.Statuses, status.integer(100, 599))
-			continue
-		}
-		for i := range 100 {
-			expect.Statuses = append(expect.Statuses, 100*int(status.word()[0]-'0')+i)
-		}
-	}
+	expect.Statuses = readStatuses(statuses)
 	return expect
 }
 
-var captureName = regexp.MustCompile(`^[\pL_][\pL\pN_.-]*$`)
-
-func readCaptures(v value) []Capture {
-	var captures []Capture
-	for _, e := range v.entries() {
-		if !captureName.MatchString(e.name) {
-			e.key.expected("a name of letters, digits and underscores")
+func readStatuses(v value) (statuses []int) {
+	for _, status := range v.numbers() {
+		if !statusClass.MatchString(status.word()) {
+			statuses = append(statuses, status.integer(100, 599))
+			continue
 		}
-		capture, jsonPath := Capture{Name: strings.ToLower(e.name)}, e.value
-		if !e.value.is(yaml.ScalarNode) {
-			s := e.value.section(sectionKeys["capture"])
-			s.atMostOne("json", "header")
-			jsonPath, capture.Header = s.get("json"), s.get("header").word()
+		for i := range 100 {
+			statuses = append(statuses, 100*int(status.word()[0]-'0')+i)
 		}
-		if capture.JSON = dottedPath(jsonPath.word()); capture.JSON == "" && !isToken(capture.Header) {
-			e.key.failf("say where %q comes from, as in {json: order.id} or {header: Location}", e.name)
-		}
-		captures = append(captures, capture)
 	}
-	return captures
-}
-
-var arrayIndex = regexp.MustCompile(`\[(\d+)\]`)
-
-// dottedPath turns JSONPath's $.items[0].id into items.0.id.
-func dottedPath(path string) string {
-	path = arrayIndex.ReplaceAllString(path, ".$1")
-	return strings.TrimPrefix(strings.TrimPrefix(path, "$."), ".")
+	return statuses
 }

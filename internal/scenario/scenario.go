@@ -24,9 +24,15 @@ type Scenario struct {
 	// Requests is a weighted mix or, when Flow is set, each user's sequence.
 	Requests []Request
 	Flow     bool
-	Data     *Data
-	Auth     Auth
-	Load     Load
+	// Flows, if any, cut that sequence into several, of which a pass takes one.
+	Flows []Flow
+	// Setup is what each user sends once, outside the figures. SetupAgainOn has
+	// the statuses that say that its login has expired; none means 401.
+	Setup        []Request
+	SetupAgainOn []int
+	Data         *Data
+	Auth         Auth
+	Load         Load
 	// NoProbes leaves out the steps that send each request name alone.
 	NoProbes bool
 	// Seed makes templates, the mix and the order of data repeatable.
@@ -90,10 +96,6 @@ type Expect struct {
 	Body string
 }
 
-// Capture takes a value from a reply for later requests of the flow. One of
-// JSON (a path such as order.id) and Header is set.
-type Capture struct{ Name, JSON, Header string }
-
 // Order says how rows of data are picked.
 type Order string
 
@@ -111,6 +113,8 @@ type Data struct {
 	Order   Order
 	Columns []string // trimmed and in lower case
 	Rows    [][]string
+	// Vary has the columns that each pass draws anew, though users keep their rows.
+	Vary []string
 	// Warning is a sentence for the user, if the file may have been misread.
 	Warning string
 }
@@ -149,6 +153,8 @@ type Load struct {
 	Connections int
 	// MaxUsers ends a ramp; 0 means the default.
 	MaxUsers int
+	// Sessions is how many users of a setup share a rate's arrivals; 0 means the default.
+	Sessions int
 }
 
 // Service is a shell command that the run starts as its target.

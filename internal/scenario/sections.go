@@ -85,6 +85,7 @@ func readLoad(v value) Load {
 		Requests:    int64(s.get("requests").integer(1, math.MaxInt32)),
 		Connections: s.get("connections").integer(1, maxUsers),
 		MaxUsers:    s.get("max_users").integer(1, maxUsers),
+		Sessions:    s.get("sessions").integer(1, maxUsers),
 	}
 	for _, users := range s.get("users").numbers() {
 		load.Users = append(load.Users, users.integer(1, maxUsers))
@@ -240,17 +241,24 @@ func readDataSection(v value, baseline *Data, used map[string]bool) *Data {
 		return nil
 	}
 	file, encoding, order := v, "", OrderRandom
+	var vary []string
 	if baseline != nil {
-		order = baseline.Order
+		order, vary = baseline.Order, baseline.Vary
 	}
 	if !v.is(yaml.ScalarNode) {
 		s := v.section(sectionKeys["data"])
 		if s.get("order").set() {
 			order = Order(s.get("order").choice(string(OrderRandom), string(OrderSequential), string(OrderUnique)))
 		}
+		if s.get("vary").set() {
+			vary = nil
+			for _, column := range s.get("vary").list() {
+				vary = append(vary, columnName(column.word()))
+			}
+		}
 		if baseline != nil && !s.get("file").set() && !s.get("encoding").set() {
 			reordered := *baseline
-			reordered.Order = order
+			reordered.Order, reordered.Vary = order, vary
 			return &reordered
 		}
 		file, encoding = s.need("file"), s.get("encoding").word()
@@ -260,6 +268,8 @@ func readDataSection(v value, baseline *Data, used map[string]bool) *Data {
 		return nil
 	}
 	data, err := readData(path, encoding, order, used)
-	file.check(err)
+	if file.check(err); err == nil {
+		data.Vary = vary
+	}
 	return data
 }

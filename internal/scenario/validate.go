@@ -56,7 +56,18 @@ func (s *Scenario) validateRequests() error {
 	if s.Data != nil {
 		known = slices.Clone(s.Data.Columns)
 	}
-	for _, r := range s.Requests {
+	err := cmp.Or(s.validateSetup(), s.validateSequence(s.Setup, known))
+	known = append(known, capturedBy(s.Setup)...)
+	for _, pass := range s.Passes() {
+		err = cmp.Or(err, s.validateSequence(s.Requests[pass.From:pass.To], known))
+	}
+	return err
+}
+
+// validateSequence takes the names that are known before the first request.
+func (s *Scenario) validateSequence(requests []Request, known []string) error {
+	known = slices.Clip(known)
+	for _, r := range requests {
 		if !IsMethod(r.Method) {
 			return fmt.Errorf("%.40q is not an HTTP method: use one such as GET or POST", r.Method)
 		}
@@ -98,9 +109,11 @@ func (r Request) templates() []string {
 
 // usedNames returns what the requests have between braces, in the form of
 // column names.
-func (s *Scenario) usedNames() map[string]bool {
+func (s *Scenario) usedNames() map[string]bool { return namesIn(slices.Concat(s.Setup, s.Requests)) }
+
+func namesIn(requests []Request) map[string]bool {
 	used := map[string]bool{}
-	for _, r := range s.Requests {
+	for _, r := range requests {
 		for _, text := range r.templates() {
 			for _, span := range placeholders(text) {
 				used[columnName(strings.Trim(text[span[0]:span[1]], "{}"))] = true

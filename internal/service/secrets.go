@@ -77,7 +77,7 @@ func passwords(database string) []string {
 
 // requestSecrets returns them as templates, which may name a column of the data.
 func requestSecrets(s *scenario.Scenario) (found secret.Found) {
-	for _, r := range s.Requests {
+	for _, r := range slices.Concat(s.Setup, s.Requests) {
 		found.Text(r.Path)
 		found.Text(string(r.Body))
 		_, query, _ := strings.Cut(r.Path, "?")

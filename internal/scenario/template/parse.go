@@ -35,6 +35,15 @@ func Has(text string) bool {
 	return err != nil || len(pieces) > 0
 }
 
+// Names returns what text has between braces, normalized.
+func Names(text string) (names []string) {
+	pieces, _, _ := split(text)
+	for _, p := range pieces {
+		names = append(names, Normalize(p.placeholder))
+	}
+	return names
+}
+
 // Escape returns the template that renders as text.
 func Escape(text string) string {
 	return strings.ReplaceAll(text, opening, literalOpening)

@@ -3,6 +3,7 @@ package template
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,6 +22,7 @@ const (
 	fromUser
 	fromNow
 	fromInt
+	fromZipf
 )
 
 var builtins = map[string]source{"uuid": fromUUID, "seq": fromSeq, "user": fromUser, "now": fromNow}
@@ -30,7 +32,8 @@ type variable struct {
 	name      string
 	source    source
 	index     int   // of the column or the capture
-	low, high int64 // of an int, inclusive
+	low, high int64 // of an int or a zipf, inclusive
+	zipf      zipf
 	counter   counter
 }
 
@@ -91,10 +94,13 @@ func (s *Scope) lookup(placeholder string) (*variable, error) {
 		v.source = fromColumn
 	} else if builtin, ok := builtins[name]; ok {
 		v.source = builtin
-	} else if words := strings.Fields(name); len(words) == 0 || words[0] != "int" {
+	} else if kind, numbers, _ := strings.Cut(name, " "); kind != "int" && kind != "zipf" {
 		return nil, s.unknown(name)
-	} else if !v.setRange(words[1:]) {
+	} else if kind == "int" && !v.setRange(strings.Fields(numbers)) {
 		return nil, fmt.Errorf("{{%s}} needs two whole numbers, the lower first, as in {{int 1 1000}}", name)
+	} else if kind == "zipf" && !v.setZipf(strings.Fields(numbers)) {
+		return nil, fmt.Errorf("{{%s}} needs two whole numbers, the lower first and under 2^53 apart, "+
+			"and perhaps an exponent from 0, as in {{zipf 1 1000}} or {{zipf 1 1000 0.8}}", name)
 	}
 	s.variables = append(s.variables, v)
 	return v, nil
@@ -110,8 +116,25 @@ func (v *variable) setRange(bounds []string) bool {
 	return lowErr == nil && highErr == nil && low <= high
 }
 
+func (v *variable) setZipf(numbers []string) bool {
+	exponent := 1.0
+	if len(numbers) == 3 {
+		var err error
+		if exponent, err = strconv.ParseFloat(numbers[2], 64); err != nil || !(exponent >= 0) || math.IsInf(exponent, 0) {
+			return false
+		}
+		numbers = numbers[:2]
+	}
+	// Past 2⁵³ a float64 could not name every key.
+	if !v.setRange(numbers) || uint64(v.high-v.low) >= 1<<53 {
+		return false
+	}
+	v.source, v.zipf = fromZipf, newZipf(float64(v.high-v.low+1), exponent)
+	return true
+}
+
 func (s *Scope) unknown(name string) error {
-	valid := slices.Concat(s.captures, s.columns, slices.Sorted(maps.Keys(builtins)), []string{"int 1 1000"})
+	valid := slices.Concat(s.captures, s.columns, slices.Sorted(maps.Keys(builtins)), []string{"int 1 1000", "zipf 1 1000"})
 	nearest := slices.MinFunc(valid, func(a, b string) int {
 		return levenshtein.ComputeDistance(name, a) - levenshtein.ComputeDistance(name, b)
 	})

@@ -106,6 +106,8 @@ func (v *Values) of(x *variable) []byte {
 		out = time.Now().UTC().AppendFormat(out, "2006-01-02T15:04:05.000Z")
 	case fromInt:
 		out = strconv.AppendInt(out, x.low+int64(v.Pick(uint64(x.high-x.low)+1)), 10)
+	case fromZipf:
+		out = strconv.AppendInt(out, x.low+int64(x.zipf.draw(v)-1), 10)
 	}
 	v.scratch = out
 	return out
