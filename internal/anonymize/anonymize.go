@@ -33,6 +33,8 @@ type Anonymizer struct {
 	harmless map[sighting]bool
 	names    map[string]bool
 	report   report
+	// spared, if it is set, matches the text that is never changed or listed.
+	spared *regexp.Regexp
 }
 
 // New returns an Anonymizer that has seen nothing.
@@ -50,6 +52,24 @@ func (a *Anonymizer) Study(pass func()) {
 	a.studying = true
 	pass()
 	a.studying = false
+}
+
+// Spare leaves all that matches marks as it is, and edits the text around it.
+func (a *Anonymizer) Spare(marks *regexp.Regexp) { a.spared = marks }
+
+func (a *Anonymizer) isSpared(text string) bool { return a.spared != nil && a.spared.MatchString(text) }
+
+// aroundSpared edits the pieces between the marks.
+func (a *Anonymizer) aroundSpared(text string, edit func(piece string) string) string {
+	var out strings.Builder
+	marks := append(a.spared.FindAllString(text, -1), "")
+	for i, piece := range a.spared.Split(text, -1) {
+		if core := strings.Trim(piece, " $-_.,:/"); core != "" {
+			piece = strings.Replace(piece, core, edit(core), 1)
+		}
+		out.WriteString(piece + marks[i])
+	}
+	return out.String()
 }
 
 // field says where a value stands.
@@ -96,6 +116,9 @@ func (a *Anonymizer) value(f field, padded string) string {
 		if edited, ok := a.nested(f, text, verdict == replaceIt || r.isPersonal()); ok {
 			return edited
 		}
+	}
+	if a.isSpared(text) {
+		return a.aroundSpared(text, func(piece string) string { return a.value(f, piece) })
 	}
 	if verdict == replaceIt {
 		return a.replace(f, onRequest, text)
@@ -174,6 +197,9 @@ func (a *Anonymizer) replace(f field, k kind, text string) string {
 // name returns what is to stand for a key, or a word of a route, below f. One
 // that looks like data, as the keys of a map by customer do, is a value.
 func (a *Anonymizer) name(f field, list, text string) string {
+	if a.isSpared(text) {
+		return a.aroundSpared(text, func(piece string) string { return a.name(f, list, piece) })
+	}
 	plain, known := a.names[text]
 	if !known {
 		plain = isName(text)

@@ -90,6 +90,9 @@ func (a *Anonymizer) segment(f field, text string) string {
 	if suffix := extension.FindString(text); suffix != "" && suffix != text {
 		return a.segment(f, strings.TrimSuffix(text, suffix)) + a.keep(field{path: routeList}, suffix)
 	}
+	if a.isSpared(text) {
+		return a.aroundSpared(text, func(piece string) string { return a.segment(f, piece) })
+	}
 	if kindOfShape(text) != "" || strings.Contains(text, " ") {
 		return a.value(f, text)
 	}

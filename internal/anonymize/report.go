@@ -49,6 +49,9 @@ func (a *Anonymizer) keep(f field, text string) string {
 	if a.studying || text == "" {
 		return text
 	}
+	if a.isSpared(text) {
+		return a.aroundSpared(text, func(piece string) string { return a.keep(f, piece) })
+	}
 	if line := a.report.line(f.path, kept); !line.listed[text] {
 		line.listed[text] = true
 		shown := text

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/chokepoint/chokepoint/internal/capture/draft"
 	"github.com/chokepoint/chokepoint/internal/scenario"
 )
 
@@ -84,7 +85,7 @@ func (t *traffic) readHAR(source io.Reader) error {
 			t.warnf("some entries' startedDateTime is not an ISO 8601 time, so they keep their place in the file")
 		}
 		order = append(order, timed{at, len(order)})
-		credentials = credentials || slices.ContainsFunc(r.headers, isSecretHeader)
+		credentials = credentials || slices.ContainsFunc(r.headers, draft.IsSecretHeader)
 	}
 	if err := expect(stream, ']'); err != nil {
 		return harError(stream, err)
@@ -98,7 +99,7 @@ func (t *traffic) readHAR(source io.Reader) error {
 		t.requests[i] = unsorted[o.index]
 	}
 	if skipped > 0 {
-		t.warnf("skipped %s for images, scripts, styles, fonts, preflights and sockets", plural(skipped, "request"))
+		t.warnf("skipped %s for images, scripts, styles, fonts, preflights and sockets", draft.Plural(skipped, "request"))
 	}
 	if !credentials {
 		t.warnf(`no request has a Cookie or Authorization header, which Chrome leaves out of a HAR file: ` +

@@ -4,6 +4,8 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
+
+	"github.com/chokepoint/chokepoint/internal/capture/draft"
 )
 
 // mergeQuery adds the pairs of an entry's queryString that its URL lacks. Where
@@ -16,7 +18,7 @@ func (t *traffic) mergeQuery(r *request, listed []harPair) {
 	}
 	r.addQuery(encodePairs(missing))
 	if query != "" && len(missing) > 0 {
-		t.warnf("added %s that an entry's queryString has and its URL lacks", plural(len(missing), "parameter"))
+		t.warnf("added %s that an entry's queryString has and its URL lacks", draft.Plural(len(missing), "parameter"))
 	}
 	if differing > 0 {
 		t.warnf("an entry's queryString and its URL give a parameter different values: the URL's is sent")

@@ -18,14 +18,14 @@ func newImport(env *Env) *cobra.Command {
 		ReadFile: func(path string) ([]byte, error) { return textfile.Read(path, scenario.MaxBodyMB) },
 	}
 	cmd := &cobra.Command{
-		Use:   "import FILE",
+		Use:   "import FILE...",
 		Short: "Turn a curl command or a HAR file into a scenario",
 		Long: `Import reads "Copy as cURL" commands or a HAR file (- is standard input) and prints a
 scenario. It sends nothing. The target becomes ${TARGET}, tokens and cookies become
 variables too, and all else that is not plainly harmless is replaced.`,
 		Example: `  chokepoint import request.txt > orders.yaml
   TARGET=http://localhost:8080 TOKEN=… chokepoint run orders.yaml`,
-		Args: cobra.ExactArgs(1),
+		Args: cobra.MinimumNArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
 			if keepData && len(corrections.Keep)+len(corrections.Replace) > 0 {
 				return usagef("--keep-data replaces nothing, so it cannot go with --keep or --replace")
@@ -33,14 +33,18 @@ variables too, and all else that is not plainly harmless is replaced.`,
 			if !keepData {
 				options.Anonymizer = anonymize.New(corrections)
 			}
-			input, name, err := openInput(env, args[0])
-			if err != nil {
-				return err
+			var files []capture.File
+			for _, path := range args {
+				input, name, err := openInput(env, path)
+				if err != nil {
+					return err
+				}
+				defer input.Close()
+				files = append(files, capture.File{Name: name, Content: input})
 			}
-			defer input.Close()
-			imported, err := capture.Import(input, options)
+			imported, err := capture.ImportFiles(files, options)
 			if err != nil {
-				return usagef("%s: %w", name, err)
+				return usage(err)
 			}
 			if _, err := env.Stdout.Write(imported.YAML); err != nil {
 				return err
@@ -48,10 +52,17 @@ variables too, and all else that is not plainly harmless is replaced.`,
 			if !keepData {
 				fmt.Fprint(env.Stderr, options.Anonymizer.Report())
 			}
+			for _, note := range imported.Notes {
+				fmt.Fprintln(env.Stderr, note)
+			}
 			for _, warning := range imported.Warnings {
 				fmt.Fprintln(env.Stderr, "warning:", warning)
 			}
-			fmt.Fprintf(env.Stderr, "Requests imported: %d. Before `chokepoint run`, set:\n", imported.Requests)
+			off := ""
+			if imported.Off > 0 {
+				off = fmt.Sprintf(", of which %d switched off", imported.Off)
+			}
+			fmt.Fprintf(env.Stderr, "Requests imported: %d%s. Before `chokepoint run`, set:\n", imported.Requests, off)
 			for _, variable := range imported.Variables {
 				fmt.Fprintf(env.Stderr, "  %s: %s\n", variable.Name, variable.Meaning)
 			}

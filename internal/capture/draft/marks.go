@@ -1,0 +1,116 @@
+package draft
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/chokepoint/chokepoint/internal/scenario"
+	"github.com/chokepoint/chokepoint/internal/scenario/template"
+)
+
+// A mark is 18 digits, so that it passes unchanged through any quoting or
+// percent-encoding, and is valid JSON with quotes or without. Its first digits
+// are drawn at random, so that no input holds one.
+type marks struct {
+	prefix  string
+	pattern *regexp.Regexp
+	meant   []meaning
+	byText  map[meaning]string
+}
+
+// meaning has a template's inside, or a variable.
+type meaning struct {
+	template string
+	variable Variable
+}
+
+// Template returns the mark that is printed as {{inside}}, such as {{id}} or
+// {{int 1 9}}. Join it to any text; as a json.Number, it is printed unquoted.
+func (d *Draft) Template(inside string) string { return d.marks.of(meaning{template: inside}) }
+
+// Variable returns the mark that is printed as ${NAME}, with name made fit for
+// a shell. The user is asked only for those variables that end up in the file.
+func (d *Draft) Variable(name, holds string) string {
+	return d.marks.of(meaning{variable: Variable{name, holds}})
+}
+
+// HasMark reports whether text holds a template or a variable.
+func (d *Draft) HasMark(text string) bool {
+	return d.marks.prefix != "" && strings.Contains(text, d.marks.prefix)
+}
+
+func (m *marks) of(what meaning) string {
+	if m.prefix == "" {
+		m.prefix = strconv.FormatInt(1e10+rand.Int64N(8e10), 10)
+		m.pattern, m.byText = regexp.MustCompile(m.prefix+`\d{7}`), map[meaning]string{}
+	}
+	if m.byText[what] == "" {
+		m.byText[what] = fmt.Sprintf("%s%07d", m.prefix, len(m.meant))
+		m.meant = append(m.meant, what)
+	}
+	return m.byText[what]
+}
+
+// replace puts what with returns in the place of each mark.
+func (m *marks) replace(text string, with func(mark string, what meaning) string) string {
+	if m.pattern == nil {
+		return text
+	}
+	return m.pattern.ReplaceAllStringFunc(text, func(mark string) string {
+		if index, _ := strconv.Atoi(mark[len(m.prefix):]); index < len(m.meant) {
+			return with(mark, m.meant[index])
+		}
+		return mark
+	})
+}
+
+// onlyMarks reports whether text has marks, and no letter or digit beside them.
+func (d *Draft) onlyMarks(text string) bool {
+	rest := d.marks.replace(text, func(string, meaning) string { return "" })
+	return rest != text && strings.Trim(rest, " :.-_") == ""
+}
+
+// spell gives the scenario's spelling of text that may hold templates.
+func (d *Draft) spell(text string) string {
+	return d.spellPlain(d.marks.replace(template.Escape(text), func(mark string, what meaning) string {
+		if what.template == "" {
+			return mark
+		}
+		return "{{" + what.template + "}}"
+	}))
+}
+
+// spellPlain is spell for the keys of a scenario that take no template.
+func (d *Draft) spellPlain(text string) string {
+	text = scenario.EscapeVariables(text)
+	if d.HasMark(text) {
+		// A "$" right before a variable would escape it.
+		text = strings.ReplaceAll(text, "$"+d.marks.prefix, "${DOLLAR:-$}"+d.marks.prefix)
+	}
+	return d.marks.replace(text, func(_ string, what meaning) string {
+		if what.template != "" {
+			return "{{" + what.template + "}}"
+		}
+		return d.variables.use(what.variable)
+	})
+}
+
+// variables lists the ${NAME}s that were printed.
+type variables []Variable
+
+var notInName = regexp.MustCompile(`[^A-Z0-9]+`)
+
+func (v *variables) use(variable Variable) string {
+	name := strings.Trim(notInName.ReplaceAllString(strings.ToUpper(variable.Name), "_"), "_")
+	if name == "" || name[0] <= '9' {
+		name = "SECRET_" + name
+	}
+	if !slices.ContainsFunc(*v, func(known Variable) bool { return known.Name == name }) {
+		*v = append(*v, Variable{name, variable.Meaning})
+	}
+	return "${" + name + "}"
+}
