@@ -64,9 +64,8 @@ func figures(r *record.Requests) result.Figures {
 		LatencyMS: latency(r.OK), FailedLatencyMS: latency(r.Failed),
 		Errors: map[string]int64{}, Statuses: r.Statuses,
 	}
-	// A killed run has scheduled requests whose end it never saw.
-	f.Dropped += max(r.Scheduled-f.OK-f.Failed-f.Dropped, 0)
 	f.Scheduled = f.OK + f.Failed + f.Dropped
+	f.CutOff = max(r.Scheduled-f.Scheduled, 0) // a killed run could not count them
 	maps.Copy(f.Errors, r.Errors)
 	return f
 }

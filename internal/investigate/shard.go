@@ -209,9 +209,9 @@ func (v shardRun) warn(format string, args ...any) {
 // within stops work at the deadline, which is no error.
 func within(ctx context.Context, deadline time.Time, work func(context.Context) error) (cut bool, err error) {
 	// Not a context's own deadline, which a dialer would report as a timeout of the service.
-	bounded, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer time.AfterFunc(time.Until(deadline), cancel).Stop()
+	bounded, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer time.AfterFunc(time.Until(deadline), func() { cancel(load.ErrGaveUp) }).Stop()
 	if err = work(bounded); errors.Is(err, context.Canceled) {
 		return ctx.Err() == nil, ctx.Err()
 	}

@@ -70,12 +70,14 @@ func (l *Load) Named(name string) *Ended {
 }
 
 // Requests is one request name's share of an interval. Summed over a step,
-// Scheduled = OK.Count() + Failed.Count() + Dropped.
+// Scheduled = OK.Count() + Failed.Count() + Dropped + CutOff.
 type Requests struct {
 	Name      string `json:"name"`
 	Scheduled int64  `json:"scheduled,omitempty"`
-	// Dropped were never sent, because the backlog was full or the run stopped.
+	// Dropped were never sent, because the backlog was full or they waited too long.
 	Dropped int64 `json:"dropped,omitempty"`
+	// CutOff were under way or unsent when the run was stopped.
+	CutOff int64 `json:"cut_off,omitempty"`
 	// OK and Failed hold latencies, from the schedule to the last byte.
 	OK     Histogram `json:"ok,omitempty"`
 	Failed Histogram `json:"failed,omitempty"`
@@ -99,7 +101,7 @@ const (
 	ErrorExpect      = "expect"       // the body lacked the expected text
 	ErrorCapture     = "capture"      // the reply lacked a value to capture
 	ErrorAuth        = "auth"         // no token could be had
-	ErrorInterrupted = "interrupted"  // the run stopped first
+	ErrorInterrupted = "interrupted"  // a shard gave up on it; in old recordings, also CutOff
 	ErrorOutOfFiles  = "out-of-files" // the generator's own limit
 	ErrorOutOfPorts  = "out-of-ports" // the generator's own limit
 )

@@ -57,6 +57,8 @@ type Figures struct {
 	FailedLatencyMS Latency          `json:"failed_latency_ms"`
 	Errors          map[string]int64 `json:"errors"`
 	Statuses        map[int]int64    `json:"statuses,omitempty"`
+	// CutOff were under way when the run was stopped. They are in no other figure.
+	CutOff int64 `json:"cut_off,omitempty"`
 	// PercentilesMS has those that thresholds name and LatencyMS lacks, such as "p99.9".
 	PercentilesMS map[string]float64 `json:"percentiles_ms,omitempty"`
 }

@@ -78,6 +78,8 @@ func (t Threshold) ofRequests(f result.Figures, perSecond float64, part bool) Re
 	switch {
 	case t.kind == Throughput && (perSecond > 0 || part):
 		return t.reading(perSecond)
+	case f.Scheduled == 0 && f.CutOff > 0:
+		return t.lacking("the run was stopped before a request ended")
 	case f.Scheduled == 0 && t.Request != "":
 		return t.lacking(fmt.Sprintf("no request named %q was sent", t.Request))
 	case f.Scheduled == 0:

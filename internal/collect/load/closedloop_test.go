@@ -103,7 +103,16 @@ func TestAnInterruptAccountsForEveryRequest(t *testing.T) {
 			s, err := attempt(ctx, t, piped(t, get("/"), taking(time.Minute)), step)
 			equal(t, "error", err, context.DeadlineExceeded)
 			equal(t, "time", time.Since(start), 905*ms)
-			equal(t, "interrupted", s.errors[record.ErrorInterrupted], 5)
+			equal(t, "cut off", s.cutOff, s.scheduled)
+			for _, l := range s.loads[record.PhaseMeasure] {
+				equal(t, "failures in the timeline", l.EndedFailed, 0)
+			}
+
+			ctx, cancel = context.WithTimeoutCause(t.Context(), 905*ms, ErrGaveUp)
+			defer cancel()
+			s, _ = attempt(ctx, t, piped(t, get("/"), taking(time.Minute)), step)
+			equal(t, "given up on", s.errors[record.ErrorInterrupted], 5)
+			equal(t, "cut off", s.cutOff, 0)
 		})
 	}
 }

@@ -91,7 +91,7 @@ func (d *dispatcher) work(s *sender, k ticket) {
 		// client would have left. Giving up on it also bounds the drain.
 		now := d.tally.now()
 		if d.ctx.Err() != nil || d.hasExpired(k, now) {
-			d.tally.drop(k)
+			d.leaveUnsent(k)
 			continue
 		}
 		s.user.ForgetCookies()

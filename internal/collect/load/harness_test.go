@@ -150,6 +150,7 @@ func taking(d time.Duration) http.HandlerFunc {
 
 // totals sums a step's records.
 type totals struct {
+	cutOff             int64
 	phases             []record.PhaseName
 	loads              map[record.PhaseName][]*record.Load
 	scheduled, dropped int64
@@ -179,6 +180,7 @@ func (s *totals) add(r record.Record) {
 			s.scheduled += series.Scheduled
 			s.byName[series.Name] += series.Scheduled
 			s.dropped += series.Dropped
+			s.cutOff += series.CutOff
 			s.ok.Merge(series.OK)
 			s.failed.Merge(series.Failed)
 			for key, n := range series.Errors {
@@ -212,7 +214,7 @@ func attempt(ctx context.Context, t testing.TB, e *Engine, step Step) (*totals, 
 		loads: map[record.PhaseName][]*record.Load{}, byName: map[string]int64{}, errors: map[string]int64{}, statuses: map[int]int64{},
 	}
 	err := e.Run(ctx, step, s.add)
-	if s.scheduled != s.ok.Count()+s.failed.Count()+s.dropped {
+	if s.scheduled != s.ok.Count()+s.failed.Count()+s.dropped+s.cutOff {
 		t.Errorf("%d scheduled, but %d ok, %d failed and %d dropped", s.scheduled, s.ok.Count(), s.failed.Count(), s.dropped)
 	}
 	for _, l := range s.loads[record.PhaseWarmup] {

@@ -24,6 +24,7 @@ type interval struct {
 type series struct {
 	name               string
 	scheduled, dropped int64
+	cutOff             int64
 	ok, failed         record.Histogram
 	errors             map[string]int64
 	statuses           map[int]int64
@@ -104,7 +105,7 @@ func (in *interval) take(end time.Duration) *record.Load {
 			load.Names = append(load.Names, record.Ended{Name: s.name, OK: s.ended, Gaps: takeSlice(&s.gaps)})
 			s.ended = 0
 		}
-		if s.scheduled > 0 || s.dropped > 0 || len(s.ok) > 0 || len(s.failed) > 0 {
+		if s.scheduled > 0 || s.dropped > 0 || s.cutOff > 0 || len(s.ok) > 0 || len(s.failed) > 0 {
 			load.Requests = append(load.Requests, s.take())
 		}
 	}
@@ -117,11 +118,11 @@ func (in *interval) take(end time.Duration) *record.Load {
 
 func (s *series) take() record.Requests {
 	taken := record.Requests{
-		Name: s.name, Scheduled: s.scheduled, Dropped: s.dropped,
+		Name: s.name, Scheduled: s.scheduled, Dropped: s.dropped, CutOff: s.cutOff,
 		OK: takeSlice(&s.ok), Failed: takeSlice(&s.failed),
 		Errors: takeMap(s.errors), Statuses: takeMap(s.statuses), Timings: takeSlice(&s.timings),
 	}
-	s.scheduled, s.dropped = 0, 0
+	s.scheduled, s.dropped, s.cutOff = 0, 0, 0
 	return taken
 }
 

@@ -87,6 +87,7 @@ func (t *tally) finish() []record.Record {
 	if t.phase != record.PhaseDrain {
 		t.enter(record.PhaseDrain, now)
 	}
+	t.open = 0 // those that were cut off
 	t.cut(now)
 	return t.outbox
 }

@@ -53,7 +53,7 @@ func (s *sender) send(k ticket, now time.Duration) bool {
 	l := s.line
 	if l == nil {
 		if l = s.borrowLine(); l == nil {
-			s.tally.drop(k)
+			s.leaveUnsent(k)
 			return false
 		}
 		defer func() { s.shared <- l }()
@@ -80,6 +80,10 @@ func (s *sender) send(k ticket, now time.Duration) bool {
 	default:
 		s.unanswered++
 		o.failure = classify(err)
+	}
+	if o.failure != "" && s.stopped() {
+		s.tally.cutOff(k)
+		return false
 	}
 	s.tally.end(k, o, s.flight)
 	return o.failure == ""

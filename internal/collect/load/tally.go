@@ -7,8 +7,8 @@ import (
 	"github.com/chokepoint/chokepoint/internal/record"
 )
 
-// ticket is a request's admission to a step. Each is given back once, to end
-// or to drop.
+// ticket is a request's admission to a step. Each is given back once, to end,
+// drop or cutOff.
 type ticket struct {
 	// due is when the request was scheduled, from the step's start.
 	due             time.Duration

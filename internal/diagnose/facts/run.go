@@ -112,6 +112,7 @@ func (r *Run) addMeasurement(rec record.Record) {
 		step.enter(rec.Phase.Name, rec.At, r.lastCPU, r.lastDetail)
 		r.Timeline.cut(rec.At, step)
 	case rec.Load != nil:
+		rec.Load = r.withCutOff(rec.Load)
 		step.addLoad(rec.At, rec.Load)
 		r.Timeline.addLoad(rec.At, rec.Load)
 	case rec.Trace != nil && len(step.Traces) < maxTraces:

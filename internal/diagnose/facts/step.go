@@ -168,6 +168,7 @@ func (s *Step) named(name string) *record.Requests {
 func addRequests(sum, r *record.Requests) {
 	sum.Scheduled += r.Scheduled
 	sum.Dropped += r.Dropped
+	sum.CutOff += r.CutOff
 	sum.OK.Merge(r.OK)
 	sum.Failed.Merge(r.Failed)
 	addCounts(&sum.Errors, r.Errors)

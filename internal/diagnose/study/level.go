@@ -100,7 +100,7 @@ func (l *Level) Peak() float64 { return max(l.Rate, l.Throughput()) }
 
 // CutShort reports whether an interruption left too little of the step.
 func (l *Level) CutShort() bool {
-	return l.Total.Errors[record.ErrorInterrupted] > 0 && l.Whole.Seconds() < min(l.Duration.Seconds()/2, marks.EnoughSeconds)
+	return l.Total.CutOff+l.Total.Errors[record.ErrorInterrupted] > 0 && l.Whole.Seconds() < min(l.Duration.Seconds()/2, marks.EnoughSeconds)
 }
 
 // latencyOf returns the successes of one request name.

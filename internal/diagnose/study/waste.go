@@ -64,7 +64,7 @@ func (s *Study) Retries() float64 {
 // rollbacks is those of a level that nothing else explains, for each request.
 func (s *Study) rollbacks(l *Level) float64 {
 	// A request that its client gave up on is rolled back too.
-	explained := l.Counters.Deadlocks + l.Total.Errors[record.ErrorTimeout] + l.Total.Errors[record.ErrorInterrupted]
+	explained := l.Counters.Deadlocks + l.Total.Errors[record.ErrorTimeout] + l.Total.Errors[record.ErrorInterrupted] + l.Total.CutOff
 	if l.Total.Errors[record.ErrorTimeout] > 0 || l.Ended.EndedOK == 0 {
 		explained += int64(l.Users) // those stuck since the warm-up are in no count
 	}
