@@ -69,15 +69,15 @@ func TestTextFitsEveryWidth(t *testing.T) {
 
 func TestOddFiguresBreakNoFormat(t *testing.T) {
 	for _, figure := range []float64{0, -1, 1e-300, 1e300, math.NaN(), math.Inf(1)} {
-		r, mix, system, e := rowLockResult(), mixResult(), systemResult(), sampleExperiment()
-		for _, v := range []any{r, mix, system, e} {
+		r, mix, system, capacity, e := rowLockResult(), mixResult(), systemResult(), capacityResult(), sampleExperiment()
+		for _, v := range []any{r, mix, system, capacity, e} {
 			rewrite(reflect.ValueOf(v), func(v reflect.Value) {
 				if v.CanFloat() {
 					v.SetFloat(figure)
 				}
 			})
 		}
-		for _, s := range []sample{resultSample(r), resultSample(mix), resultSample(system), experimentSample(e)} {
+		for _, s := range []sample{resultSample(r), resultSample(mix), resultSample(system), resultSample(capacity), experimentSample(e)} {
 			for extension, write := range s.formats() {
 				text := written(t, write)
 				if extension != "xml" && (strings.Contains(text, "NaN") || strings.Contains(text, "Inf")) {
@@ -126,6 +126,7 @@ func TestJUnitCountsWhatFailed(t *testing.T) {
 	for name, want := range map[string]junitCounts{
 		"rowlock": {Tests: 2, Failures: 1}, "hostile": {Tests: 2, Failures: 1}, "none": {Tests: 1}, "watch": {Tests: 1, Errors: 1},
 		"comparison": {Tests: 2, Failures: 1}, "experiment": {Tests: 7, Failures: 1, Errors: 1},
+		"capacity": {Tests: 2, Failures: 1}, "capacity-met": {Tests: 2}, "capacity-none": {Tests: 1, Failures: 1}, "capacity-unknown": {Tests: 2, Errors: 2},
 	} {
 		var got junitSuites
 		if err := xml.Unmarshal([]byte(written(t, samples()[name].junit)), &got); err != nil {

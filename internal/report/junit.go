@@ -49,6 +49,9 @@ type junitProblem struct {
 // JUnit writes a test case for each threshold. Without thresholds there is one
 // case for the run itself, since some CI systems reject a file with none.
 func JUnit(w io.Writer, r *result.Result) error {
+	if r.Capacity != nil {
+		return writeJUnit(w, capacitySuite(r))
+	}
 	suite := thresholdSuite("chokepoint", r)
 	if len(suite.Cases) == 0 {
 		run := junitCase{Name: "run"}
@@ -83,12 +86,16 @@ func ExperimentJUnit(w io.Writer, e *result.Experiment) error {
 	return writeJUnit(w, suites...)
 }
 
-func thresholdSuite(name string, r *result.Result) junitSuite {
-	suite := junitSuite{
+func newSuite(name string, r *result.Result) junitSuite {
+	return junitSuite{
 		Name:    view.Clean(name),
 		Seconds: strconv.FormatFloat(r.Run.Seconds, 'f', 3, 64),
 		Output:  junitVerdict(r),
 	}
+}
+
+func thresholdSuite(name string, r *result.Result) junitSuite {
+	suite := newSuite(name, r)
 	for _, t := range r.Thresholds {
 		c := junitCase{Name: view.Clean(t.Text)}
 		if t.Passed {
@@ -122,6 +129,10 @@ func junitVerdict(r *result.Result) string {
 			lines = append(lines, "stalled at "+view.Load(r, i)+" "+view.Period(stall))
 		}
 	}
+	return cleanLines(lines)
+}
+
+func cleanLines(lines []string) string {
 	for i, line := range lines {
 		lines[i] = view.Clean(line)
 	}

@@ -24,10 +24,13 @@ const (
 // and the steps, with the evidence folded away.
 func Markdown(w io.Writer, r *result.Result) error {
 	var m markdown
+	m.capacity(r)
 	summary := view.Summary(r)
 	m.heading(view.Join(" · ", summary[0], view.Confidence(r)))
 	m.paragraph(strings.Join(summary[1:], " "))
-	m.paragraph(view.Ending(r))
+	if r.Capacity == nil {
+		m.paragraph(view.Ending(r))
+	}
 	m.table(view.Steps(r, false))
 
 	var thresholds, background, system []string
@@ -131,6 +134,7 @@ func (m *markdown) paragraph(text string) {
 
 // markdownItem is an item of a list, with any SQL that it offers.
 type markdownItem struct {
+	number    int // 0 for a bullet
 	text, sql string
 	notes     []string // a list of its own; empty ones are left out
 }
@@ -149,11 +153,16 @@ func (m *markdown) listWithSQL(title string, items []markdownItem) {
 	}
 	lines := []string{"**" + title + "**", ""}
 	for _, item := range view.First(items, markdownItems) {
-		lines = append(lines, "- "+escapeBlock(view.Shorten(item.text, markdownChars)))
-		lines = append(lines, fenced(item.sql)...)
+		marker := "- "
+		if item.number > 0 {
+			marker = fmt.Sprintf("%d. ", item.number)
+		}
+		indent := strings.Repeat(" ", len(marker))
+		lines = append(lines, marker+escapeBlock(view.Shorten(item.text, markdownChars)))
+		lines = append(lines, fenced(item.sql, indent)...)
 		for _, note := range item.notes {
 			if note != "" {
-				lines = append(lines, "  - "+escapeBlock(view.Shorten(note, markdownChars)))
+				lines = append(lines, indent+"- "+escapeBlock(view.Shorten(note, markdownChars)))
 			}
 		}
 	}
@@ -164,15 +173,15 @@ func (m *markdown) listWithSQL(title string, items []markdownItem) {
 }
 
 // fenced sets SQL within a list's item, in a fence that nothing in it can close.
-func fenced(sql string) []string {
+func fenced(sql, indent string) []string {
 	statements := view.SQLLines(sql)
 	if len(statements) == 0 {
 		return nil
 	}
 	fence := fenceFor(sql)
-	lines := []string{"  " + fence + "sql"}
+	lines := []string{indent + fence + "sql"}
 	for _, line := range append(statements, fence) {
-		lines = append(lines, "  "+line)
+		lines = append(lines, indent+line)
 	}
 	return lines
 }

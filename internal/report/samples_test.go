@@ -1,6 +1,7 @@
 package report
 
 import (
+	"maps"
 	"reflect"
 	"time"
 
@@ -15,13 +16,16 @@ const (
 )
 
 func sampleResults() map[string]*result.Result {
-	return map[string]*result.Result{
+	all := map[string]*result.Result{
 		"rowlock": rowLockResult(), "empty": {}, "none": unsaturatedResult(), "watch": watchResult(),
 		"failing": failingResult(), "overload": overloadResult(), "hostile": hostile(rowLockResult()),
 		"mix": mixResult(), "stall": stallResult(), "hostile-mix": hostile(mixResult()),
 		"system": systemResult(), "hostile-system": hostile(systemResult()),
 		"tried": triedResult(), "hostile-tried": hostile(triedResult()),
+		"capacity": capacityResult(), "hostile-capacity": hostile(capacityResult()),
 	}
+	maps.Copy(all, otherCapacities())
+	return all
 }
 
 func sampleExperiments() map[string]*result.Experiment {

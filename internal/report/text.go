@@ -23,7 +23,7 @@ const (
 func Text(w io.Writer, r *result.Result, t Terminal) error {
 	s := &screen{Terminal: t}
 	for _, section := range []func(*screen, *result.Result){
-		textSteps, textVerdict, textAdvice, textFindings, textSystem, textLadder, textProof,
+		textCapacity, textSteps, textVerdict, textAdvice, textFindings, textSystem, textLadder, textProof,
 		textUses, textRequestSteps, textAnatomy, textStatementList, textGauges, textThresholds, textCoverage,
 	} {
 		section(s, r)
@@ -43,7 +43,9 @@ func textVerdict(s *screen, r *result.Result) {
 	for _, line := range summary[1:] {
 		s.paragraph(plain, line)
 	}
-	s.paragraph(yellow, view.Ending(r))
+	if r.Capacity == nil {
+		s.paragraph(yellow, view.Ending(r))
+	}
 }
 
 func textAdvice(s *screen, r *result.Result) {

@@ -9,11 +9,14 @@ import (
 
 // tried adds what was measured of the fix above.
 func (s *screen) tried(r *result.Result, fix result.Fix) {
+	s.note(triedStyle(fix), view.Tried(r, fix))
+}
+
+func triedStyle(fix result.Fix) style {
 	if view.Helped(fix) {
-		s.note(bold+";"+green, view.Tried(r, fix))
-	} else {
-		s.note(yellow, view.Tried(r, fix))
+		return bold + ";" + green
 	}
+	return yellow
 }
 
 func textTriedSteps(s *screen, r *result.Result) {

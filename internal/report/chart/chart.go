@@ -81,6 +81,8 @@ type Key struct {
 type Rule struct {
 	At    float64
 	Label string
+	// Color tells one rule of a Plot from another. Its label is then in the legend.
+	Color Color
 }
 
 // Span is a stretch of the horizontal axis. Its Tip may have several lines.

@@ -1,8 +1,10 @@
 package chart
 
 import (
+	"cmp"
 	"html/template"
 	"math"
+	"slices"
 	"strings"
 )
 
@@ -32,7 +34,11 @@ type Panel struct {
 	// must then have the same X.
 	Stacked bool
 	// Limit is a dashed level, such as a ceiling; without a label there is none.
-	Limit  Rule
+	Limit Rule
+	// Levels are further ones.
+	Levels []Rule
+	// Max is the most that the scale need hold; a point above it is an arrow at the top. With 0 it holds everything.
+	Max    float64
 	Format func(float64) string
 	// Height is in pixels.
 	Height float64
@@ -47,7 +53,11 @@ type Series struct {
 	Dots bool
 }
 
-type placedDot struct{ X, Y string }
+type placedDot struct {
+	X, Y string
+	// Cut is set when it lies above the scale.
+	Cut bool
+}
 
 type placedSeries struct {
 	Color Color
@@ -55,14 +65,16 @@ type placedSeries struct {
 	Dots  []placedDot
 }
 
-type placedLevel struct{ Y, Label string }
+type placedLevel struct {
+	Y, Label string
+	Color    Color
+}
 
 type placedPanel struct {
 	Panel
-	Legend []Key
-	Series []placedSeries
-	Levels []placedLevel
-	LimitY string
+	Legend       []Key
+	Series       []placedSeries
+	Grid, Levels []placedLevel
 }
 
 // HTML draws the chart.
@@ -81,7 +93,13 @@ func (p Plot) HTML() (template.HTML, error) {
 		drawing.Panels = append(drawing.Panels, panel.place(x))
 	}
 	if len(drawing.Panels) > 0 {
-		drawing.Panels[0].Legend = append(drawing.Panels[0].Legend, p.Legend...)
+		legend := &drawing.Panels[0].Legend
+		for _, rule := range p.Rules {
+			if rule.Color != "" {
+				*legend = append(*legend, Key{rule.Label, rule.Color, Dashes})
+			}
+		}
+		*legend = append(*legend, p.Legend...)
 	}
 	return render("plot", drawing)
 }
@@ -89,19 +107,24 @@ func (p Plot) HTML() (template.HTML, error) {
 func (p Panel) place(x scale) placedPanel {
 	tops := p.tops()
 	var y scale
-	y.extend(p.Limit.At * 1.05)
+	levels := slices.DeleteFunc(append([]Rule{p.Limit}, p.Levels...), func(r Rule) bool { return r.Label == "" })
+	for _, level := range levels {
+		y.extend(level.At * 1.05)
+	}
 	for _, top := range tops {
 		for _, v := range top {
 			y.extend(v)
 		}
 	}
+	if p.Max > 0 {
+		y.high = min(y.high, p.Max)
+	}
 	parts := max(math.Floor(p.Height/36), 2)
 	y = y.rounded(parts)
-	down := func(v float64) string { return decimal(100 - y.at(v)) }
 
 	placed := placedPanel{Panel: p}
 	for _, v := range y.ticks(parts) {
-		placed.Levels = append(placed.Levels, placedLevel{down(v) + "%", p.Format(v)})
+		placed.Grid = append(placed.Grid, placedLevel{Y: y.down(v) + "%", Label: p.Format(v)})
 	}
 	for i, s := range p.Series {
 		key, floor := Key{s.Name, s.Color, Stroke}, []float64(nil)
@@ -114,11 +137,11 @@ func (p Panel) place(x scale) placedPanel {
 		if s.Name != "" {
 			placed.Legend = append(placed.Legend, key)
 		}
-		placed.Series = append(placed.Series, s.place(x, down, tops[i], floor))
+		placed.Series = append(placed.Series, s.place(x, y, tops[i], floor))
 	}
-	if p.Limit.Label != "" {
-		placed.LimitY = down(p.Limit.At) + "%"
-		placed.Legend = append(placed.Legend, Key{p.Limit.Label, Slate, Dashes})
+	for _, level := range levels {
+		placed.Levels = append(placed.Levels, placedLevel{Y: y.down(level.At) + "%", Color: level.Color})
+		placed.Legend = append(placed.Legend, Key{level.Label, cmp.Or(level.Color, Slate), Dashes})
 	}
 	return placed
 }
@@ -138,17 +161,17 @@ func (p Panel) tops() [][]float64 {
 }
 
 // place draws the series as a line or, given a floor, as the area above that.
-func (s Series) place(x scale, down func(float64) string, top, floor []float64) placedSeries {
+func (s Series) place(x, y scale, top, floor []float64) placedSeries {
 	placed := placedSeries{Color: s.Color}
 	var path strings.Builder
-	point := func(i int, v float64) { path.WriteString(decimal(x.at(s.X[i])) + "," + down(v) + " ") }
+	point := func(i int, v float64) { path.WriteString(decimal(x.at(s.X[i])) + "," + y.down(v) + " ") }
 	for _, run := range runs(top) {
 		path.WriteString("M")
 		for i := run.first; i <= run.last; i++ {
 			point(i, top[i])
 			// A point between two gaps makes no line, and would go unseen.
 			if s.Dots || run.first == run.last {
-				placed.Dots = append(placed.Dots, placedDot{x.percent(s.X[i]), down(top[i]) + "%"})
+				placed.Dots = append(placed.Dots, placedDot{x.percent(s.X[i]), y.down(top[i]) + "%", top[i] > y.high})
 			}
 		}
 		for i := run.last; floor != nil && i >= run.first; i-- {

@@ -30,6 +30,11 @@ func (s scale) percent(v float64) string {
 	return decimal(s.at(v)) + "%"
 }
 
+// down is v's place from the top of a vertical scale.
+func (s scale) down(v float64) string {
+	return decimal(100 - s.at(v))
+}
+
 // step is a round distance that cuts the scale into at most parts parts.
 func (s scale) step(parts float64) float64 {
 	least := (s.high - s.low) / parts
@@ -66,7 +71,7 @@ func (s scale) ticks(parts float64) []float64 {
 func Ticks(low, high float64, format func(float64) string) []Rule {
 	var rules []Rule
 	for _, v := range (scale{low, high}).ticks(6) {
-		rules = append(rules, Rule{v, format(v)})
+		rules = append(rules, Rule{At: v, Label: format(v)})
 	}
 	return rules
 }
@@ -78,6 +83,7 @@ func decimal(v float64) string {
 // placedRule is a Rule at its place on a horizontal scale.
 type placedRule struct {
 	X, Label string
+	Color    Color
 	// Anchor keeps a label near an edge from running over it.
 	Anchor string
 	// Minor labels are hidden where there is little room.
@@ -94,7 +100,7 @@ func (s scale) place(rules ...Rule) []placedRule {
 		} else if at > 96 {
 			anchor = "end"
 		}
-		placed[i] = placedRule{s.percent(rule.At), rule.Label, anchor, i%every != 0}
+		placed[i] = placedRule{s.percent(rule.At), rule.Label, rule.Color, anchor, i%every != 0}
 	}
 	return placed
 }

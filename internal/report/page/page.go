@@ -97,7 +97,7 @@ func (d document) writeTo(w io.Writer) error {
 // Write writes the report of a run or a watch.
 func Write(w io.Writer, r *result.Result) error {
 	d := document{
-		Title: view.Summary(r)[0],
+		Title: view.Headline(r),
 		Kind:  r.Run.Mode,
 		Facts: facts(r),
 		Head:  Verdict(r),
@@ -106,6 +106,14 @@ func Write(w io.Writer, r *result.Result) error {
 			Anatomy(r), Waterfall(r), Proof(r), Statements(r), WholeStatements(r), Coverage(r),
 		},
 		Footer: view.SamplerCost(r),
+	}
+	if r.Capacity != nil {
+		ceiling := verdictAnswer(r)
+		ceiling.Notice = "" // the head has it
+		d.Head = capacityAnswer(r)
+		d.Sections = append([]Section{
+			Plan(r), Rates(r), {ID: "ceiling", Link: "The ceiling", Title: "The ceiling", Lead: view.RampLead, Blocks: []Block{ceiling}},
+		}, d.Sections...)
 	}
 	if r.Run.Seconds > 0 {
 		d.Facts = append(d.Facts, units.Number(r.Run.Seconds)+" s")

@@ -9,8 +9,9 @@ import (
 
 // fixList is fixes under a title, with what was predicted and measured of each.
 type fixList struct {
-	Title string
-	Items []fix
+	Title    string
+	Numbered bool
+	Items    []fix
 }
 
 type fix struct {
@@ -22,16 +23,20 @@ type fix struct {
 func fixes(r *result.Result, title string, all []result.Fix) Block {
 	list := fixList{Title: title}
 	for _, f := range all {
-		item := fix{f.Advice, view.Hardware(f), view.Gain(r, f), view.Next(f), pasteable(f.SQL), view.Tried(r, f), view.TrialNote(r, f), caution}
+		item := fix{f.Advice, view.Hardware(f), view.Gain(r, f), view.Next(f), pasteable(f.SQL), view.Tried(r, f), view.TrialNote(r, f), triedTone(f)}
 		if f.Tried != nil {
 			item.Gain = view.Predicted(r, f)
-		}
-		if view.Helped(f) {
-			item.TriedTone = good
 		}
 		list.Items = append(list.Items, item)
 	}
 	return block{"fixes", list}
+}
+
+func triedTone(f result.Fix) tone {
+	if view.Helped(f) {
+		return good
+	}
+	return caution
 }
 
 // Tried is the ordered steps of --try, and the variant that makes them again.

@@ -40,7 +40,9 @@ func (a *answer) advise(title string, t tone, items []string) {
 }
 
 // Verdict is the answer with its arithmetic, and what would and would not help.
-func Verdict(r *result.Result) Block {
+func Verdict(r *result.Result) Block { return verdictAnswer(r) }
+
+func verdictAnswer(r *result.Result) answer {
 	summary := view.Summary(r)
 	a := answer{
 		Tag: string(r.Verdict.Limit), Tone: bad, Object: r.Verdict.Object,
@@ -63,7 +65,9 @@ func Verdict(r *result.Result) Block {
 		a.Advice = append(a.Advice, fixes(r, "Would help", r.Fixes))
 	}
 	a.advise("Would not help", bad, r.WouldNot)
-	a.advise("Check first", caution, r.Warnings)
+	if r.Capacity == nil {
+		a.advise("Check first", caution, r.Warnings)
+	}
 	return a
 }
 
