@@ -35,7 +35,7 @@ func (f *requestFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.binary, "data-binary", "", "the same as --data `body`, but @FILE keeps its line breaks")
 	flags.StringVar(&f.dataFile, "data-file", "", "CSV or JSON Lines `file` whose columns are {{variables}}")
 	flags.StringVar(&f.dataOrder, "data-order", "", "`order` of its rows: random (the default), sequential or unique")
-	flags.Uint64Var(&f.seed, "seed", 0, "makes templates, the mix and the order of data repeatable")
+	flags.Uint64Var(&f.seed, "seed", 0, "makes templates, the mix, random arrivals and the order of data repeatable")
 	flags.BoolVarP(&f.insecure, "insecure", "k", false, "do not verify the certificates of the target, the token endpoint and gauges")
 	flags.StringVar(&f.cacert, "cacert", "", "trust the certificates in this PEM `file`")
 	flags.BoolVar(&f.http2, "http2", false, "speak HTTP/2")
@@ -124,7 +124,8 @@ func (f *requestFlags) applyToService(cmd *cobra.Command, sc *scenario.Scenario)
 // loadFlags override a scenario's plan of steps.
 type loadFlags struct {
 	scenario.Load
-	warmup time.Duration
+	warmup   time.Duration
+	arrivals string
 }
 
 func (f *loadFlags) register(cmd *cobra.Command) {
@@ -132,6 +133,7 @@ func (f *loadFlags) register(cmd *cobra.Command) {
 	flags.IntSliceVar(&f.Users, "users", nil, "a step for each number of users, as in `1,4,16`")
 	flags.Float64SliceVar(&f.Rate, "rate", nil, "a step for each rate of arrivals a second, as in `100,200`")
 	flags.Lookup("rate").DefValue = "" // pflag would print an empty list of floats as a default
+	flags.StringVar(&f.arrivals, "arrivals", "", "`spacing` of a rate's arrivals: even (the default), or random as independent users come")
 	flags.DurationVar(&f.Duration, "duration", 0, fmt.Sprintf("of each step, after its warm-up (default %v; a ramp's are shorter)", investigate.DefaultDuration))
 	flags.DurationVar(&f.warmup, "warmup", 0, fmt.Sprintf("before each step (default a fifth of it, at most %v)", investigate.DefaultWarmup))
 	flags.Int64Var(&f.Requests, "requests", 0, "end each step after this many requests")
@@ -168,6 +170,14 @@ func (f *loadFlags) apply(cmd *cobra.Command, plan *scenario.Load) error {
 	plan.Duration, plan.Timeout = cmp.Or(f.Duration, plan.Duration), cmp.Or(f.Timeout, plan.Timeout)
 	plan.Requests, plan.Connections = cmp.Or(f.Requests, plan.Requests), cmp.Or(f.Connections, plan.Connections)
 	plan.MaxUsers = cmp.Or(f.MaxUsers, plan.MaxUsers)
+	arrivals, err := scenario.ParseArrivals(f.arrivals)
+	if err != nil {
+		return fmt.Errorf("--arrivals: %w", err)
+	}
+	if arrivals == scenario.ArrivalsRandom && len(plan.Rate) == 0 {
+		return errors.New("--arrivals random needs --rate: users send when their last reply has come")
+	}
+	plan.Arrivals = cmp.Or(arrivals, plan.Arrivals)
 	return nil
 }
 

@@ -51,7 +51,7 @@ type pace struct {
 func paceOf(plan scenario.Load, diagnosis *result.Result) pace {
 	top := diagnosis.TopStep()
 	p := pace{
-		step:   load.Step{Users: top.Users, Rate: top.Rate, Timeout: plan.Timeout, Connections: plan.Connections},
+		step:   load.Step{Users: top.Users, Rate: top.Rate, Random: top.Random, Timeout: plan.Timeout, Connections: plan.Connections},
 		warmup: blockWarmup, coldWarmup: DefaultWarmup, drain: min(millis(top.LatencyMS.P95), maxRound),
 	}
 	rate := top.Throughput
@@ -99,7 +99,7 @@ func (p pace) timeOf(o order) (total time.Duration) {
 
 // shortLoad is for diagnosing again: the top load, and a quarter of it.
 func (p pace) shortLoad(plan scenario.Load) scenario.Load {
-	short := scenario.Load{Duration: 2 * p.round, Warmup: &p.warmup, Timeout: plan.Timeout, Connections: plan.Connections}
+	short := scenario.Load{Duration: 2 * p.round, Warmup: &p.warmup, Timeout: plan.Timeout, Connections: plan.Connections, Arrivals: plan.Arrivals}
 	switch users := p.step.Users; {
 	case p.step.Rate > 0:
 		short.Rate = []float64{p.step.Rate}

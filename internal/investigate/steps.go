@@ -75,9 +75,10 @@ func plannedSteps(plan scenario.Load) []load.Step {
 	for _, base.Users = range plan.Users {
 		steps = append(steps, base)
 	}
-	base.Users = 0
+	base.Users, base.Random = 0, plan.Arrivals == scenario.ArrivalsRandom
 	for _, base.Rate = range plan.Rate {
 		steps = append(steps, base)
+		base.Draw++
 	}
 	return steps
 }

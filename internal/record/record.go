@@ -146,6 +146,8 @@ type Step struct {
 	// when the load is someone else's and unknown.
 	Users int     `json:"users,omitempty"`
 	Rate  float64 `json:"rate,omitempty"`
+	// Random is set when the arrivals of Rate come at random, and not evenly.
+	Random bool `json:"random,omitempty"`
 	// Connections is the cap on connections; 0 if there was none.
 	Connections int `json:"connections,omitempty"`
 	// Warmup and Duration are the plan; Phase records say what happened.

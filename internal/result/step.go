@@ -3,8 +3,10 @@ package result
 // Step is the figures of one level of load. Counts and latencies cover every
 // request scheduled in it, also those that ended in the drain after it.
 type Step struct {
-	Users   int     `json:"users,omitempty"`
-	Rate    float64 `json:"rate,omitempty"`
+	Users int     `json:"users,omitempty"`
+	Rate  float64 `json:"rate,omitempty"`
+	// Random is set when the arrivals of Rate came at random.
+	Random  bool    `json:"random,omitempty"`
 	Seconds float64 `json:"seconds"`
 	Figures
 	// Throughput is the successes that ended within the step, a second.

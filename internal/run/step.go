@@ -61,7 +61,7 @@ func (s *Session) phase(name record.PhaseName) {
 // Load runs one step of load. arm is set for a step of a proof.
 func (s *Session) Load(ctx context.Context, purpose record.Purpose, plan load.Step, arm *record.ProofArm) error {
 	step := record.Step{
-		Purpose: purpose, Users: plan.Users, Rate: plan.Rate, Connections: plan.Connections,
+		Purpose: purpose, Users: plan.Users, Rate: plan.Rate, Random: plan.Random, Connections: plan.Connections,
 		Warmup: plan.Warmup, Duration: plan.Duration, Proof: arm,
 	}
 	return s.step(ctx, step, func(ctx context.Context) error {

@@ -14,7 +14,7 @@ var sectionKeys = map[string][]string{
 	"scenario": {
 		"target", "database", "requests", "load", "flow", "headers", "data", "auth", "thresholds", "service", "tap",
 		"gauges", "reset", "restart", "repeats", "variants", "seed", "insecure", "cacert", "http2", "db_cores", "probes",
-		"other_databases", "poolers", "cpu", "setup", "setup_again_on", "flows", "$schema",
+		"other_databases", "poolers", "cpu", "setup", "setup_again_on", "flows", "goal", "$schema",
 	},
 	"request": {
 		"name", "method", "path", "headers", "body", "body_file", "body_base64", "weight", "expect", "capture", "think",
@@ -26,7 +26,7 @@ var sectionKeys = map[string][]string{
 	"auth":      {"oauth2", "bearer", "basic"},
 	"basic":     {"username", "password"},
 	"oauth2":    {"token_url", "client_id", "client_secret", "username", "password", "scopes", "scope", "audience", "grant"},
-	"load":      {"users", "rate", "duration", "warmup", "timeout", "requests", "connections", "max_users", "sessions"},
+	"load":      {"users", "rate", "duration", "warmup", "timeout", "requests", "connections", "max_users", "sessions", "arrivals"},
 	"service":   {"command", "database", "replicas", "env", "ready"},
 	"tap":       {"listen", "delay", "upstream", "tls_cert", "tls_key"},
 	"gauge":     {"name", "url", "path", "sql"},

@@ -5,7 +5,26 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 )
+
+// Arrivals is a way to space the arrivals of a rate.
+type Arrivals string
+
+// The ways to space them.
+const (
+	ArrivalsEven   Arrivals = "even"
+	ArrivalsRandom Arrivals = "random"
+)
+
+// ParseArrivals reads one of them.
+func ParseArrivals(text string) (Arrivals, error) {
+	switch arrivals := Arrivals(strings.ToLower(text)); arrivals {
+	case "", ArrivalsEven, ArrivalsRandom:
+		return arrivals, nil
+	}
+	return "", fmt.Errorf("arrivals are even or random (a Poisson process), not %.40q", text)
+}
 
 // with returns l overridden by the fields that change sets. Users and a rate
 // displace each other.
@@ -26,6 +45,8 @@ func (l Load) with(change *Load) Load {
 		Connections: cmp.Or(change.Connections, l.Connections),
 		MaxUsers:    cmp.Or(change.MaxUsers, l.MaxUsers),
 		Sessions:    cmp.Or(change.Sessions, l.Sessions),
+		Arrivals:    cmp.Or(change.Arrivals, l.Arrivals),
+		MaxRate:     l.MaxRate,
 	}
 }
 

@@ -35,6 +35,7 @@ type Scenario struct {
 	Load         Load
 	// NoProbes leaves out the steps that send each request name alone.
 	NoProbes bool
+	Goal     Goal
 	// Seed makes templates, the mix and the order of data repeatable.
 	Seed uint64
 	// Insecure skips TLS verification; CACert holds PEM roots to trust, as
@@ -155,6 +156,11 @@ type Load struct {
 	MaxUsers int
 	// Sessions is how many users of a setup share a rate's arrivals; 0 means the default.
 	Sessions int
+	// Arrivals says how those of a rate are spaced; "" is ArrivalsEven.
+	Arrivals Arrivals
+	// MaxRate holds users back, so that together they begin no more passes a
+	// second; 0 is no bound. Only a flag sets it.
+	MaxRate float64
 }
 
 // Service is a shell command that the run starts as its target.

@@ -26,6 +26,7 @@ func (d *decoder) scenario(root value) *Scenario {
 		Auth:      readAuth(top.get("auth")),
 		Load:      readLoad(top.get("load")),
 		Seed:      readSeed(top.get("seed")),
+		Goal:      readGoal(top.get("goal")),
 		Insecure:  top.get("insecure").boolean(),
 		CACert:    readCACert(top.get("cacert")),
 		HTTP2:     top.get("http2").boolean(),
@@ -96,6 +97,9 @@ func readLoad(v value) Load {
 	if warmup := s.get("warmup"); warmup.set() {
 		load.Warmup = new(warmup.duration())
 	}
+	var err error
+	load.Arrivals, err = ParseArrivals(s.get("arrivals").word())
+	s.get("arrivals").check(err)
 	v.check(load.validate())
 	return load
 }

@@ -55,8 +55,22 @@ func (s *sender) loop() {
 		if last := s.pass(k, now); !s.think(last) {
 			return
 		}
+		if s.plan.pace > 0 && !s.holdBack(now+s.plan.pace) {
+			return
+		}
 		if s.unanswered > 1 && !s.sleep(firstBackoff<<min(s.unanswered-2, maxDoublings)) {
 			return
 		}
 	}
+}
+
+// holdBack pauses until a pass may begin, and reports whether the step still goes on.
+func (s *sender) holdBack(until time.Duration) bool {
+	from := s.tally.now()
+	if from >= until {
+		return true
+	}
+	slept := s.sleep(until - from)
+	s.tally.paused(from, s.tally.now())
+	return slept
 }

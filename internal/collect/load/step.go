@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"iter"
 	"math"
 	"slices"
 	"time"
@@ -44,6 +43,9 @@ type Step struct {
 	// not past MaxDuration.
 	MinRequests int64
 	MaxDuration time.Duration
+	// Random scatters a rate's arrivals. Steps of one rate differ in that by their Draw.
+	Random bool
+	Draw   uint64
 	// Only, if set, is the one name of a mix to send, with no think time.
 	Only string
 }
@@ -52,7 +54,8 @@ type Step struct {
 type plan struct {
 	users, connections int
 	timeout, pause     time.Duration
-	schedule           schedule // its rate is 0 in a closed loop
+	pace               time.Duration // the least time from one of a user's passes to the next
+	schedule           schedule      // its rate is 0 in a closed loop
 
 	// The measure phase starts at warmup. It ends at soonestEnd, or later when
 	// minRequests have ended, and at latestEnd whatever happens.
@@ -119,37 +122,20 @@ func (e *Engine) plan(s Step) (plan, error) {
 		p.soonestEnd, p.latestEnd = min(p.soonestEnd, end), min(p.latestEnd, end)
 	}
 
+	if s.Random {
+		p.schedule.random = max(p.soonestEnd-p.warmup, 1)
+		if p.soonestEnd >= never {
+			p.schedule.random = p.schedule.offset(uint64(s.Requests))
+		}
+		p.schedule.seed = [2]uint64{e.scenario.Seed, math.Float64bits(s.Rate) + s.Draw}
+	}
+	if most := e.scenario.Load.MaxRate; most > 0 {
+		p.pace = schedule{rate: most}.offset(uint64(s.Users))
+	}
+
 	p.connections = cmp.Or(p.users, maxOpenConnections)
 	if s.Connections > 0 {
 		p.connections = max(int(e.shard.share(int64(s.Connections))), 1)
 	}
 	return p, nil
-}
-
-// schedule says when each arrival of a fixed rate is due. It is a pure
-// function, so a late wake-up delays one request and shifts none after it.
-type schedule struct {
-	rate   float64
-	warmup time.Duration
-}
-
-// offset returns when the nth arrival of a phase is due, from the phase's
-// start. A phase of length d therefore has ⌈rate × d⌉ arrivals.
-func (s schedule) offset(n uint64) time.Duration {
-	return time.Duration(min(math.Round(float64(n)*float64(time.Second)/s.rate), float64(never)))
-}
-
-// arrivals yields when a shard's arrivals are due, without end. The count
-// starts again with the measure phase, so that the warm-up does not change it.
-func (s schedule) arrivals(shard shard) iter.Seq[time.Duration] {
-	return func(yield func(time.Duration) bool) {
-		for n := uint64(0); s.offset(shard.global(n)) < s.warmup; n++ {
-			if !yield(s.offset(shard.global(n))) {
-				return
-			}
-		}
-		for n := uint64(0); yield(s.warmup + s.offset(shard.global(n))); {
-			n++
-		}
-	}
 }

@@ -42,6 +42,8 @@ const (
 	FewRows = 4
 	// EdgeRequests can fall on either side of a step's edges.
 	EdgeRequests = 2
+	// Chance is the standard deviations within which a count may be luck.
+	Chance = 3
 	// EnoughSeconds of an interrupted step can still be judged.
 	EnoughSeconds = 1.5
 	// CounterLag is the factor by which a short step's counters can be off: the

@@ -1,6 +1,7 @@
 package study
 
 import (
+	"math"
 	"slices"
 
 	"github.com/chokepoint/chokepoint/internal/diagnose/facts"
@@ -72,7 +73,12 @@ func (s *Study) missedRate(l *Level, okShare, bareMS float64) Pressure {
 	// Without a warm-up, nothing can end during the first response time.
 	lead := max(bareMS-facts.MS(l.Warmup), 0) / 1000
 	due := okShare * l.Arrivals * (l.Seconds() - lead)
-	return grade(facts.Ratio(due-float64(l.Ended.EndedOK)-marks.EdgeRequests, due), marks.Rate)
+	edge := float64(marks.EdgeRequests)
+	if l.Random {
+		// More may happen to be under way at its end than at its start.
+		edge += marks.Chance * math.Sqrt(2*l.Arrivals*bareMS/1000)
+	}
+	return grade(facts.Ratio(due-float64(l.Ended.EndedOK)-edge, due), marks.Rate)
 }
 
 func grade(shortfall float64, mark marks.Ramp) Pressure {

@@ -1,6 +1,7 @@
 package study
 
 import (
+	"math"
 	"slices"
 	"time"
 
@@ -92,6 +93,10 @@ func (s *Study) leastStallMS(l *Level) float64 {
 	spacingMS := facts.MS(l.Ended.Gaps.Quantile(0.5))
 	if l.Arrivals > 0 {
 		spacingMS = max(spacingMS, 1000/l.Arrivals)
+	}
+	if l.Random {
+		// The longest of n random gaps is ln n mean ones.
+		spacingMS *= 1 + math.Log1p(l.Arrivals*l.Seconds())/marks.StallTimes
 	}
 	return max(marks.StallMS, marks.StallTimes*max(usualMS+thinkMS, spacingMS)/max(1-l.FailedShare, marks.Half))
 }
