@@ -17,19 +17,22 @@ const (
 
 // keep copies a recording into dir, with its sheet beside it.
 func keep(dir string, s sheet, recording string) error {
+	return keepAs(filepath.Join(dir, s.name()), truthSuffix, s, recording)
+}
+
+func keepAs[Sheet sheet | searchSheet](base, suffix string, s Sheet, recording string) error {
 	content, err := os.ReadFile(recording)
 	if err != nil {
-		return fmt.Errorf("keep %s: %w", s.name(), err)
+		return fmt.Errorf("keep %s: %w", filepath.Base(base), err)
 	}
 	truth, err := json.MarshalIndent(s, "", "  ")
 	if err != nil {
 		return err
 	}
-	base := filepath.Join(dir, s.name())
 	if err := os.WriteFile(base+recordingSuffix, content, 0o644); err != nil {
 		return err
 	}
-	return os.WriteFile(base+truthSuffix, append(truth, '\n'), 0o644)
+	return os.WriteFile(base+suffix, append(truth, '\n'), 0o644)
 }
 
 // replay has the tool diagnose kept recordings again. The truth is the one kept
@@ -67,8 +70,7 @@ func replay(ctx context.Context, opts options, t tool, report func(outcome)) err
 
 func (o options) replays(s sheet) bool {
 	return o.cases.MatchString(s.Case) && (s.Tap || !o.tap) && (s.Prove || !o.prove) && (s.Layout == o.layout() || !o.apart) &&
-		(len(o.sets) == 0 || slices.Contains(o.sets, s.Set)) &&
-		(len(o.seeds) == 0 || slices.Contains(o.seeds, s.Seed))
+		o.takes(s.Set) && (len(o.seeds) == 0 || slices.Contains(o.seeds, s.Seed))
 }
 
 func readSheet(path string) (sheet, error) {

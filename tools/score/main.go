@@ -70,6 +70,12 @@ func score(ctx context.Context, opts options, out io.Writer) error {
 		return err
 	}
 	defer os.RemoveAll(scratch)
+	if opts.capacity.serve != "" {
+		return serveCase(ctx, opts, scratch, out)
+	}
+	if opts.capacity.sound {
+		return scoreSearches(ctx, opts, tool{}, scratch, out)
+	}
 	tool, err := findTool(ctx, opts.bin, scratch)
 	if err != nil {
 		return err
@@ -77,7 +83,23 @@ func score(ctx context.Context, opts options, out io.Writer) error {
 	if outside {
 		return goInside(ctx, opts, tool.path, out)
 	}
+	verdicts := scoreVerdicts(ctx, opts, tool, scratch, out)
+	if ctx.Err() != nil {
+		return verdicts
+	}
+	searches := scoreSearches(ctx, opts, tool, scratch, out)
+	switch {
+	case errors.Is(searches, errNothingScored):
+		return verdicts
+	case errors.Is(verdicts, errNothingScored):
+		return searches
+	}
+	return errors.Join(verdicts, searches)
+}
 
+var errNothingScored = errors.New("nothing was scored: every case was skipped, or no kept recording matches; make some with -keep")
+
+func scoreVerdicts(ctx context.Context, opts options, tool tool, scratch string, out io.Writer) (err error) {
 	var total scorecard
 	report := func(o outcome) {
 		total.add(o)
@@ -85,7 +107,7 @@ func score(ctx context.Context, opts options, out io.Writer) error {
 	}
 	if opts.replay != "" {
 		err = replay(ctx, opts, tool, report)
-	} else {
+	} else if entries, _ := opts.chosen(opts.seeds[0]); len(entries) > 0 {
 		err = runLive(ctx, opts, tool, scratch, report)
 	}
 	if total.all.cases() > 0 {

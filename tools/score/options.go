@@ -22,6 +22,7 @@ type options struct {
 	// apart gives the service, the database and the tool a host each, and cpu
 	// has the tool then read the CPU of the first two.
 	apart, cpu bool
+	capacity   capacityOptions
 	// inside is set in the run that -apart starts, with these same args.
 	inside bool
 	args   []string
@@ -51,6 +52,7 @@ func parseOptions(args []string, stderr io.Writer) (options, error) {
 		opts.cases, err = regexp.Compile(s)
 		return err
 	})
+	opts.capacity.declare(flags)
 	if err := flags.Parse(args); err != nil {
 		return opts, err
 	}
@@ -59,6 +61,9 @@ func parseOptions(args []string, stderr io.Writer) (options, error) {
 		return opts, fmt.Errorf("unexpected argument %q; choose cases with -cases", flags.Arg(0))
 	}
 	if err := opts.settleApart(); err != nil {
+		return opts, err
+	}
+	if err := opts.capacity.check(opts.replay != ""); err != nil {
 		return opts, err
 	}
 	if opts.replay != "" {
@@ -130,11 +135,13 @@ func parseSets(list string) ([]string, error) {
 	return names, nil
 }
 
+func (o options) takes(set string) bool { return len(o.sets) == 0 || slices.Contains(o.sets, set) }
+
 // chosen returns the subjects that the options pick, in the order of their sets.
 func (o options) chosen(seed uint64) ([]entry, error) {
 	var entries []entry
 	for _, set := range sets {
-		if len(o.sets) > 0 && !slices.Contains(o.sets, set.name) {
+		if set.subjects == nil || !o.takes(set.name) {
 			continue
 		}
 		for _, s := range set.subjects(seed) {
@@ -143,7 +150,7 @@ func (o options) chosen(seed uint64) ([]entry, error) {
 			}
 		}
 	}
-	if len(entries) == 0 {
+	if len(entries) == 0 && len(o.chosenSearches(seed)) == 0 {
 		return nil, fmt.Errorf("no case of those sets matches %q; widen -cases or -set", o.cases)
 	}
 	return entries, nil

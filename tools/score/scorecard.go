@@ -110,7 +110,7 @@ func ratio(r float64) string {
 func (s *scorecard) checkTargets() error {
 	t := s.all
 	if t.cases() == 0 {
-		return errors.New("nothing was scored: every case was skipped, or no kept recording matches; make some with -keep")
+		return errNothingScored
 	}
 	var missed []string
 	require := func(met bool, format string, args ...any) {

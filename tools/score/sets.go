@@ -16,6 +16,8 @@ type set struct {
 	name string
 	// subjects only describes them: it starts and installs nothing.
 	subjects func(seed uint64) []subject.Subject
+	// searches takes its place in a set that scores `chokepoint capacity`.
+	searches func(seed uint64) []search
 }
 
 // sets are run in this order. A new set takes one line here.
@@ -31,6 +33,8 @@ var sets = []set{
 	{name: "apps", subjects: func(seed uint64) []subject.Subject { return asSubjects(apps.Cases(seed)) }},
 	{name: faults.Tried, subjects: triedSubjects},
 	{name: "tried-apps", subjects: func(seed uint64) []subject.Subject { return asSubjects(apps.Tried(seed)) }},
+	{name: "queues", searches: queueSearches},
+	{name: "plans", searches: planSearches},
 }
 
 func triedSubjects(seed uint64) []subject.Subject {
@@ -76,7 +80,7 @@ func setNames() []string {
 // setOf is for a truth that was kept without its set.
 func setOf(caseName string) string {
 	for _, set := range sets {
-		if slices.ContainsFunc(set.subjects(1), func(s subject.Subject) bool { return s.About().Name == caseName }) {
+		if set.subjects != nil && slices.ContainsFunc(set.subjects(1), func(s subject.Subject) bool { return s.About().Name == caseName }) {
 			return set.name
 		}
 	}

@@ -25,7 +25,7 @@ type staged struct {
 }
 
 func stagedSet(name string) set {
-	return set{name, func(seed uint64) []subject.Subject {
+	return set{name: name, subjects: func(seed uint64) []subject.Subject {
 		cases, _ := faults.Set(name, seed) // the name is one of that package's own
 		var subjects []subject.Subject
 		for _, c := range cases {

@@ -5,9 +5,11 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/url"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -19,6 +21,8 @@ import (
 )
 
 const toolPackage = "github.com/chokepoint/chokepoint/cmd/chokepoint"
+
+const exitMissed = 3
 
 // tool is the binary that is being scored, and where it runs.
 type tool struct {
@@ -76,7 +80,9 @@ func (t tool) result(ctx context.Context, args, env []string, beside func(contex
 	}
 	ended()
 	companion.Wait()
-	if err := cmp.Or(ctx.Err(), child.Err()); err != nil {
+	// A threshold or a goal that is missed is an answer.
+	var exit *exec.ExitError
+	if err := cmp.Or(ctx.Err(), child.Err()); err != nil && (!errors.As(err, &exit) || exit.ExitCode() != exitMissed) {
 		return nil, fmt.Errorf("chokepoint %s: %w%s", args[0], err, &stderr)
 	}
 	var r result.Result

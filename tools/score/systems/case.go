@@ -47,6 +47,10 @@ type system struct {
 	// With 0, it connects for each request.
 	pools  map[string]int
 	routes []route
+	// replicas and workers are as in a plan.
+	replicas, workers int
+	// jobs are the loops of a job worker, which is a program of its own.
+	jobs [][]visit
 	// quota is the part of a core that the service's cgroup may use; 0 for no cgroup.
 	quota float64
 	// repair is SQL for the primary.

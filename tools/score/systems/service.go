@@ -32,6 +32,13 @@ type plan struct {
 	Address string
 	Sources map[string]source // by node
 	Routes  []route
+	// Application is the name that its connections bear; "api" if empty.
+	Application string
+	// Replicas take requests in turn. They share this process, but each has its
+	// own pools, and its own Workers, if those are bounded.
+	Replicas, Workers int
+	// Loops are background work: each repeats its visits.
+	Loops [][]visit
 }
 
 // source is the service's way to a node.
@@ -45,6 +52,8 @@ type route struct {
 	Method, Path string
 	Weight       int
 	Visits       []visit
+	// Label is its name in the scenario, if not the default.
+	Label string
 }
 
 // name is the one that a scenario gives it by default, and a ServeMux's pattern.
@@ -63,12 +72,14 @@ type step struct {
 	SQL    string
 	Pause  time.Duration
 	Hashes int
+	// Prefix makes $1 a text: this, and then the row.
+	Prefix string
 }
 
 type service struct {
 	configs  map[string]*pgx.ConnConfig
 	pools    map[string]*pgxpool.Pool
-	requests atomic.Int64
+	requests *atomic.Int64 // of all replicas
 }
 
 // Serve runs the service that the environment describes, until ctx ends.
@@ -77,15 +88,9 @@ func Serve(ctx context.Context) error {
 	if err := json.Unmarshal([]byte(os.Getenv(planVariable)), &p); err != nil {
 		return fmt.Errorf("read %s: %w", planVariable, err)
 	}
-	s := &service{configs: map[string]*pgx.ConnConfig{}, pools: map[string]*pgxpool.Pool{}}
-	for node, from := range p.Sources {
-		if err := s.open(ctx, node, from); err != nil {
-			return fmt.Errorf("connect to %s: %w", node, err)
-		}
-	}
-	mux := http.NewServeMux()
-	for _, r := range p.Routes {
-		mux.Handle(r.name(), s.handler(r))
+	mux, err := startReplicas(ctx, p)
+	if err != nil {
+		return err
 	}
 	listener, err := net.Listen("tcp", p.Address)
 	if err != nil {
@@ -98,12 +103,12 @@ func Serve(ctx context.Context) error {
 	return nil
 }
 
-func (s *service) open(ctx context.Context, node string, from source) error {
+func (s *service) open(ctx context.Context, application, node string, from source) error {
 	config, err := pgxpool.ParseConfig(from.DSN)
 	if err != nil {
 		return err
 	}
-	config.ConnConfig.RuntimeParams["application_name"] = "api"
+	config.ConnConfig.RuntimeParams["application_name"] = application
 	if node == pooler {
 		// A prepared statement does not outlast a transaction there.
 		config.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeExec
@@ -158,6 +163,8 @@ func (v visit) run(ctx context.Context, conn *pgx.Conn, row int64) error {
 
 func (s step) run(ctx context.Context, conn *pgx.Conn, row int64) (err error) {
 	switch {
+	case s.Prefix != "":
+		_, err = conn.Exec(ctx, s.SQL, fmt.Sprint(s.Prefix, row))
 	case strings.Contains(s.SQL, "$1"):
 		_, err = conn.Exec(ctx, s.SQL, row)
 	case s.SQL != "":

@@ -24,6 +24,8 @@ type site struct {
 	// service holds the DSN of each node for the service, and monitor for the tool.
 	service, monitor map[string]string
 	stops            []func() error
+	// address is the service's.
+	address string
 }
 
 // Obstacle implements subject.Demanding.
@@ -106,7 +108,7 @@ func (s *site) watchFlags() (flags []string) {
 // startService returns the path of its scenario. A tap stands on its way to the
 // primary, before the pooler if there is one.
 func (s *site) startService(ctx context.Context, sys system) (scenario string, err error) {
-	p := plan{Sources: map[string]source{}, Routes: sys.routes}
+	p := plan{Sources: map[string]source{}, Routes: sys.routes, Replicas: sys.replicas, Workers: sys.workers}
 	for node, size := range sys.pools {
 		from := source{DSN: s.service[node], Pool: size}
 		if node == primary || node == pooler {
@@ -116,15 +118,10 @@ func (s *site) startService(ctx context.Context, sys system) (scenario string, e
 		}
 		p.Sources[node] = from
 	}
-	if p.Address, err = freeAddress(); err != nil {
+	command, err := p.command()
+	if err != nil {
 		return "", err
 	}
-	self, selfErr := os.Executable()
-	text, err := json.Marshal(p)
-	if err := cmp.Or(selfErr, err); err != nil {
-		return "", err
-	}
-	command := proc.Command{Args: []string{self, ServiceCommand}, Env: []string{planVariable + "=" + string(text)}}
 	if sys.quota > 0 {
 		group, err := newCgroup(sys.quota)
 		if err != nil {
@@ -136,12 +133,24 @@ func (s *site) startService(ctx context.Context, sys system) (scenario string, e
 	if err := s.listen(ctx, "the service", p.Address, command); err != nil {
 		return "", err
 	}
+	s.address = p.Address
 	scenario = filepath.Join(s.place.Dir, "scenario.json")
 	return scenario, writeScenario(scenario, p)
 }
 
+// command gives the plan an address, and returns what serves it there.
+func (p *plan) command() (_ proc.Command, err error) {
+	if p.Address, err = freeAddress(); err != nil {
+		return proc.Command{}, err
+	}
+	self, selfErr := os.Executable()
+	text, err := json.Marshal(p)
+	return proc.Command{Args: []string{self, ServiceCommand}, Env: []string{planVariable + "=" + string(text)}}, cmp.Or(selfErr, err)
+}
+
 func writeScenario(path string, p plan) error {
 	type request struct {
+		Name   string `json:"name,omitempty"`
 		Method string `json:"method"`
 		Path   string `json:"path"`
 		Weight int    `json:"weight"`
@@ -151,7 +160,7 @@ func writeScenario(path string, p plan) error {
 		Requests []request `json:"requests"`
 	}{Target: "http://" + p.Address}
 	for _, r := range p.Routes {
-		file.Requests = append(file.Requests, request{r.Method, r.Path, r.Weight})
+		file.Requests = append(file.Requests, request{r.Label, r.Method, r.Path, r.Weight})
 	}
 	content, err := json.Marshal(file)
 	if err != nil {
