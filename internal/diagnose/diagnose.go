@@ -24,6 +24,7 @@ import (
 // concurrent use.
 type Diagnosis struct {
 	system     facts.System
+	follower   follower
 	estimators []resource.Estimator
 }
 
@@ -31,10 +32,13 @@ type Diagnosis struct {
 func New() *Diagnosis { return &Diagnosis{estimators: resource.Estimators()} }
 
 // Add takes the next record, and keeps parts of it.
-func (d *Diagnosis) Add(rec record.Record) { d.system.Add(rec) }
+func (d *Diagnosis) Add(rec record.Record) {
+	d.system.Add(rec)
+	d.follower.add(rec, d.system.Main())
+}
 
 // Steps returns the figures of the load steps so far.
-func (d *Diagnosis) Steps() []result.Step { return steps(study.New(&d.system)) }
+func (d *Diagnosis) Steps() []result.Step { return d.follower.steps(study.New(&d.system)) }
 
 // Draining reports whether a gauge is still well above where it began, so that
 // it is worth watching for longer after the load.
@@ -88,7 +92,7 @@ func (d *Diagnosis) Result() *result.Result {
 		Run: result.Run{
 			Mode: string(h.Mode), Target: h.Target, StartedAt: h.StartedAt, Seconds: d.system.Main().Elapsed.Seconds(), Ended: "killed", BareMS: s.BareMS,
 		},
-		Steps: steps(all), Requests: classes(all), Background: background(all), Statements: statements(all),
+		Steps: d.follower.steps(all), Requests: classes(all), Background: background(all), Statements: statements(all),
 		Tap: anatomy(all), Gauges: gauges(s), Timeline: timeline(all), Sampler: samplerCost(all[0]),
 	}
 	if d.system.Main().End != nil {

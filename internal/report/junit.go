@@ -129,6 +129,12 @@ func junitVerdict(r *result.Result) string {
 			lines = append(lines, "stalled at "+view.Load(r, i)+" "+view.Period(stall))
 		}
 	}
+	for _, drift := range view.Drift(r) {
+		lines = append(lines, "drift at "+drift)
+	}
+	for _, moment := range view.WorstMoments(r) {
+		lines = append(lines, "worst moment at "+moment)
+	}
 	return cleanLines(lines)
 }
 

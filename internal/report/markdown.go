@@ -44,6 +44,8 @@ func Markdown(w io.Writer, r *result.Result) error {
 		system = append(system, view.Join("; ", line.Text, line.Detail))
 	}
 	m.list("Thresholds", thresholds)
+	m.list("Drift", view.Drift(r))
+	m.list("Worst moments", view.WorstMoments(r))
 	if culprit := view.Culprit(r); culprit != "" {
 		m.list("Used up by", []string{view.Join(": ", culprit, view.ShortSQL(r.Verdict.Statement, markdownSQLChars))})
 	}

@@ -24,7 +24,7 @@ func Text(w io.Writer, r *result.Result, t Terminal) error {
 	s := &screen{Terminal: t}
 	for _, section := range []func(*screen, *result.Result){
 		textCapacity, textSteps, textVerdict, textAdvice, textFindings, textSystem, textLadder, textProof,
-		textUses, textRequestSteps, textAnatomy, textStatementList, textGauges, textThresholds, textCoverage,
+		textUses, textRequestSteps, textAnatomy, textStatementList, textGauges, textCourse, textThresholds, textCoverage,
 	} {
 		section(s, r)
 		s.gap()
@@ -182,6 +182,11 @@ func textStatementList(s *screen, r *result.Result) {
 
 func textGauges(s *screen, r *result.Result) {
 	s.block(bold, "Gauges", func(s *screen) { s.table(view.Gauges(r)) })
+}
+
+func textCourse(s *screen, r *result.Result) {
+	s.list(yellow, "Drift", view.Drift(r)...)
+	s.list(bold, "Worst moments", view.WorstMoments(r)...)
 }
 
 func textThresholds(s *screen, r *result.Result) {

@@ -36,6 +36,9 @@ type Step struct {
 	// each threshold that asks for one.
 	Gauges  []StepGauge `json:"gauges,omitempty"`
 	Windows []Window    `json:"windows,omitempty"`
+	// WorstMoments and Drift are looked for in a step of a minute or more.
+	WorstMoments []WorstMoment `json:"worst_moments,omitempty"`
+	Drift        []Drift       `json:"drift,omitempty"`
 }
 
 // TopStep returns the step with the most load, or the zero step if there is none.

@@ -32,8 +32,8 @@ type ThresholdStep struct {
 	Unit  string   `json:"unit,omitempty"`
 }
 
-// Window is the stretch of a step that was worst for one threshold. It counts
-// the requests that ended in it.
+// Window is the stretch of a step that was worst for one threshold. Its Period is
+// zero when the step was too short for a window, and stands in whole.
 type Window struct {
 	// Threshold is that one's text.
 	Threshold string `json:"threshold"`
@@ -51,10 +51,14 @@ type StepGauge struct {
 	Readings int64   `json:"readings"`
 	Lowest   float64 `json:"lowest"`
 	Highest  float64 `json:"highest"`
-	// GrowthPerSecond is its lasting rise or fall: 0 when it only swings, and nil
-	// with too few readings. NoisePerSecond is as much as its swings could hide.
+	// UnreadSeconds is the longest time without a reading.
+	UnreadSeconds float64 `json:"unread_seconds"`
+	// GrowthPerSecond is its lasting rise or fall, and 0 when it only swings;
+	// NoisePerSecond is as much as the swings could hide. It is nil when the step
+	// is too short to tell, and NeedsSeconds is then the length of one that is not.
 	GrowthPerSecond *float64 `json:"growth_per_second"`
 	NoisePerSecond  float64  `json:"noise_per_second,omitempty"`
+	NeedsSeconds    float64  `json:"needs_seconds,omitempty"`
 }
 
 // Gauge returns the figures of a gauge, if it was read during the step.

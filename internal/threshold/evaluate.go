@@ -37,7 +37,7 @@ func (t Threshold) Evaluate(r *result.Result) result.Threshold {
 	case lighter > 0:
 		held := all[lighter-1]
 		outcome.HeldAt = held.figure()
-		outcome.Detail += fmt.Sprintf("; it last held %s (%s)", held.where(), t.format(held.Value))
+		outcome.Detail += fmt.Sprintf("; it last held %s (%s)", held.where(), t.format(held.Value)+t.despite(held))
 	case all[broke].step.CompareLoad(all[len(all)-1].step) < 0:
 		outcome.Detail += "; no lighter load was tried"
 	}
@@ -96,7 +96,27 @@ func (t Threshold) outcome(j judged) result.Threshold {
 		own := named(w.Requests, j.Request)
 		outcome.Detail += fmt.Sprintf(", and %s for %s", t.format(t.ofRequests(own.Figures, 0, false).Value), j.Request)
 	}
+	outcome.Detail += t.despite(j)
 	return outcome
+}
+
+// despite names the request that alone would break a threshold which the mix meets.
+func (t Threshold) despite(j judged) string {
+	if !j.Holds || t.Request != "" || t.kind != Latency && t.unit != "%" {
+		return ""
+	}
+	w, _ := t.stretch(j.step)
+	worst := j.Reading
+	for _, r := range w.Requests {
+		own := t.ofRequests(r.Figures, 0, false)
+		if own.Request = r.Name; own.Missing == "" && r.Scheduled >= t.LeastRequests() && t.Worse(own, worst) {
+			worst = own
+		}
+	}
+	if worst.Holds {
+		return ""
+	}
+	return fmt.Sprintf(", though %s for %s", t.format(worst.Value), worst.Request)
 }
 
 func (t Threshold) statementsOutcome(r Reading) result.Threshold {

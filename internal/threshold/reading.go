@@ -51,7 +51,7 @@ func (t Threshold) stretch(step result.Step) (w result.Window, missing string) {
 
 // In judges the requests of one window, for a latency, failures or throughput.
 func (t Threshold) In(w result.Window) Reading {
-	if w.Silent && t.kind == Latency {
+	if w.Silent {
 		return t.lacking("requests waited, and none was answered")
 	}
 	if t.Request != "" {
@@ -72,8 +72,8 @@ func named(requests []result.Request, name string) result.Request {
 	return result.Request{}
 }
 
-// ofRequests takes no requests for a count of 0 only in a part of a step: in a
-// whole one they mean that nothing was measured.
+// ofRequests takes no requests for a throughput of 0 only in a part of a step: in
+// a whole one they mean that nothing was measured.
 func (t Threshold) ofRequests(f result.Figures, perSecond float64, part bool) Reading {
 	switch {
 	case t.kind == Throughput && (perSecond > 0 || part):
@@ -136,13 +136,18 @@ func (t Threshold) standingOut(w result.Window) string {
 	return top.Name
 }
 
+// A gauge may go unread for a quarter of a step, within these bounds in seconds.
+const shortestGap, longestGap = 2, 60
+
 func (t Threshold) ofGauge(step result.Step) Reading {
 	g, read := step.Gauge(t.Gauge)
 	switch {
 	case !read:
 		return t.lacking(fmt.Sprintf("the gauge %q was not read", t.Gauge))
+	case g.UnreadSeconds > min(max(step.Seconds/4, shortestGap), longestGap):
+		return t.lacking(fmt.Sprintf("the gauge %q could not be read for %s", t.Gauge, clock(g.UnreadSeconds)))
 	case t.statistic == growth && g.GrowthPerSecond == nil:
-		return t.lacking(fmt.Sprintf("%d readings are too few to show one, so lengthen the step", g.Readings))
+		return t.lacking("it had too few fresh values; a step must last " + clock(g.NeedsSeconds))
 	case t.statistic == growth:
 		return t.reading(*g.GrowthPerSecond * t.seconds)
 	}

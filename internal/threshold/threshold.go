@@ -72,9 +72,16 @@ func (t Threshold) LeastRequests() int64 {
 		return max(leastSample, int64(math.Ceil(1/(1-t.quantile)-1e-6)))
 	case t.statistic == mean, t.unit == "%":
 		return leastSample
-	default:
+	case t.kind == Throughput:
 		return 0
+	default:
+		return 1
 	}
+}
+
+// BrokenByWait reports whether requests that have waited so long for any answer break it.
+func (t Threshold) BrokenByWait(wait time.Duration) bool {
+	return t.kind == Latency && t.operator[0] != '>' && float64(wait)/float64(time.Millisecond) > t.bound
 }
 
 // Worse reports whether a is nearer to breaking the threshold than b, or further past it.

@@ -53,7 +53,7 @@ func TestEvaluate(t *testing.T) {
 func TestParseSaysWhatItExpected(t *testing.T) {
 	for text, want := range map[string]string{
 		"fast":             "a comparison",
-		"p197 < 1s":         "unknown statistic",
+		"p197 < 1s":        "unknown statistic",
 		"p95 < 500":        "unit",
 		"failed < 0.01":    "such as 1%",
 		"failed < 101%":    "up to 100%",
