@@ -19,6 +19,16 @@ func (a *Anonymizer) URL(address string) string {
 	return location + "?" + a.form(query, field{path: "(query)"})
 }
 
+// Keeps reports whether URL would leave an address as it is. It learns and lists nothing.
+func (a *Anonymizer) Keeps(address string) bool {
+	scratch := New(Options{})
+	scratch.rules = a.rules
+	return scratch.URL(address) == address
+}
+
+// IsToldToKeep reports whether the user named this very text, as in --keep =TEXT.
+func (a *Anonymizer) IsToldToKeep(text string) bool { return a.ruleForText(text) == keepIt }
+
 var (
 	linkShape = regexp.MustCompile(`^([a-z][a-z\d+.:-]*://|/[a-z])\S*$`)
 	linkParts = regexp.MustCompile(`^(?s)(?:([^/]*://)(?:([^/?#]*)@)?([^/?#]*))?([^?#]*)(?:(\?)([^#]*))?(?:(#)(.*))?$`)

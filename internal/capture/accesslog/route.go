@@ -1,9 +1,10 @@
 // Package accesslog owns the reading of web servers' access logs, and their
 // folding into routes with counts and fitted keys. It reads a stream in bounded
-// memory, and hands out no id or other value of a key.
+// memory, and writes no value of a key, but to the file that a user asks for.
 package accesslog
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/chokepoint/chokepoint/internal/capture/draft"
@@ -34,7 +35,7 @@ type Parameter struct {
 // Shape is what the values of a key look like.
 type Shape int
 
-// Only a Number can be made up; the user supplies the others.
+// Only a Number can be made up.
 const (
 	Text Shape = iota
 	Number
@@ -47,8 +48,12 @@ type Key struct {
 	// Name is its column in the user's data, such as order_id.
 	Name  string
 	Shape Shape
-	// Distinct estimates how many values the log has.
+	// Supplied keys come from a data file, and Secret ones from a variable.
+	Supplied, Secret bool
+	// Distinct counts its values in the log, or in the sample of a large one.
 	Distinct int64
+	// Even is set if no value is more frequent than chance explains.
+	Even bool
 	// HottestShare is the most frequent value's part of the requests, from 0 to 1.
 	HottestShare float64
 	// Low and High are the rounded range of a Number. Exponent is that of the
@@ -58,8 +63,32 @@ type Key struct {
 }
 
 // Pattern gives the path as in /orders/{order_id}.
-func (r Route) Pattern() string {
-	return r.path(func(key *Key) string { return "{" + key.Name + "}" })
+func (r Route) Pattern() string { return r.path(braced) }
+
+func braced(key *Key) string { return "{" + key.Name + "}" }
+
+func (r Route) query(spell func(*Key) string) string {
+	var query strings.Builder
+	separator := "?"
+	for _, p := range r.Query {
+		query.WriteString(separator + p.Name + "=" + p.text(spell))
+		separator = "&"
+	}
+	return query.String()
+}
+
+// keys lists each once.
+func (r Route) keys() (keys []*Key) {
+	parts := slices.Clone(r.Segments)
+	for _, p := range r.Query {
+		parts = append(parts, p.Part)
+	}
+	for _, part := range parts {
+		if part.Key != nil && !slices.Contains(keys, part.Key) {
+			keys = append(keys, part.Key)
+		}
+	}
+	return keys
 }
 
 func (r Route) path(spell func(*Key) string) string {

@@ -109,7 +109,7 @@ func (d *Draft) hideTokens(text string) string {
 	text = parameter.ReplaceAllStringFunc(text, func(match string) string {
 		groups := parameter.FindStringSubmatch(match)
 		separator, name, value := groups[1]+groups[4], groups[2]+groups[5], groups[3]+groups[6]
-		if (secret.IsName(name) || holdsSecret(value)) && !d.onlyMarks(value) {
+		if (secret.IsName(name) || HoldsSecret(value)) && !d.onlyMarks(value) {
 			return separator + name + "=" + d.Variable(name, "the parameter "+name+", percent-encoded")
 		}
 		return match
@@ -119,8 +119,8 @@ func (d *Draft) hideTokens(text string) string {
 
 var innerName = regexp.MustCompile(`[?&;#]([^=&;?#/]+)=[^&#]`)
 
-// holdsSecret looks into a parameter that is itself a link, as in ?next=….
-func holdsSecret(value string) bool {
+// HoldsSecret looks into a parameter that is itself a link, as in ?next=….
+func HoldsSecret(value string) bool {
 	if decoded, err := url.QueryUnescape(value); err == nil {
 		value = decoded
 	}
