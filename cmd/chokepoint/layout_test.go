@@ -27,7 +27,7 @@ var mayImport = map[string]string{
 	"threshold": "result",
 	"scenario":  "textfile threshold",
 	"anonymize": "textfile secret",
-	"capture":   "anonymize scenario textfile secret",
+	"capture":   "anonymize scenario textfile secret units",
 
 	// Collectors: none knows another.
 	"load":      "alarm record scenario secret",

@@ -32,6 +32,9 @@ type Options struct {
 	Host string
 	// ReadFile reads the file of an argument such as -d @FILE; nil refuses those.
 	ReadFile func(path string) ([]byte, error)
+	// Keys, if it is set, gets a log's real keys as CSV, which the scenario reads from KeysPath.
+	Keys     io.Writer
+	KeysPath string
 }
 
 // Imported is a scenario with what the user should know about it.
@@ -58,6 +61,15 @@ func ImportFiles(files []File, options Options) (*Imported, error) {
 		}
 		names = append(names, file.Name)
 	}
+	if len(names) > 3 {
+		names = []string{draft.Plural(len(names), "file")}
+	}
+	if len(in.seen) == 0 {
+		return nil, named(strings.Join(names, ", "), errors.New("it is empty: give an access log, or "+whatToCopy))
+	}
+	if options.Keys != nil && in.log == nil {
+		return nil, errors.New("--keys takes its values from an access log, and none was given")
+	}
 	if err := in.fill(); err != nil {
 		return nil, named(strings.Join(names, ", "), err)
 	}
@@ -79,8 +91,14 @@ func (in *inputs) read(file File) error {
 	if err != nil {
 		return err
 	}
-	start, _ := text.Peek(startBytes) // a failure comes again with the first read
-	start = bytes.TrimSpace(start)
+	start, err := text.Peek(startBytes)
+	if err != nil && err != io.EOF {
+		return err
+	}
+	if start = bytes.TrimSpace(start); len(start) == 0 && err == io.EOF {
+		in.draft.Warnf("%s is empty", file.Name) // as a log is, right after its rotation
+		return nil
+	}
 	for _, k := range kinds {
 		if k.recognises(start) {
 			if err := in.admit(k); err != nil {
@@ -95,12 +113,34 @@ func (in *inputs) read(file File) error {
 // unpack gives the content as UTF-8, if it is text.
 func unpack(content io.Reader) (*bufio.Reader, error) {
 	text := textfile.NewReader(content)
-	if start, _ := text.Peek(2); string(start) != "\x1f\x8b" {
-		return text, nil
+	if start, _ := text.Peek(2); string(start) == "\x1f\x8b" {
+		unpacked, err := gzip.NewReader(text)
+		if err != nil {
+			return nil, damagedGzip(err)
+		}
+		text = textfile.NewReader(gzipReader{unpacked})
 	}
-	unpacked, err := gzip.NewReader(text)
-	if err != nil {
-		return nil, fmt.Errorf("this gzip file is damaged (%w): copy it again", err)
+	// A log that was truncated while its server wrote to it starts with a hole.
+	for {
+		start, _ := text.Peek(4096)
+		hole, _ := text.Discard(len(start) - len(bytes.TrimLeft(start, "\x00")))
+		if hole == 0 {
+			return text, nil
+		}
 	}
-	return textfile.NewReader(unpacked), nil
+}
+
+// gzipReader words its failures for the user.
+type gzipReader struct{ *gzip.Reader }
+
+func (r gzipReader) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	if err != nil && err != io.EOF {
+		err = damagedGzip(err)
+	}
+	return n, err
+}
+
+func damagedGzip(cause error) error {
+	return errors.New("the gzip file is damaged or cut short (" + cause.Error() + "): copy it again, or pipe `zcat` of it into `import -`")
 }

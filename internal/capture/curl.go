@@ -69,7 +69,7 @@ func (t *traffic) addCurl(words []string, readFile func(string) ([]byte, error))
 		if strings.HasPrefix(words[0], "-") {
 			return errors.New(`a line starts with a flag: end the line above it with \`)
 		}
-		return errors.New("expected a curl command or a HAR file: " + whatToCopy)
+		return errors.New("expected a curl command or a HAR file, or else an access log, an OpenAPI file or a Postman collection: " + whatToCopy)
 	}
 	c := &curlCall{traffic: t, readFile: readFile, unset: map[string]bool{}}
 	if err := c.parse(words[1:]); err != nil {

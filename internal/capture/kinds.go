@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/chokepoint/chokepoint/internal/capture/accesslog"
 	"github.com/chokepoint/chokepoint/internal/capture/draft"
 	"github.com/chokepoint/chokepoint/internal/textfile"
 )
@@ -24,6 +25,7 @@ type kind struct {
 
 // kinds are asked in this order, so the least particular come last.
 var kinds = []kind{
+	{"an access log", "service", accesslog.Recognises, (*inputs).readLog},
 	{"a HAR file", "traffic", isJSONObject, (*inputs).readHAR},
 	{"curl commands", "traffic", isText, (*inputs).readCurl},
 }
@@ -35,6 +37,7 @@ type inputs struct {
 	seen    []kind
 
 	traffic *traffic
+	log     *accesslog.Log
 }
 
 func newInputs(options Options) *inputs {
@@ -45,6 +48,8 @@ func newInputs(options Options) *inputs {
 // fill makes the draft, once all files are read.
 func (in *inputs) fill() error {
 	switch in.seen[0].family {
+	case "service":
+		return in.log.Fill(in.draft, accesslog.Guide{})
 	default:
 		return in.traffic.fill(in.options.Host)
 	}
@@ -62,6 +67,15 @@ func (in *inputs) admit(k kind) error {
 func isJSONObject(start []byte) bool { return bytes.HasPrefix(start, []byte("{")) }
 
 func isText(start []byte) bool { return !textfile.IsBinary(start[:min(len(start), 4096)]) }
+
+func (in *inputs) readLog(name string, text io.Reader) error {
+	if in.log == nil {
+		in.log = accesslog.New(accesslog.Options{
+			Host: in.options.Host, Anonymizer: in.options.Anonymizer, Keys: in.options.Keys, KeysPath: in.options.KeysPath,
+		})
+	}
+	return in.log.Read(name, text)
+}
 
 func (in *inputs) readHAR(_ string, text io.Reader) error {
 	// A HAR file sorts its own entries, so it is read apart from the other files.

@@ -1,7 +1,11 @@
 package cli
 
 import (
+	"bytes"
 	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -19,11 +23,13 @@ func newImport(env *Env) *cobra.Command {
 	}
 	cmd := &cobra.Command{
 		Use:   "import FILE...",
-		Short: "Turn a curl command or a HAR file into a scenario",
-		Long: `Import reads "Copy as cURL" commands or a HAR file (- is standard input) and prints a
-scenario. It sends nothing. The target becomes ${TARGET}, tokens and cookies become
+		Short: "Turn an access log, an OpenAPI file, a Postman collection, a HAR file or curl into a scenario",
+		Long: `Import reads access logs, an OpenAPI file, a Postman collection, a HAR file or
+"Copy as cURL" commands (- is standard input), and prints a scenario.
+It sends nothing. The target becomes ${TARGET}, tokens and cookies become
 variables too, and all else that is not plainly harmless is replaced.`,
 		Example: `  chokepoint import request.txt > orders.yaml
+  chokepoint import access.log access.log.*.gz > orders.yaml
   TARGET=http://localhost:8080 TOKEN=… chokepoint run orders.yaml`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
@@ -32,6 +38,14 @@ variables too, and all else that is not plainly harmless is replaced.`,
 			}
 			if !keepData {
 				options.Anonymizer = anonymize.New(corrections)
+			}
+			var keys bytes.Buffer
+			if options.KeysPath != "" {
+				// Otherwise `--keys *.log` would write over the first log.
+				if !strings.EqualFold(filepath.Ext(options.KeysPath), ".csv") {
+					return usagef("--keys names the file to write, which must end in .csv: %s does not", options.KeysPath)
+				}
+				options.Keys = &keys
 			}
 			var files []capture.File
 			for _, path := range args {
@@ -45,6 +59,11 @@ variables too, and all else that is not plainly harmless is replaced.`,
 			imported, err := capture.ImportFiles(files, options)
 			if err != nil {
 				return usage(err)
+			}
+			if keys.Len() > 0 {
+				if err := os.WriteFile(options.KeysPath, keys.Bytes(), 0o600); err != nil {
+					return usagef("--keys: %w", err)
+				}
 			}
 			if _, err := env.Stdout.Write(imported.YAML); err != nil {
 				return err
@@ -70,7 +89,8 @@ variables too, and all else that is not plainly harmless is replaced.`,
 		},
 	}
 	cmd.Flags().BoolVar(&keepData, "keep-data", false, "keep bodies, paths and headers as they are, with their personal data")
-	cmd.Flags().StringVar(&options.Host, "host", "", "import the requests to this `host` (default: the one with the most)")
+	cmd.Flags().StringVar(&options.Host, "host", "", "import the requests to this `host` (default: the one with the most; '*' joins all of a log's)")
+	cmd.Flags().StringVar(&options.KeysPath, "keys", "", "write a log's real ids to this CSV `file`, for the scenario to use")
 	registerCorrections(cmd, &corrections)
 	return cmd
 }

@@ -17,10 +17,10 @@ func (l *Log) describe(d *draft.Draft, h *host, off missing, m *mix) {
 		d.Warnf(format, args...)
 	}
 	if h.first == 0 {
-		say(fmt.Sprintf("The mix of %s. The log has no times, so its peak rate is unknown.", counted(h.requests, "request")))
+		say(fmt.Sprintf("The mix of %s. The log has no times, so its peak rate is unknown.", units.Count(float64(h.requests), "request")))
 	} else {
 		span := time.Duration(h.last-h.first+1) * time.Second
-		say(fmt.Sprintf("The mix of %s in %v.", counted(h.requests, "request"), span))
+		say(fmt.Sprintf("The mix of %s in %v.", units.Count(float64(h.requests), "request"), span))
 		peak := fmt.Sprintf("Peak rate: %s/s in the busiest second", units.Integer(int64(h.peak.second)))
 		if span >= 2*time.Minute {
 			peak += fmt.Sprintf(", %s/s in the busiest minute", units.Number(h.peak.minute))
@@ -41,23 +41,23 @@ func (l *Log) describe(d *draft.Draft, h *host, off missing, m *mix) {
 		text    string
 	}{{off.bodies, "needs a body, which a log lacks"}, {off.deletes, "deletes data"}, {off.keys, "needs keys that cannot be made up"}} {
 		if cause.percent > 0 {
-			causes = append(causes, percent(cause.percent/100)+" "+cause.text)
+			causes = append(causes, units.Percent(cause.percent/100)+" "+cause.text)
 		}
 	}
 	if len(causes) > 0 {
 		warn("%s of the traffic is switched off, so a verdict holds only for the rest: %s",
-			percent((off.bodies+off.deletes+off.keys)/100), strings.Join(causes, "; "))
+			units.Percent((off.bodies+off.deletes+off.keys)/100), strings.Join(causes, "; "))
 	}
 	const worthSaying = 0.02
 	requests := float64(h.requests)
 	if share := m.rare / requests; share >= worthSaying {
-		warn("%s of the traffic is on routes too rare to write, and is missing from the mix", percent(share))
+		warn("%s of the traffic is on routes too rare to write, and is missing from the mix", units.Percent(share))
 	}
 	if share := m.otherQueries / requests; share >= worthSaying {
-		warn("%s of the traffic has a rarer form of query, and is sent with the frequent ones of its route", percent(share))
+		warn("%s of the traffic has a rarer form of query, and is sent with the frequent ones of its route", units.Percent(share))
 	}
 	if share := float64(h.notModified) / requests; share >= worthSaying {
-		warn("%s of the traffic was answered 304, but the scenario asks for whole replies", percent(share))
+		warn("%s of the traffic was answered 304, but the scenario asks for whole replies", units.Percent(share))
 	}
 }
 
@@ -81,9 +81,9 @@ func (r Route) comment() string {
 		if key.Secret {
 			continue
 		}
-		line := fmt.Sprintf("%s: %s seen", key.Name, counted(key.Distinct, "value"))
+		line := fmt.Sprintf("%s: %s seen", key.Name, units.Count(float64(key.Distinct), "value"))
 		if !key.Even {
-			line += ", the hottest in " + percent(key.HottestShare) + " of requests"
+			line += ", the hottest in " + units.Percent(key.HottestShare) + " of requests"
 		}
 		if !key.Supplied && key.High-key.Low > 10*key.Distinct {
 			line += "; if the range has gaps, import with --keys"
@@ -93,11 +93,3 @@ func (r Route) comment() string {
 	return strings.Join(lines, "\n")
 }
 
-func counted(count int64, noun string) string {
-	if count == 1 {
-		return "1 " + noun
-	}
-	return units.Integer(count) + " " + noun + "s"
-}
-
-func percent(share float64) string { return units.Number(100*share) + "%" }

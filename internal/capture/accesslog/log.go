@@ -4,9 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
-	"compress/flate"
-	"compress/gzip"
-	"errors"
 	"fmt"
 	"io"
 	"net/url"
@@ -91,11 +88,7 @@ func (l *Log) Read(name string, text io.Reader) error {
 			counts.addOther(number, line)
 		}
 	}
-	_, corrupt := errors.AsType[flate.CorruptInputError](lines.Err())
 	switch err := lines.Err(); {
-	case corrupt, errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, gzip.ErrChecksum), errors.Is(err, gzip.ErrHeader):
-		return fmt.Errorf("the gzip file is damaged or cut short after %s: copy it again, or pipe `zcat` of it into `import -`",
-			draft.Plural(counts.requests, "request"))
 	case err != nil:
 		return err
 	case counts.requests == 0 || counts.unreadable > counts.requests:
