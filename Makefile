@@ -9,7 +9,7 @@ AT_ONCE ?= 4
 PG_VERSIONS ?= 14 15 16 17 18
 SEEDS ?= 1
 
-.PHONY: build test test-versions lint score score-apart score-proofs bench dist remake
+.PHONY: build test test-versions lint score score-apart score-proofs score-capacity bench dist remake
 
 build:
 	go build -o chokepoint ./cmd/chokepoint
@@ -50,6 +50,10 @@ score-apart:
 
 score-proofs:
 	go run ./tools/score -seeds $(SEEDS) -set catalogue -prove $(SCORE_FLAGS)
+
+score-capacity:
+	scripts/install-test-tools base
+	go run ./tools/score -seeds $(SEEDS) -set queues,plans $(SCORE_FLAGS)
 
 bench:
 	scripts/install-test-tools base bench

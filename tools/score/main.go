@@ -1,6 +1,6 @@
 // Command score runs the real chokepoint binary against services whose limit is
-// known, and counts how often the verdict is right. It knows the tool only as a
-// user does: by its flags, and the JSON and the recording that it leaves.
+// known, and counts how often its verdicts, capacities and plans are right. It knows
+// the tool only as a user does: by its flags, and the JSON and the recording that it leaves.
 //
 // It exits 0 when the targets are met, 1 when they are missed or nothing could
 // be scored, and 2 on bad usage.

@@ -34,6 +34,9 @@ func TestBadUsageExitsTwoAndSaysWhy(t *testing.T) {
 		"-apart -prove":      "runs no tap",
 		"-apart -set stalls": "cannot run apart",
 		"-cpu=false":         "is for -apart",
+		"-with index":        "is for -serve",
+		"-parallel 0":        "above zero",
+		"-sound -replay a":   "starts nothing",
 		"row-brief":          "unexpected argument",
 	} {
 		var stderr strings.Builder

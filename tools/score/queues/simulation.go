@@ -7,12 +7,12 @@ import (
 )
 
 // simulatedRequests puts the capacity within about 1% of what theory gives.
-const simulatedRequests = 500_000
+const simulatedRequests = 300_000
 
 // Capacity is the highest rate of Poisson arrivals, a second, that meets the objective.
 func (q Queue) Capacity() float64 {
 	holds, fails := 0.0, float64(q.Servers)/q.Service.Seconds()
-	for range 11 {
+	for range 9 {
 		if rate := (holds + fails) / 2; q.simulate(rate) {
 			holds = rate
 		} else {
@@ -34,7 +34,8 @@ func (q Queue) simulate(perSecond float64) bool {
 	)
 	for served := 0; served < simulatedRequests; {
 		if len(departures) > 0 && departures[0] <= nextArrival {
-			now, departures = departures[0], slices.Delete(departures, 0, 1)
+			now = departures[0]
+			departures = slices.Delete(departures, 0, 1)
 		} else {
 			now, waiting = nextArrival, append(waiting, nextArrival)
 			nextArrival += time.Duration(gaps.ExpFloat64() / perSecond * float64(time.Second))
