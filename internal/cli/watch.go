@@ -71,10 +71,16 @@ func checkWatch(cmd *cobra.Command, sc *scenario.Scenario, watch investigate.Wat
 	if info, err := os.Stat(watch.K6); err == nil && info.Mode()&(os.ModeNamedPipe|os.ModeCharDevice) != 0 {
 		return fmt.Errorf("--k6 %s is a pipe or a terminal, but it is read only after the watch: give a file", watch.K6)
 	}
-	for _, text := range sc.Thresholds {
-		if _, err := threshold.Parse(text); err != nil {
-			return fmt.Errorf("--threshold: %w", err)
+	if err := sc.ValidateThresholds(func(t threshold.Threshold) error {
+		switch {
+		case t.Kind() == threshold.Statements:
+			return errors.New("watch cannot tell which request ran a statement: use run")
+		case t.Window > 0 && watch.K6 == "":
+			return errors.New("a window is one of requests, which watch sees only with --k6")
 		}
+		return nil
+	}); err != nil {
+		return fmt.Errorf("--threshold: %w", err)
 	}
 	if len(watch.Command) > 0 {
 		if _, err := exec.LookPath(watch.Command[0]); err != nil {

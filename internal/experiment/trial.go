@@ -80,7 +80,7 @@ func (r *runner) attemptBehindBouncer(ctx context.Context, a *arm, log io.Writer
 
 // measure runs s, which is a copy of the arm's scenario for this trial alone.
 func (r *runner) measure(ctx context.Context, a *arm, s *scenario.Scenario) (*result.Result, error) {
-	s.NoProbes = s.NoProbes || a != r.arms[0]
+	s.NoProbes = s.NoProbes || a != r.arms[0] && !s.CountsStatements()
 	if err := r.awaitQuiet(ctx); err != nil {
 		return nil, err
 	}

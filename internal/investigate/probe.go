@@ -51,8 +51,7 @@ func (v *investigation) probe(ctx context.Context) error {
 // namesToProbe returns the names that are sent, heaviest first, or none if the
 // run is not to be probed.
 func namesToProbe(sc *scenario.Scenario, requests []record.RequestInfo) []string {
-	exactCount := sc.Load.Requests > 0 || sc.Data != nil && sc.Data.Order == scenario.OrderUnique
-	if sc.NoProbes || sc.Database == "" || sc.Flow || exactCount {
+	if sc.Database == "" || sc.Unprobed() != "" {
 		return nil
 	}
 	var names []string

@@ -47,6 +47,8 @@ func (s Shard) Check(sc *scenario.Scenario) error {
 		return errors.New("a ramp picks each step from the last one's result, which no shard knows; set the steps with --users or --rate")
 	case sc.Service != nil:
 		return errors.New("each shard would start a `service` of its own; start it once yourself, and give its address as the target")
+	case sc.CountsStatements() && sc.Mixed():
+		return errors.New("a threshold on statements needs each request sent alone, which shards do not do; check it in a run of its own")
 	case s.Drain != 0 && s.Drain < minDrain:
 		return fmt.Errorf("--drain must be at least %v, not %v", minDrain, s.Drain)
 	case len(sc.Load.Users) > 1 && sc.Load.Requests > 0 && sc.Load.Duration == 0:

@@ -3,6 +3,7 @@ package run
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/url"
 	"strings"
 	"sync/atomic"
@@ -37,7 +38,7 @@ func open(ctx context.Context, config Config) (*Session, error) {
 		return 0
 	})
 	for _, next := range []func(context.Context) error{
-		s.openPoolers, s.nameCPUSources, s.openTaps, s.startService, s.openEngine, s.openGauges, s.openRemoteCPU,
+		s.openPoolers, s.nameCPUSources, s.openTaps, s.checkStatementSources, s.startService, s.openEngine, s.openGauges, s.openRemoteCPU,
 	} {
 		if err == nil {
 			err = next(ctx)
@@ -54,6 +55,17 @@ func open(ctx context.Context, config Config) (*Session, error) {
 	}
 	gauges.Store(s.gauges)
 	return s, nil
+}
+
+// checkStatementSources refuses a threshold on statements that nothing would count.
+func (s *Session) checkStatementSources(context.Context) error {
+	for _, v := range s.servers {
+		if s.config.Scenario.CountsStatements() && !v.sampler.Server().StatStatements && s.tapInfo(v.name) == nil {
+			return &InputError{fmt.Errorf("a threshold bounds statements, but nothing counts those of %s: add a tap (--tap), "+
+				"or preload pg_stat_statements there and run CREATE EXTENSION pg_stat_statements", v.sampler.Address())}
+		}
+	}
+	return nil
 }
 
 func (s *Session) startService(ctx context.Context) (err error) {

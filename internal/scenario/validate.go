@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/chokepoint/chokepoint/internal/scenario/template"
-	"github.com/chokepoint/chokepoint/internal/threshold"
 )
 
 // Validate reports the first mistake that would spoil a run. Call it once flags
@@ -122,23 +121,4 @@ func namesIn(requests []Request) map[string]bool {
 	}
 	delete(used, "")
 	return used
-}
-
-func (s *Scenario) validateThresholds() error {
-	var names []string
-	for _, r := range s.Requests {
-		names = append(names, r.Name)
-	}
-	for _, text := range s.Thresholds {
-		t, err := threshold.Parse(text)
-		if err == nil && t.Request != "" && !slices.Contains(names, t.Request) {
-			err = fmt.Errorf("threshold %q: no request is named %q; the names are %q", text, t.Request, names)
-		}
-		if place := s.places[text]; err != nil && place != "" {
-			return fmt.Errorf("%s: %w", place, err)
-		} else if err != nil {
-			return err
-		}
-	}
-	return nil
 }

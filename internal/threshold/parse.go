@@ -40,6 +40,9 @@ var (
 // a bound and perhaps a window.
 func Parse(text string) (Threshold, error) {
 	parts := syntax.FindStringSubmatch(text)
+	if metric, _, _ := strings.Cut(text, ":"); parts == nil && foreign[strings.TrimSpace(metric)] != "" {
+		return Threshold{}, fmt.Errorf("threshold %q: write it as in %s", text, foreign[strings.TrimSpace(metric)])
+	}
 	if parts == nil {
 		return Threshold{}, fmt.Errorf(`threshold %q: expected a statistic, a comparison and a bound, `+
 			`as in "p95 < 500ms", "throughput > 100", "failed < 1%%" or "p99{create} < 1s"`, text)
