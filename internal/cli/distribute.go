@@ -84,7 +84,7 @@ func (f *distributeFlags) pack(cmd *cobra.Command, env *Env, path string) (bundl
 	if err := cmp.Or(err, f.job.Check()); err != nil {
 		return nil, err
 	}
-	for _, name := range []string{"users", "rate", "arrivals", "duration", "warmup", "requests", "connections", "timeout", "drain"} {
+	for _, name := range []string{"users", "rate", "arrivals", "duration", "warmup", "requests", "connections", "sessions", "timeout", "drain"} {
 		if flag := cmd.Flags().Lookup(name); flag.Changed {
 			f.job.Flags = append(f.job.Flags, "--"+name, strings.Trim(flag.Value.String(), "[]"))
 		}

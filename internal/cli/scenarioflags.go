@@ -45,7 +45,7 @@ func (f *requestFlags) register(cmd *cobra.Command) {
 }
 
 func (f *requestFlags) apply(cmd *cobra.Command, env *Env, sc *scenario.Scenario) (err error) {
-	if err := f.applyToRequests(cmd, env, sc.Requests); err != nil {
+	if err := f.applyToRequests(cmd, env, sc); err != nil {
 		return err
 	}
 	if f.dataFile != "" {
@@ -67,7 +67,7 @@ func (f *requestFlags) apply(cmd *cobra.Command, env *Env, sc *scenario.Scenario
 	return f.applyToService(cmd, sc)
 }
 
-func (f *requestFlags) applyToRequests(cmd *cobra.Command, env *Env, requests []scenario.Request) error {
+func (f *requestFlags) applyToRequests(cmd *cobra.Command, env *Env, sc *scenario.Scenario) error {
 	var headers []scenario.Header
 	for _, line := range f.headers {
 		header, err := scenario.ParseHeader(line)
@@ -87,8 +87,9 @@ func (f *requestFlags) applyToRequests(cmd *cobra.Command, env *Env, requests []
 	if err != nil {
 		return err
 	}
-	for i := range requests {
-		r := &requests[i]
+	sc.OverrideSetupHeaders(headers)
+	for i := range sc.Requests {
+		r := &sc.Requests[i]
 		r.Headers = scenario.OverrideHeaders(r.Headers, headers)
 		if hasBody {
 			if r.Body = body; r.Method == "GET" {
@@ -139,6 +140,7 @@ func (f *loadFlags) register(cmd *cobra.Command) {
 	flags.Int64Var(&f.Requests, "requests", 0, "end each step after this many requests")
 	flags.IntVar(&f.Connections, "connections", 0, "cap on open connections; arrivals past it queue")
 	flags.DurationVar(&f.Timeout, "timeout", 0, "of each request (default 30s)")
+	flags.IntVar(&f.Sessions, "sessions", 0, "users of the scenario's setup who share a rate's arrivals (default 100)")
 	flags.IntVar(&f.MaxUsers, "max-users", 0, fmt.Sprintf("where a ramp ends (default %d)", investigate.DefaultMaxUsers))
 }
 
@@ -150,7 +152,7 @@ func (f *loadFlags) apply(cmd *cobra.Command, plan *scenario.Load) error {
 		{"users", len(f.Users) > 0 && slices.Min(f.Users) > 0},
 		{"rate", len(f.Rate) > 0 && slices.Min(f.Rate) > 0 && !math.IsInf(slices.Max(f.Rate), 1)},
 		{"duration", f.Duration > 0}, {"timeout", f.Timeout > 0}, {"requests", f.Requests > 0},
-		{"connections", f.Connections > 0}, {"max-users", f.MaxUsers > 0},
+		{"connections", f.Connections > 0}, {"max-users", f.MaxUsers > 0}, {"sessions", f.Sessions > 0},
 	} {
 		if given := cmd.Flags().Lookup(flag.name); given.Changed && !flag.positive {
 			return fmt.Errorf("--%s must be above zero, not %s", flag.name, given.Value)
@@ -169,7 +171,7 @@ func (f *loadFlags) apply(cmd *cobra.Command, plan *scenario.Load) error {
 	}
 	plan.Duration, plan.Timeout = cmp.Or(f.Duration, plan.Duration), cmp.Or(f.Timeout, plan.Timeout)
 	plan.Requests, plan.Connections = cmp.Or(f.Requests, plan.Requests), cmp.Or(f.Connections, plan.Connections)
-	plan.MaxUsers = cmp.Or(f.MaxUsers, plan.MaxUsers)
+	plan.MaxUsers, plan.Sessions = cmp.Or(f.MaxUsers, plan.MaxUsers), cmp.Or(f.Sessions, plan.Sessions)
 	arrivals, err := scenario.ParseArrivals(f.arrivals)
 	if err != nil {
 		return fmt.Errorf("--arrivals: %w", err)

@@ -83,7 +83,7 @@ func (b *Bundle) addFiles(scenarioPath string, root *yaml.Node) error {
 			return fmt.Errorf("%s:%d: %s: a ConfigMap would show the tap's key to anyone who may read it; "+
 				"leave the certificate out, and the tap makes its own", scenarioPath, node.Line, at)
 		}
-		if !slices.Contains([]string{"requests.body_file", "flow.body_file", "data", "data.file", "cacert"}, at) {
+		if !slices.Contains([]string{"requests.body_file", "flow.body_file", "flows.requests.body_file", "setup.body_file", "data", "data.file", "cacert"}, at) {
 			continue
 		}
 		path := strings.TrimSpace(node.Value)

@@ -17,6 +17,7 @@ var (
 	// namedValue finds name=value, "name": "value", and a header on one line.
 	namedValue = regexp.MustCompile(`([\w-]+)\s*=\s*('[^']*'|[^\s&;]*)|"([\w-]+)"\s*:\s*"([^"]*)"|^([\w-]+): (.*)`)
 	urlSecret  = regexp.MustCompile(`://[^:/@\s]*:([^/\s]*)@`)
+	captureKey = regexp.MustCompile(`^(setup|flow|flows\.requests)\.capture\b`)
 	templated  = regexp.MustCompile(`\{\{[^{}]*\}\}`)
 )
 
@@ -57,7 +58,7 @@ func holdsCredential(at, text string) bool {
 	case at == "cpu": // NODE=URL, which would be read as one named value
 		_, endpoint, _ := strings.Cut(text, "=")
 		return holdsCredential("url", endpoint)
-	case strings.HasPrefix(at, "flow.capture"), at == "gauges.sql":
+	case captureKey.MatchString(at), at == "gauges.sql":
 		return false // these name a value, and do not hold it
 	case secret.IsSureName(lastKey(at)) && isLiteral(text), secret.JWT.MatchString(text):
 		return true

@@ -126,7 +126,7 @@ func (v *investigation) baseline(ctx context.Context, warmup time.Duration) erro
 		Users: 1, Warmup: warmup, Duration: time.Second, Timeout: v.Scenario.Load.Timeout,
 		MinRequests: int64(3 * len(v.Scenario.Requests)), MaxDuration: 5 * time.Second,
 	}
-	if data := v.Scenario.Data; data != nil && data.Order == scenario.OrderUnique {
+	if data := v.Scenario.Data; v.Scenario.UsesUpRows() {
 		// Most of the rows are for the steps that were asked for.
 		rows := len(data.Rows)
 		if v.Shard != nil {

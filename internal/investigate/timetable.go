@@ -56,6 +56,9 @@ func (s *Shard) place(sc *scenario.Scenario) *record.Shard {
 		path, _, _ := strings.Cut(r.Path, "?")
 		fmt.Fprintf(digest, "%q %q %q %d %v %v\n", r.Name, r.Method, path, len(r.Body), r.Weight, r.Think)
 	}
+	if len(sc.Setup)+len(sc.Flows) > 0 {
+		fmt.Fprintln(digest, len(sc.Setup), sc.Load.Sessions, sc.Flows)
+	}
 	if data := sc.Data; data != nil {
 		fmt.Fprintln(digest, data.Order, data.Columns, len(data.Rows))
 	}

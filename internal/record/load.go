@@ -100,7 +100,7 @@ const (
 	ErrorNetwork     = "network"      // any other failure to reach the service
 	ErrorExpect      = "expect"       // the body lacked the expected text
 	ErrorCapture     = "capture"      // the reply lacked a value to capture
-	ErrorAuth        = "auth"         // no token could be had
+	ErrorAuth        = "auth"         // no token could be had, or the reply led to the login page
 	ErrorInterrupted = "interrupted"  // a shard gave up on it; in old recordings, also CutOff
 	ErrorOutOfFiles  = "out-of-files" // the generator's own limit
 	ErrorOutOfPorts  = "out-of-ports" // the generator's own limit

@@ -137,6 +137,7 @@ const (
 	PurposeProof    Purpose = "proof"    // one round of one arm of the delay experiment
 	PurposeSettle   Purpose = "settle"   // no load: work that goes on after it stopped
 	PurposeTrial    Purpose = "trial"    // a block of --try; only live views see it
+	PurposeSetup    Purpose = "setup"    // further users log in; it has no measure phase
 )
 
 // Step opens a step. Every record up to the next Step belongs to it.

@@ -19,7 +19,9 @@ const maxCheckBody = 2000
 func CheckText(w io.Writer, c *result.Check) error {
 	var lines []string
 	for _, r := range c.Replies {
-		lines = append(lines, r.Method+" "+r.URL)
+		if lines = append(lines, r.Method+" "+r.URL); r.Setup {
+			lines[len(lines)-1] += " (setup)"
+		}
 		if r.Status == 0 {
 			lines = append(lines, "No reply: "+r.Error, "")
 			continue

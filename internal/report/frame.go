@@ -55,6 +55,8 @@ func (t *tally) stepName() string {
 		return "one user, for the bare response time"
 	case t.step.Purpose == record.PurposeProbe:
 		return "probing " + t.step.Probe
+	case t.step.Purpose == record.PurposeSetup:
+		return "more users make the setup"
 	case t.step.Purpose == record.PurposeSettle:
 		return "after the load"
 	case t.step.Purpose == record.PurposeTrial:

@@ -46,6 +46,8 @@ type Reply struct {
 	Name   string `json:"name"`
 	Method string `json:"method"`
 	URL    string `json:"url"`
+	// Setup is set on the requests of the scenario's setup.
+	Setup bool `json:"setup,omitempty"`
 	// Status is 0 if no reply came.
 	Status    int      `json:"status"`
 	Headers   []string `json:"headers"` // each as "Name: value"

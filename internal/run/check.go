@@ -21,7 +21,7 @@ func Check(ctx context.Context, config Config) (*result.Check, error) {
 	check := &result.Check{Format: result.Format, Warnings: slices.Clone(config.Scenario.Warnings)}
 	for _, r := range replies {
 		reply := result.Reply{
-			Name: r.Name, Method: r.Method, URL: r.URL, Status: r.Status, Headers: []string{},
+			Name: r.Name, Method: r.Method, URL: r.URL, Setup: r.Setup, Status: r.Status, Headers: []string{},
 			Body: string(r.Body), LatencyMS: 1000 * r.Latency.Seconds(), Error: r.Error,
 		}
 		for _, h := range r.Headers {

@@ -31,6 +31,10 @@ func (s *Session) HandOver(ctx context.Context, config Config, restart bool) (*S
 	if err != nil {
 		return nil, err
 	}
+	if err := next.setUp(ctx); err != nil {
+		next.release()
+		return nil, err
+	}
 	next.begin()
 	return next, nil
 }

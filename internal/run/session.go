@@ -8,6 +8,7 @@ import (
 	"errors"
 	"io"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/chokepoint/chokepoint/internal/collect/gauge"
@@ -66,6 +67,8 @@ type Session struct {
 	taps            []*placedTap
 	// countersAside is set from the reading of plans to the next step.
 	countersAside bool
+	// settingUp is set during a step of record.PurposeSetup.
+	settingUp atomic.Bool
 	// blind is set once the collectors have stopped, and rid once the service and
 	// the taps have stopped or gone to another session.
 	blind, rid bool
@@ -88,7 +91,10 @@ func Start(ctx context.Context, config Config) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.writer, err = record.Start(config.OutDir, config.Log); err != nil {
+	if err = s.setUp(ctx); err == nil {
+		s.writer, err = record.Start(config.OutDir, config.Log)
+	}
+	if err != nil {
 		s.release()
 		return nil, err
 	}
@@ -113,9 +119,10 @@ func (s *Session) begin() {
 
 func (s *Session) header() *record.Header {
 	sc := s.config.Scenario
+	// Header.Flow says that each request is sent as often as the next, which is not so of several flows.
 	h := &record.Header{
 		Format: record.Format, Version: s.config.Version, StartedAt: s.started.UTC(), Mode: record.ModeWatch,
-		Target: s.target, Flow: sc.Flow, Thresholds: sc.Thresholds, DBCores: sc.DBCores, Shard: s.config.Shard,
+		Target: s.target, Flow: sc.Flow && len(sc.Flows) < 2, Thresholds: sc.Thresholds, DBCores: sc.DBCores, Shard: s.config.Shard,
 	}
 	if s.engine != nil {
 		h.Mode, h.Requests = record.ModeRun, s.engine.Requests()
@@ -165,6 +172,9 @@ func (s *Session) followReplicas() {
 
 // emit stamps a record, and hands it to the file and the observer.
 func (s *Session) emit(r record.Record) {
+	if r.Usage != nil && s.settingUp.Load() {
+		return
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.ended {
@@ -201,6 +211,7 @@ func (s *Session) Close(ctx context.Context, cause error) error {
 	case cause != nil:
 		end.Reason, end.Detail = record.EndFailed, firstLine(cause.Error())
 	}
+	s.warnOfLogins()
 	s.emit(record.Record{End: end})
 	s.release()
 	if s.writer != nil {

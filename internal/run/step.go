@@ -60,6 +60,9 @@ func (s *Session) phase(name record.PhaseName) {
 
 // Load runs one step of load. arm is set for a step of a proof.
 func (s *Session) Load(ctx context.Context, purpose record.Purpose, plan load.Step, arm *record.ProofArm) error {
+	if err := s.setUpFor(ctx, plan); err != nil {
+		return err
+	}
 	step := record.Step{
 		Purpose: purpose, Users: plan.Users, Rate: plan.Rate, Random: plan.Random, Connections: plan.Connections,
 		Warmup: plan.Warmup, Duration: plan.Duration, Proof: arm,

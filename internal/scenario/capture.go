@@ -9,8 +9,8 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// Capture takes a value from a reply, for the user's later requests. One of
-// its sources is set.
+// Capture takes a value from a reply, for the user's later requests. At most
+// one of JSON, Header, Cookie and HTML is set; with none, Pattern reads the body.
 type Capture struct {
 	Name string
 	// JSON is a path such as order.id; Header and Cookie are names.
@@ -18,7 +18,8 @@ type Capture struct {
 	// HTML is a CSS selector. The value is the first match's Attribute or, if
 	// that is empty, its value, its content or its text.
 	HTML, Attribute string
-	// Pattern is a regular expression. The value is its first group, if it has one.
+	// Pattern is a regular expression that narrows the value to its first group,
+	// or to the match if it has none.
 	Pattern string
 }
 
@@ -31,7 +32,7 @@ func readCaptures(v value) []Capture {
 			e.key.expected("a name of letters, digits and underscores")
 		}
 		c := readSource(e.value)
-		if cmp.Or(c.JSON, c.HTML, c.Pattern) == "" && !isToken(cmp.Or(c.Header, c.Cookie)) {
+		if name := c.Header + c.Cookie; !isToken(name) && (name != "" || cmp.Or(c.JSON, c.HTML, c.Pattern) == "") {
 			e.key.failf("say where %q comes from, as in {json: order.id} or {header: Location}; html, pattern and cookie work too", e.name)
 		}
 		c.Name = strings.ToLower(e.name)
@@ -45,7 +46,7 @@ func readSource(v value) Capture {
 		return Capture{JSON: dottedPath(v.word())}
 	}
 	s := v.section(sectionKeys["capture"])
-	s.atMostOne("json", "header", "cookie", "html", "pattern")
+	s.atMostOne("json", "header", "cookie", "html")
 	c := Capture{
 		JSON: dottedPath(s.get("json").word()), Header: s.get("header").word(), Cookie: s.get("cookie").word(),
 		HTML: s.get("html").word(), Attribute: strings.ToLower(s.get("attribute").word()), Pattern: s.get("pattern").text(),

@@ -38,6 +38,13 @@ func shop() http.Handler {
 	reply("POST /orders", http.StatusCreated, `{"order":{"id":7}}`)
 	reply("PUT /orders/7/payment", http.StatusOK, `{}`)
 	reply("GET /orders/{id}", http.StatusOK, `{"state":"paid"}`)
+	reply("GET /login", http.StatusOK, `<input name="csrf" value="before">`)
+	routes.HandleFunc("POST /login", func(w http.ResponseWriter, r *http.Request) {
+		if r.PostFormValue("csrf") == "before" {
+			http.SetCookie(w, &http.Cookie{Name: "csrftoken", Value: "after"})
+			http.Redirect(w, r, "/", http.StatusFound)
+		}
+	})
 	return routes
 }
 
@@ -80,7 +87,7 @@ func TestExamplesFitTheSchemaAndRun(t *testing.T) {
 			defer engine.Close()
 			replies, err := engine.Check(t.Context())
 			must(err)
-			if len(replies) != len(s.Requests) {
+			if len(replies) != len(s.Setup)+len(s.Requests) {
 				t.Errorf("%d replies to %d requests", len(replies), len(s.Requests))
 			}
 			for _, reply := range replies {

@@ -81,7 +81,7 @@ func (s *Scenario) Unprobed() string {
 		return "in a flow"
 	case s.Load.Requests > 0:
 		return "with a fixed number of requests"
-	case s.Data != nil && s.Data.Order == OrderUnique:
+	case s.UsesUpRows():
 		return "with unique data"
 	}
 	return ""

@@ -18,6 +18,8 @@ const maxShownBytes = 64 << 10
 // Reply is what one request of a Check got, with secrets masked.
 type Reply struct {
 	Name, Method, URL string
+	// Setup is set on the requests of the setup.
+	Setup bool
 	// Status is 0 if no reply came.
 	Status  int
 	Headers []scenario.Header
@@ -28,8 +30,8 @@ type Reply struct {
 	Error string
 }
 
-// Check sends one of each request, or one pass of a flow up to its first
-// failure. A request that fails has a Reply that says so; the error is for a
+// Check makes the setup, and then sends one of each request, or one pass of
+// each flow up to its first failure. A request that fails has a Reply that says so; the error is for a
 // check that could not be made.
 func (e *Engine) Check(ctx context.Context) ([]Reply, error) {
 	defer onInterrupt(ctx, e.hangUp)()
@@ -43,21 +45,39 @@ func (e *Engine) Check(ctx context.Context) ([]Reply, error) {
 	return replies, err
 }
 
-func (e *Engine) check(ctx context.Context, secrets *secrets) ([]Reply, error) {
-	var replies []Reply
+func (e *Engine) check(ctx context.Context, secrets *secrets) (replies []Reply, err error) {
 	user := e.script.NewUser(e.shard.global(0) + 1)
-	for i, request := range e.script.Requests {
-		if i == 0 || !e.script.Flow {
-			pass := e.shard.global(e.passes)
-			if e.script.Exhausted(pass) {
-				return replies, ErrDataExhausted
-			}
-			e.passes++
-			user.Begin(pass)
+	if len(e.script.Setup) > 0 {
+		first := e.script.NewSetupUser(e.shard.global(0), 0)
+		replies, err = e.checkSequence(ctx, first, e.script.Setup, secrets)
+		for i := range replies {
+			replies[i].Setup = true
 		}
+		if err != nil || replies[len(replies)-1].Error != "" {
+			return replies, err
+		}
+		user.Adopt(first.Login())
+	}
+	for requests := range e.script.Passes {
+		pass := e.shard.global(e.passes)
+		if e.script.Exhausted(pass) {
+			return replies, ErrDataExhausted
+		}
+		e.passes++
+		user.Begin(pass)
+		more, err := e.checkSequence(ctx, user, requests, secrets)
+		if replies = append(replies, more...); err != nil {
+			return replies, err
+		}
+	}
+	return replies, nil
+}
+
+// checkSequence stops at the first failure.
+func (e *Engine) checkSequence(ctx context.Context, user *script.User, requests []*script.Request, secrets *secrets) (replies []Reply, err error) {
+	for _, request := range requests {
 		var token string
 		if request.NeedsToken {
-			var err error
 			if token, err = e.tokens.Renew(ctx); err != nil {
 				return replies, cmp.Or(ctx.Err(), err)
 			}
@@ -66,7 +86,7 @@ func (e *Engine) check(ctx context.Context, secrets *secrets) ([]Reply, error) {
 		if err := ctx.Err(); err != nil {
 			return replies, err
 		}
-		if replies = append(replies, reply); e.script.Flow && reply.Error != "" {
+		if replies = append(replies, reply); reply.Error != "" {
 			break
 		}
 	}
@@ -104,10 +124,8 @@ func (e *Engine) checkOne(ctx context.Context, user *script.User, request *scrip
 	if err != nil {
 		reply.Error = explain(err)
 	} else if failure := user.Judge(request, c.response); failure != "" {
-		reply.Error = request.Explain(failure, c.response)
+		reply.Error = user.Explain(request, failure, c.response)
 	}
-	for name, value := range user.Captured() {
-		secrets.Named(name, value)
-	}
+	secrets.addCaptured(user)
 	return reply
 }

@@ -26,6 +26,9 @@ func (r *run) startUsers() {
 	}
 	for i := range r.plan.users {
 		s := r.newSender(i)
+		if len(r.engine.script.Setup) > 0 {
+			s.session = r.engine.sessions.list[i]
+		}
 		if s.shared = shared; shared == nil {
 			s.line = r.engine.line(i)
 		}

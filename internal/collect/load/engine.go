@@ -41,8 +41,8 @@ type Config struct {
 	Shard, Shards int
 }
 
-// Engine sends a scenario's requests. Connections, the token, {{seq}} and the
-// place in the data carry over from one step to the next. Call one method at a time.
+// Engine sends a scenario's requests. Connections, logins, the token, {{seq}} and
+// the place in the data carry over from one step to the next. Call one method at a time.
 type Engine struct {
 	scenario *scenario.Scenario
 	script   *script.Script
@@ -56,8 +56,9 @@ type Engine struct {
 	linesMu sync.Mutex
 	lines   []*line
 	// passes counts those begun. During a step, the tally's lock guards it.
-	passes uint64
-	solo   solo
+	passes   uint64
+	solo     solo
+	sessions sessions
 }
 
 // New checks and renders the scenario, and sends nothing. Its errors are the
@@ -91,6 +92,7 @@ func newEngine(config Config, network wire.Network, newAlarm func() alarm.Alarm)
 	if e.script, err = script.Compile(sc, e.targets); err != nil {
 		return nil, err
 	}
+	e.sessions.logins, e.sessions.futile = make(chan struct{}, maxLogins), make([]brake, len(e.script.Requests))
 	if sc.Auth.OAuth2 != nil {
 		// Tokens are too rare to be worth a connection that stays open.
 		transport := &http.Transport{
@@ -103,8 +105,11 @@ func newEngine(config Config, network wire.Network, newAlarm func() alarm.Alarm)
 	return e, nil
 }
 
-// Continue takes over {{seq}} and the place in the data from an engine that has ended.
-func (e *Engine) Continue(earlier *Engine) { e.passes = earlier.passes }
+// Continue takes over {{seq}}, the place in the data and the users' logins from
+// an engine of the same requests that has ended.
+func (e *Engine) Continue(earlier *Engine) {
+	e.passes, e.sessions.list = earlier.passes, earlier.sessions.list
+}
 
 // Requests describes the scenario's requests.
 func (e *Engine) Requests() []record.RequestInfo {

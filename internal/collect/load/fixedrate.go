@@ -94,6 +94,10 @@ func (d *dispatcher) work(s *sender, k ticket) {
 			d.leaveUnsent(k)
 			continue
 		}
+		if d.rota != nil {
+			d.rota.pass(s, func() { s.pass(k, now) })
+			continue
+		}
 		s.user.ForgetCookies()
 		s.pass(k, now)
 	}

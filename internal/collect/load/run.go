@@ -17,6 +17,7 @@ type run struct {
 	engine *Engine
 	plan   plan
 	tally  *tally
+	rota   *rota // nil unless sessions share a fixed rate
 	// senders counts the goroutines that send or schedule.
 	senders sync.WaitGroup
 }
@@ -45,6 +46,9 @@ func (e *Engine) Run(ctx context.Context, step Step, sink record.Sink) error {
 		defer renewer.Wait()
 		defer cancel()
 	}
+	if err := e.Prepare(ctx, step); err != nil {
+		return err
+	}
 
 	// The clock starts after the sink has taken the first phase, however slowly.
 	first := record.PhaseMeasure
@@ -54,6 +58,9 @@ func (e *Engine) Run(ctx context.Context, step Step, sink record.Sink) error {
 	sink(record.Record{Phase: &record.Phase{Name: first}})
 	r := &run{ctx: ctx, engine: e, plan: p, tally: newTally(e, p, first)}
 	if p.schedule.rate > 0 {
+		if count := e.sessionsFor(step); count > 0 {
+			r.rota = newRota(&e.sessions, count)
+		}
 		r.senders.Go(r.sendAtRate)
 	} else {
 		r.startUsers()

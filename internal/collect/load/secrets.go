@@ -4,6 +4,7 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/chokepoint/chokepoint/internal/collect/load/script"
 	"github.com/chokepoint/chokepoint/internal/scenario"
 	"github.com/chokepoint/chokepoint/internal/secret"
 )
@@ -30,6 +31,19 @@ func newSecrets(sc *scenario.Scenario, targets []*url.URL) *secrets {
 		s.Named(name, value)
 	}
 	return s
+}
+
+// addCaptured takes all that a setup captured for a secret, and what a flow did
+// if its name or its shape says so.
+func (s *secrets) addCaptured(user *script.User) {
+	lasting, passing := user.Captured()
+	for _, value := range lasting {
+		s.Add(value)
+	}
+	for name, value := range passing {
+		s.Named(name, value)
+		s.Random(value)
+	}
 }
 
 func (s *secrets) maskReply(r *Reply) {

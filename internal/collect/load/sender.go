@@ -13,11 +13,14 @@ import (
 type sender struct {
 	*run
 	user *script.User
+	// session is nil without a setup. At a fixed rate it is that of the pass under way.
+	session *session
 	// line is nil when the sender borrows one from shared for each request.
 	line   *line
 	shared chan *line
 
 	flight   *flight
+	call     call
 	response wire.Response
 	outcome  outcome
 	timer    *time.Timer
@@ -34,10 +37,13 @@ func (r *run) newSender(index int) *sender {
 // the last request that it sent.
 func (s *sender) pass(k ticket, now time.Duration) *script.Request {
 	requests := s.engine.script.Requests
+	if s.session != nil {
+		s.user.Adopt(s.session.login.Load())
+	}
 	s.user.Begin(k.pass)
 	for {
 		request := requests[k.request]
-		if !s.send(k, now) || !s.engine.script.Flow || k.request == len(requests)-1 || !s.think(request) || s.ctx.Err() != nil {
+		if !s.send(k, now) || request.EndsPass || !s.think(request) || s.ctx.Err() != nil {
 			return request
 		}
 		now = s.tally.now()
@@ -59,22 +65,21 @@ func (s *sender) send(k ticket, now time.Duration) bool {
 		defer func() { s.shared <- l }()
 		now = s.tally.now()
 	}
-	request := s.engine.script.Requests[k.request]
-	c := call{target: k.target, response: &s.response, sent: s.tally.started.Add(now), timeout: s.plan.timeout, flight: s.flight}
-	token, err := s.token(request, &k, &c)
-	if err == nil {
-		c.request = s.user.Render(request, k.target, token)
-		err = s.do(l, &c, k.request)
+	var err error
+	if s.session != nil {
+		err = s.exchangeLoggedIn(l, &k, now)
+	} else {
+		err = s.exchange(l, &k, now)
 	}
 
 	o := &s.outcome
-	*o = outcome{sent: c.sent.Sub(s.tally.started), ended: s.tally.now(), timings: o.timings[:0]}
+	*o = outcome{sent: s.call.sent.Sub(s.tally.started), ended: s.tally.now(), timings: o.timings[:0]}
 	switch {
 	case err == nil:
 		s.unanswered = 0
 		o.status, o.bytes = s.response.Status, s.response.Bytes
 		o.timings = appendTimings(o.timings, s.response.Timing)
-		o.failure = s.user.Judge(request, &s.response)
+		o.failure = s.user.Judge(s.engine.script.Requests[k.request], &s.response)
 	case s.ctx.Err() != nil:
 		o.failure = record.ErrorInterrupted
 	default:
@@ -89,9 +94,17 @@ func (s *sender) send(k ticket, now time.Duration) bool {
 	return o.failure == ""
 }
 
-func (s *sender) do(l *line, c *call, request int) error {
+// exchange sends the ticket's request, and reads the reply into s.response.
+func (s *sender) exchange(l *line, k *ticket, now time.Duration) error {
+	request, c := s.engine.script.Requests[k.request], &s.call
+	*c = call{target: k.target, response: &s.response, sent: s.tally.started.Add(now), timeout: s.plan.timeout, flight: s.flight}
+	token, err := s.token(request, k, c)
+	if err != nil {
+		return err
+	}
+	c.request = s.user.Render(request, k.target, token)
 	if s.plan.solo {
-		s.engine.solo.begin(request)
+		s.engine.solo.begin(k.request)
 		defer s.engine.solo.end()
 	}
 	return l.do(s.ctx, c, &s.tally.traffic)

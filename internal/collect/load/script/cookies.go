@@ -31,21 +31,49 @@ func requestTarget(message []byte) string {
 	return string(target)
 }
 
-func (u *User) keepCookies(resp *wire.Response) {
+func (c *cookies) keep(from *url.URL, cookie *http.Cookie) {
+	if c.empty() {
+		c.jar, _ = cookiejar.New(nil) // never fails
+	}
+	cookie.Domain = ""
+	c.jar.SetCookies(from, []*http.Cookie{cookie})
+}
+
+// setCookies returns those that a reply sets.
+func setCookies(resp *wire.Response) (set []*http.Cookie) {
 	for name, value := range resp.Fields() {
 		if !wire.Named(name, "set-cookie") {
 			continue
 		}
-		cookie, err := http.ParseSetCookie(string(value))
-		if err != nil {
-			continue
+		if cookie, err := http.ParseSetCookie(string(value)); err == nil {
+			set = append(set, cookie)
 		}
-		if u.cookies.empty() {
-			u.cookies.jar, _ = cookiejar.New(nil) // never fails
-		}
-		cookie.Domain = ""
-		u.cookies.jar.SetCookies(jarURL(u.last.Message), []*http.Cookie{cookie})
 	}
+	return set
+}
+
+func (u *User) keepCookies(resp *wire.Response) {
+	for _, cookie := range setCookies(resp) {
+		if from := jarURL(u.last.Message); u.login != nil {
+			u.cookies = u.login.keepCookie(from, cookie, u.settingUp)
+		} else {
+			u.cookies.keep(from, cookie)
+		}
+	}
+}
+
+// cookie returns the value that the reply sets, or else the one that the user has.
+func (u *User) cookie(name string, resp *wire.Response) (value string, found bool) {
+	all := setCookies(resp)
+	if slices.Reverse(all); !u.cookies.empty() {
+		all = append(all, u.cookies.jar.Cookies(jarURL(u.last.Message))...)
+	}
+	for _, c := range all {
+		if c.Name == name && c.Value != "" {
+			return c.Value, true
+		}
+	}
+	return "", false
 }
 
 // appendCookies adds one Cookie header, in which what the service has set

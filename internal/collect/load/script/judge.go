@@ -4,14 +4,13 @@ import (
 	"bytes"
 	"compress/gzip"
 	"compress/zlib"
+	"fmt"
 	"io"
 	"net/http"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
-
-	"github.com/tidwall/gjson"
 
 	"github.com/chokepoint/chokepoint/internal/collect/load/wire"
 	"github.com/chokepoint/chokepoint/internal/record"
@@ -30,38 +29,46 @@ var gzipReaders = sync.Pool{New: func() any { return new(gzip.Reader) }}
 // Judge takes the reply to the request rendered last, keeps its cookies and
 // captures, and returns "" for a success or else a key of record.Requests.Errors.
 func (u *User) Judge(r *Request, resp *wire.Response) (failure string) {
-	if u.script.Flow {
+	if u.script.keepsCookies() {
 		u.keepCookies(resp)
 	}
-	if !r.accepts(resp.Status) {
+	if !r.accepts(resp.Status) || r.needsLogin && !u.settingUp && u.script.hasExpiryStatus(r, resp) {
 		return statusKeys[resp.Status%len(statusKeys)]
 	}
-	var body []byte
-	if r.shape.KeepBody {
-		body = Decode(resp)
+	if u.script.sentToLogin(r, resp) {
+		return record.ErrorAuth
 	}
-	if !bytes.Contains(body, r.contains) {
+	from := reply{Response: resp}
+	if r.shape.KeepBody {
+		from.body = Decode(resp)
+	}
+	if !bytes.Contains(from.body, r.contains) {
 		return record.ErrorExpect
 	}
-	for _, c := range r.captures {
-		value, found := c.take(resp, body)
+	for i := range r.captures {
+		c := &r.captures[i]
+		value, found := u.take(c, &from)
 		if !found {
 			return record.ErrorCapture
 		}
-		u.values.Captured[c.slot] = value
+		if u.values.Captured[c.slot] = value; c.slot < u.script.lasting {
+			u.login.keepValue(c.slot, value)
+		}
 	}
 	return ""
 }
 
 // Explain says in a sentence why Judge failed a reply.
-func (r *Request) Explain(failure string, resp *wire.Response) string {
+func (u *User) Explain(r *Request, failure string, resp *wire.Response) string {
 	switch failure {
+	case record.ErrorAuth:
+		return "it redirects to the login page, so the user is not logged in"
 	case record.ErrorExpect:
-		return "the body does not contain " + strconv.Quote(string(r.contains))
+		return "the body does not contain " + strconv.Quote(string(r.contains)) + unreadable(resp)
 	case record.ErrorCapture:
 		for _, c := range r.captures {
-			if _, found := c.take(resp, Decode(resp)); !found {
-				return "the reply has no " + c.JSON + c.Header + " to capture as " + c.Name
+			if _, found := u.take(&c, &reply{Response: resp, body: Decode(resp)}); !found {
+				return "the reply has no " + c.source() + " to capture as " + c.Name + unreadable(resp)
 			}
 		}
 	}
@@ -75,13 +82,26 @@ func (r *Request) Explain(failure string, resp *wire.Response) string {
 	return "status " + failure + ", expected " + strings.Join(good, " or ")
 }
 
-// Captured returns the user's captured values by name.
-func (u *User) Captured() map[string]string {
-	values := map[string]string{}
-	for i, name := range u.script.captures {
-		values[name] = u.values.Captured[i]
+// unreadable says so if the body is in an encoding that Decode does not know.
+func unreadable(resp *wire.Response) string {
+	encoding, found := resp.Field("content-encoding")
+	if !found || len(resp.Body) == 0 || slices.Contains([]string{"gzip", "deflate", "identity"}, strings.ToLower(string(encoding))) {
+		return ""
 	}
-	return values
+	return fmt.Sprintf(" (its body is compressed as %.20q, which cannot be read; send `Accept-Encoding: gzip`)", encoding)
+}
+
+// Captured returns the user's captured values by name: the setup's, and the others.
+func (u *User) Captured() (lasting, passing map[string]string) {
+	lasting, passing = map[string]string{}, map[string]string{}
+	for i, name := range u.script.captures {
+		if i < u.script.lasting {
+			lasting[name] = u.values.Captured[i]
+		} else {
+			passing[name] = u.values.Captured[i]
+		}
+	}
+	return lasting, passing
 }
 
 func (r *Request) accepts(status int) bool {
@@ -89,19 +109,6 @@ func (r *Request) accepts(status int) bool {
 		return slices.Contains(r.statuses, status)
 	}
 	return status >= http.StatusOK && status < http.StatusBadRequest
-}
-
-func (c capture) take(resp *wire.Response, body []byte) (value string, found bool) {
-	if c.Header != "" {
-		field, found := resp.Field(c.Header)
-		return string(field), found
-	}
-	result := gjson.GetBytes(body, strings.TrimPrefix(c.JSON, "$."))
-	if result.Type == gjson.String {
-		return result.Str, true
-	}
-	// The raw text keeps every digit of a long identifier.
-	return result.Raw, result.Type != gjson.Null
 }
 
 // Decode returns a kept body without its Content-Encoding, up to

@@ -24,6 +24,8 @@ type Request struct {
 	Info record.RequestInfo
 	// NeedsToken is set when it carries the OAuth2 token.
 	NeedsToken bool
+	// EndsPass is set on the last request of a flow, and on each of a mix.
+	EndsPass bool
 
 	path    *template.Template
 	headers []header
@@ -43,16 +45,13 @@ type Request struct {
 	statuses []int
 	contains []byte
 	captures []capture
+	// needsLogin is set when the reply may show that the login has expired.
+	needsLogin bool
 }
 
 type header struct {
 	name  string
 	value *template.Template
-}
-
-type capture struct {
-	scenario.Capture
-	slot int // in Values.Captured
 }
 
 // compile takes the names that are known by the time the request is sent.
@@ -62,16 +61,21 @@ func (s *Script) compile(spec scenario.Request, known []string, oauth2 bool) (*R
 		return nil, fmt.Errorf("%q is not an HTTP method; use one such as GET or POST", method)
 	}
 	r := &Request{
-		Info:     record.RequestInfo{Name: nameOf(spec), Method: method, Weight: spec.Weight, Think: spec.Think},
+		Info:     record.RequestInfo{Name: nameOf(spec), Method: method, Think: spec.Think},
 		statuses: spec.Expect.Statuses,
 		contains: []byte(spec.Expect.Body),
 	}
 	r.shape = wire.Request{Method: method, KeepBody: spec.Expect.Body != ""}
-	for _, c := range spec.Capture {
-		r.captures = append(r.captures, capture{c, slices.Index(s.captures, template.Normalize(c.Name))})
-		r.shape.KeepBody = r.shape.KeepBody || c.Header == ""
+	r.needsLogin = s.expiry != nil && s.expiry.needsLogin(spec)
+	for _, source := range spec.Capture {
+		c, err := compileCapture(source, slices.Index(s.captures, template.Normalize(source.Name)))
+		if err != nil {
+			return nil, fmt.Errorf("capture %s: %w", source.Name, err)
+		}
+		r.captures = append(r.captures, c)
+		r.shape.KeepBody = r.shape.KeepBody || c.needsBody()
 	}
-	r.shape.KeepHeader = s.Flow || r.shape.KeepBody || len(r.captures) > 0
+	r.shape.KeepHeader = s.keepsCookies() || r.shape.KeepBody || len(r.captures) > 0
 
 	compile := func(text string, place template.Place) (*template.Template, error) {
 		if err := template.Check(text, known); err != nil {

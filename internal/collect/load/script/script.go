@@ -1,12 +1,11 @@
 // Package script owns what is said to the target: a scenario's requests
 // compiled and rendered, and the judging of their replies. It opens no
-// connection and keeps no time.
+// connection, and minds no time but a cookie's.
 package script
 
 import (
 	"errors"
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"net/url"
 	"slices"
@@ -20,15 +19,30 @@ import (
 // Script is a scenario ready to send. It is safe for concurrent use.
 type Script struct {
 	Requests []*Request
-	// Flow is set when a pass is all of Requests in order, and not one of them.
+	// Flow is set when a pass is a sequence of Requests, and not one of them.
 	Flow bool
+	// Setup is what each user sends first.
+	Setup []*Request
+	// MeanThinkSeconds is the think time of the mean pass.
+	MeanThinkSeconds float64
 
-	targets  []target
-	data     *scenario.Data
-	seed     uint64
-	scope    *template.Scope
+	targets []target
+	seed    uint64
+	scope   *template.Scope
+	expiry  *expiry // nil without a setup
+	// captures has the captured names, of which the first lasting are the setup's.
 	captures []string
-	// shares holds the running sum of the weights, as fractions of the whole.
+	lasting  int
+	// hidden has, for each of them, the column of that name or -1.
+	hidden []int
+
+	data *scenario.Data
+	// keptRows is set when users have rows for good, but for the varied columns.
+	keptRows, usesUpRows bool
+	varied               []int
+
+	passes []scenario.Flow
+	// shares holds the running sum of their weights, as fractions of the whole.
 	shares []float64
 }
 
@@ -37,7 +51,10 @@ func Compile(sc *scenario.Scenario, urls []*url.URL) (*Script, error) {
 	if len(sc.Requests) == 0 {
 		return nil, errors.New("the scenario has no request; add one under requests or flow")
 	}
-	s := &Script{Flow: sc.Flow, data: sc.Data, seed: sc.Seed}
+	s := &Script{
+		Flow: sc.Flow, seed: sc.Seed, passes: slices.Clone(sc.Passes()),
+		data: sc.Data, keptRows: sc.UsersKeepRows(), usesUpRows: sc.UsesUpRows(),
+	}
 	if s.seed == 0 {
 		// A second run with the same {{uuid}} values would only collide with the first.
 		s.seed = rand.Uint64()
@@ -53,30 +70,64 @@ func Compile(sc *scenario.Scenario, urls []*url.URL) (*Script, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, r := range sc.Requests {
-		for _, c := range r.Capture {
-			if name := template.Normalize(c.Name); !slices.Contains(s.captures, name) {
-				s.captures = append(s.captures, name)
-			}
+	s.nameCaptures(sc.Setup, columns)
+	s.lasting = len(s.captures)
+	s.nameCaptures(sc.Requests, columns)
+	for i, column := range columns {
+		if slices.Contains(sc.Data.Vary, column) {
+			s.varied = append(s.varied, i)
+		}
+	}
+	if len(sc.Setup) > 0 {
+		// Its values are counted in a scope of their own, which nobody reads.
+		s.expiry, s.scope = newExpiry(sc), template.NewScope(columns, s.captures)
+		if s.Setup, err = s.compileAll(sc, sc.Setup, columns); err != nil {
+			return nil, fmt.Errorf("setup: %w", err)
+		}
+		// On the way in, the login page is no refusal. At the end it is.
+		for i, r := range s.Setup {
+			r.needsLogin = i == len(s.Setup)-1 && slices.ContainsFunc(sc.Setup, writes)
 		}
 	}
 	s.scope = template.NewScope(columns, s.captures)
+	for _, pass := range s.passes {
+		requests, err := s.compileAll(sc, sc.Requests[pass.From:pass.To], slices.Concat(columns, s.captures[:s.lasting]))
+		if err != nil {
+			return nil, err
+		}
+		s.Requests = append(s.Requests, requests...)
+	}
+	return s, s.share()
+}
 
-	known := slices.Clone(columns)
-	for _, spec := range sc.Requests {
+func (s *Script) nameCaptures(requests []scenario.Request, columns []string) {
+	for _, r := range requests {
+		for _, c := range r.Capture {
+			if name := template.Normalize(c.Name); !slices.Contains(s.captures, name) {
+				s.captures, s.hidden = append(s.captures, name), append(s.hidden, slices.Index(columns, name))
+			}
+		}
+	}
+}
+
+// compileAll takes a sequence, and the names that are known before its first request.
+func (s *Script) compileAll(sc *scenario.Scenario, specs []scenario.Request, known []string) (requests []*Request, err error) {
+	known = slices.Clip(known)
+	for _, spec := range specs {
 		r, err := s.compile(spec, known, sc.Auth.OAuth2 != nil)
 		if err != nil {
 			return nil, fmt.Errorf("request %q: %w", nameOf(spec), err)
 		}
-		s.Requests = append(s.Requests, r)
+		requests = append(requests, r)
 		for _, c := range spec.Capture {
-			if s.Flow {
-				known = append(known, c.Name)
-			}
+			known = append(known, c.Name)
 		}
 	}
-	return s, s.share()
+	return requests, nil
 }
+
+// keepsCookies reports whether users have jars.
+func (s *Script) keepsCookies() bool { return s.Flow || s.expiry != nil }
 
 func checkData(data *scenario.Data) (columns []string, err error) {
 	if data == nil {
@@ -91,62 +142,6 @@ func checkData(data *scenario.Data) (columns []string, err error) {
 		}
 	}
 	return data.Columns, nil
-}
-
-// share turns weights into shares. With no weight at all, they are equal.
-func (s *Script) share() error {
-	weighted := !s.Flow && slices.ContainsFunc(s.Requests, func(r *Request) bool { return r.Info.Weight != 0 })
-	var sum float64
-	for _, r := range s.Requests {
-		if !weighted {
-			r.Info.Weight = 1
-		}
-		if sum += r.Info.Weight; !(r.Info.Weight >= 0) || math.IsInf(sum, 0) {
-			return fmt.Errorf("request %q: its weight must be a number above zero", r.Info.Name)
-		}
-		s.shares = append(s.shares, sum)
-	}
-	for i := range s.shares {
-		s.shares[i] /= sum
-	}
-	return nil
-}
-
-// Only returns the script of a mix in which First picks requests of one name.
-func (s *Script) Only(name string) (*Script, error) {
-	only := *s
-	only.shares = nil
-	var sum float64
-	for _, r := range s.Requests {
-		if r.Info.Name == name {
-			sum += r.Info.Weight
-		}
-		only.shares = append(only.shares, sum)
-	}
-	if s.Flow || sum == 0 {
-		return nil, fmt.Errorf("request %q cannot be sent alone: it is in a flow, or has no weight", name)
-	}
-	for i := range only.shares {
-		only.shares[i] /= sum
-	}
-	return &only, nil
-}
-
-// First returns the index of the request that opens the pass numbered pass.
-// Steps of the golden ratio keep even a short run close to the weights, which
-// random draws would not.
-func (s *Script) First(pass uint64) int {
-	if s.Flow || len(s.shares) == 1 {
-		return 0
-	}
-	const goldenRatio = 0x9e3779b97f4a7c15 // its fraction, in units of 2⁻⁶⁴
-	point := float64((s.seed+pass)*goldenRatio>>11) / (1 << 53)
-	return slices.IndexFunc(s.shares, func(share float64) bool { return point < share })
-}
-
-// Exhausted reports whether unique data has no row for the pass numbered pass.
-func (s *Script) Exhausted(pass uint64) bool {
-	return s.data != nil && s.data.Order == scenario.OrderUnique && pass >= uint64(len(s.data.Rows))
 }
 
 // Variables counts the values rendered so far.

@@ -18,6 +18,10 @@ type User struct {
 	script  *Script
 	values  template.Values
 	cookies cookies
+	// login is nil without a setup. SettingUp is set in the user who makes one.
+	login     *Login
+	settingUp bool
+	row       []string // the login's, with the varied columns of another
 
 	// last is the request that Render returned last.
 	last *wire.Request
@@ -31,19 +35,40 @@ func (s *Script) NewUser(number uint64) *User {
 	return &User{script: s, values: template.Values{User: number, Captured: make([]string, len(s.captures))}}
 }
 
+// Number returns what {{user}} is.
+func (u *User) Number() uint64 { return u.values.User }
+
 // Begin starts the pass numbered pass, from 0: one request of a mix, or one
-// time through the flow.
+// time through a flow. With a setup, Adopt comes first.
 func (u *User) Begin(pass uint64) {
-	u.values.Start(u.script.seed, pass+1)
-	data := u.script.data
-	if data == nil {
+	s := u.script
+	u.values.Start(s.seed, pass+1)
+	if s.data == nil {
 		return
 	}
-	rows := uint64(len(data.Rows))
-	if data.Order == scenario.OrderSequential || data.Order == scenario.OrderUnique {
-		u.values.Row = data.Rows[pass%rows]
+	rows := uint64(len(s.data.Rows))
+	if s.data.Order == scenario.OrderSequential || s.data.Order == scenario.OrderUnique {
+		u.values.Row = s.data.Rows[pass%rows]
 	} else {
-		u.values.Row = data.Rows[u.values.Pick(rows)]
+		u.values.Row = s.data.Rows[u.values.Pick(rows)]
+	}
+	if s.keptRows {
+		u.row = append(u.row[:0], s.rowOf(u.login.index)...)
+		for _, column := range s.varied {
+			u.row[column] = u.values.Row[column]
+		}
+		u.values.Row = u.row
+	}
+	u.showColumns(s.lasting)
+}
+
+// showColumns lets each column that a capture from that slot on hides be seen
+// until the capture is made, which in another flow is never.
+func (u *User) showColumns(from int) {
+	for slot := from; slot < len(u.script.hidden); slot++ {
+		if column := u.script.hidden[slot]; column >= 0 {
+			u.values.Captured[slot] = u.values.Row[column]
+		}
 	}
 }
 
