@@ -16,10 +16,12 @@ import (
 	"github.com/chokepoint/chokepoint/internal/scenario"
 )
 
-// harEntry names only what is needed, so that responses' bodies are never kept.
+// harEntry names only what is needed.
 type harEntry struct {
 	StartedDateTime string
 	ResourceType    string `json:"_resourceType"`
+	FromCache       json.RawMessage `json:"_fromCache"`
+	Time            json.RawMessage // in ms
 	Request         struct {
 		Method, URL                   string
 		Headers, QueryString, Cookies []harPair
@@ -29,9 +31,7 @@ type harEntry struct {
 			Params                   []harPair
 		}
 	}
-	Response struct {
-		Content struct{ MimeType string }
-	}
+	Response harResponse
 }
 
 type harPair struct {
@@ -51,7 +51,7 @@ func (t *harText) UnmarshalJSON(raw []byte) error {
 }
 
 // readHAR holds one entry in memory at a time.
-func (t *traffic) readHAR(source io.Reader) error {
+func (t *traffic) readHAR(source io.Reader, browser *browser) error {
 	stream := json.NewDecoder(source)
 	if err := cmp.Or(enter(stream, "log"), enter(stream, "entries"), expect(stream, '[')); err != nil {
 		return harError(stream, err)
@@ -62,7 +62,7 @@ func (t *traffic) readHAR(source io.Reader) error {
 	}
 	var order []timed
 	var at time.Time // an entry without a time stays behind the one before it
-	skipped, credentials := 0, false
+	skipped := 0
 	for number := 1; stream.More(); number++ {
 		var entry harEntry
 		if err := stream.Decode(&entry); err != nil {
@@ -70,10 +70,14 @@ func (t *traffic) readHAR(source io.Reader) error {
 		}
 		if entry.isIncidental() {
 			skipped++
+			if len(browser.assets) < maxRequests {
+				browser.assets = append(browser.assets, entry.span())
+			}
 			continue
 		}
 		r, err := t.fromHAR(&entry)
 		if err == nil {
+			r.span, r.reply = entry.span(), entry.Response.read(&browser.replies, r.path)
 			err = t.add(r)
 		}
 		if err != nil {
@@ -85,7 +89,6 @@ func (t *traffic) readHAR(source io.Reader) error {
 			t.warnf("some entries' startedDateTime is not an ISO 8601 time, so they keep their place in the file")
 		}
 		order = append(order, timed{at, len(order)})
-		credentials = credentials || slices.ContainsFunc(r.headers, draft.IsSecretHeader)
 	}
 	if err := expect(stream, ']'); err != nil {
 		return harError(stream, err)
@@ -99,11 +102,10 @@ func (t *traffic) readHAR(source io.Reader) error {
 		t.requests[i] = unsorted[o.index]
 	}
 	if skipped > 0 {
-		t.warnf("skipped %s for images, scripts, styles, fonts, preflights and sockets", draft.Plural(skipped, "request"))
+		t.warnf("skipped %s for images, scripts, styles, fonts, preflights, sockets and what the browser had cached", draft.Plural(skipped, "request"))
 	}
-	if !credentials {
-		t.warnf(`no request has a Cookie or Authorization header, which Chrome leaves out of a HAR file: ` +
-			`if the service needs one, add auth to the scenario or export "with sensitive data"`)
+	if browser.replies.Overflowed {
+		t.warnf("the replies hold more ids than are remembered, so some may be sent as recorded and not captured")
 	}
 	return nil
 }
@@ -166,7 +168,8 @@ var (
 // isIncidental reports whether the browser asked by itself, not the application.
 func (e *harEntry) isIncidental() bool {
 	switch method := strings.ToUpper(e.Request.Method); {
-	case inlineURL.MatchString(e.Request.URL), e.ResourceType == "websocket", method == "CONNECT":
+	case inlineURL.MatchString(e.Request.URL), e.ResourceType == "websocket", method == "CONNECT",
+		string(e.FromCache) == `"disk"`, string(e.FromCache) == `"memory"`:
 		return true
 	case method == "OPTIONS":
 		return e.ResourceType == "preflight" || slices.ContainsFunc(e.Request.Headers, func(h harPair) bool {

@@ -59,44 +59,54 @@ type Auth struct {
 	Settings map[string]string
 }
 
-// root checks the JSON, and unwraps what Postman's own API returns.
-func root(content []byte, wrapper string) (gjson.Result, error) {
-	if err := json.Unmarshal(content, new(struct{})); err != nil {
-		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-			return gjson.Result{}, fmt.Errorf("line %d: not valid JSON (%w): export it from Postman again", textfile.Line(content, int(syntax.Offset)), err)
+// Recognises reports whether JSON that starts so is one of Postman's files, by
+// the keys at its top. The start may end anywhere.
+func Recognises(start []byte) bool {
+	top, keys := unwrap(gjson.ParseBytes(textfile.Unfence(start))), map[string]bool{}
+	if !top.IsObject() {
+		return false
+	}
+	for key := range top.ForEach {
+		keys[key.Str] = true
+	}
+	switch {
+	case keys["log"], keys["openapi"], keys["swagger"]:
+		return false
+	case top.Get("info._postman_id").Exists(), strings.Contains(top.Get("info.schema").Str, "postman"), keys["_postman_variable_scope"]:
+		return true
+	}
+	return top.Get("item.0.request").Exists() || top.Get("item.0.item").Exists() || keys["info"] && keys["item"] || top.Get("values.0.key").Exists() ||
+		keys["name"] && (keys["values"] || keys["order"] || keys["requests"]) || keys["version"] && keys["collections"]
+}
+
+// unwrap takes off what Postman's own API puts around a file.
+func unwrap(top gjson.Result) gjson.Result {
+	for _, wrapper := range []string{"collection", "environment"} {
+		if inner := top.Get(wrapper); inner.IsObject() {
+			return inner
 		}
 	}
-	top := gjson.ParseBytes(content)
-	if inner := top.Get(wrapper); inner.IsObject() {
-		return inner, nil
-	}
-	return top, nil
+	return top
 }
 
-// ReadEnvironment reads an exported environment, or exported globals.
-func ReadEnvironment(content []byte) ([]Pair, error) {
-	top, err := root(content, "environment")
-	if err == nil && !top.Get("values").IsArray() {
-		err = errors.New("this is not a Postman environment, which has a list of values")
+// Read reads a collection, or else the variables of an environment or of globals.
+func Read(content []byte) (c Collection, environment []Pair, err error) {
+	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(content, new(struct{}))); ok {
+		return c, nil, fmt.Errorf("line %d: not valid JSON (%w): export it from Postman again", textfile.Line(content, int(syntax.Offset)), syntax)
 	}
-	return pairs(top.Get("values")), err
-}
-
-// ReadCollection reads an exported collection.
-func ReadCollection(content []byte) (*Collection, error) {
-	top, err := root(content, "collection")
-	switch {
-	case err != nil:
-		return nil, err
-	case top.Get("collections").IsArray():
-		return nil, errors.New("this is a dump of all Postman's data: export one collection, as Collection v2.1")
-	case !top.Get("item").Exists() && top.Get("requests").Exists():
-		return nil, errors.New("this is a Postman collection of version 1: export it again as Collection v2.1, or convert it with postman-collection-transformer")
-	case !top.Get("item").Exists():
-		return nil, errors.New("this is not a Postman collection, which has a list under item")
+	switch top := unwrap(gjson.ParseBytes(content)); {
+	case top.Get("item").IsArray(), top.Get("item").IsObject():
+		err = c.readFolder(top, Request{}, false)
+	case top.Get("values").IsArray():
+		environment = pairs(top.Get("values"))
+	case top.Get("collections").Exists():
+		err = errors.New("this is a dump of all Postman's data: export one collection, as Collection v2.1")
+	case top.Get("requests").Exists():
+		err = errors.New("this is a Postman collection of version 1: export it again as Collection v2.1, or convert it with postman-collection-transformer")
+	default:
+		err = errors.New("this is neither a Postman collection, which has a list under item, nor an environment, which has one under values")
 	}
-	c := &Collection{}
-	return c, c.readFolder(top, Request{}, false)
+	return c, environment, err
 }
 
 func (c *Collection) readFolder(folder gjson.Result, above Request, disabled bool) error {

@@ -1,6 +1,7 @@
 package postman
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -35,6 +36,30 @@ type Set struct {
 
 // FromReply reports whether the value is no constant.
 func (s Set) FromReply() bool { return s.JSON != nil || s.Header != "" || s.Cookie != "" }
+
+// Path gives JSON in the scenario's form, such as items.0.id.
+func (s Set) Path() string {
+	var keys []string
+	for _, key := range s.JSON {
+		keys = append(keys, gjson.Escape(key))
+	}
+	return strings.Join(keys, ".")
+}
+
+// Summary says what running the script would have done, as in "3 lines; sets nonce".
+func (s Script) Summary() string {
+	summary := fmt.Sprintf("%d lines", s.Lines)
+	if s.Lines == 1 {
+		summary = "1 line"
+	}
+	if len(s.Computed) > 0 {
+		summary += "; sets " + strings.Trim(fmt.Sprintf("%.40q", s.Computed), "[]")
+	}
+	if s.Steers {
+		summary += "; sends or skips requests"
+	}
+	return summary
+}
 
 const (
 	identifier = `[A-Za-z_$][\w$]*`
