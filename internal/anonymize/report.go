@@ -108,3 +108,6 @@ func (a *Anonymizer) Report() string {
 	}
 	return out.String()
 }
+
+// Label lists a name that stays as it is, such as a request's.
+func (a *Anonymizer) Label(text string) { a.keep(field{path: keyList}, text) }

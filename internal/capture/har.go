@@ -19,7 +19,7 @@ import (
 // harEntry names only what is needed.
 type harEntry struct {
 	StartedDateTime string
-	ResourceType    string `json:"_resourceType"`
+	ResourceType    string          `json:"_resourceType"`
 	FromCache       json.RawMessage `json:"_fromCache"`
 	Time            json.RawMessage // in ms
 	Request         struct {

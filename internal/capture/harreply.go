@@ -10,14 +10,14 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/chokepoint/chokepoint/internal/capture/replay"
+	"github.com/chokepoint/chokepoint/internal/capture/journey"
 	"github.com/chokepoint/chokepoint/internal/scenario"
 )
 
 // browser is what HAR files tell beside their requests.
 type browser struct {
-	replies replay.Reader
-	assets  []replay.Span
+	replies journey.Reader
+	assets  []journey.Span
 }
 
 // replay gives the draft a flow that repeats the session, if any of it is from a HAR file.
@@ -25,12 +25,12 @@ func (b *browser) replay(t *traffic, keepCredentials bool) {
 	if !slices.ContainsFunc(t.requests, func(r request) bool { return r.reply != nil }) {
 		return
 	}
-	d, recording := t.draft, replay.Recording{Assets: b.assets, KeepCredentials: keepCredentials}
+	d, recording := t.draft, journey.Recording{Assets: b.assets, KeepCredentials: keepCredentials}
 	for i, r := range t.requests {
-		recording.Exchanges = append(recording.Exchanges, &replay.Exchange{Request: d.Flow[i], Span: r.span, Reply: cmp.Or(r.reply, &replay.Reply{})})
+		recording.Exchanges = append(recording.Exchanges, &journey.Exchange{Request: d.Flow[i], Span: r.span, Reply: cmp.Or(r.reply, &journey.Reply{})})
 	}
 	d.Flow = nil
-	replay.Fill(d, recording)
+	journey.Fill(d, recording)
 }
 
 // harResponse is read leniently: one that makes no sense only gives no captures.
@@ -42,7 +42,7 @@ type harResponse struct {
 	}
 }
 
-func (h *harResponse) read(replies *replay.Reader, path string) *replay.Reply {
+func (h *harResponse) read(replies *journey.Reader, path string) *journey.Reply {
 	var headers []scenario.Header
 	for _, pair := range gjson.ParseBytes(h.Headers).Array() {
 		headers = append(headers, scenario.Header{Name: pair.Get("name").String(), Value: pair.Get("value").String()})
@@ -51,7 +51,7 @@ func (h *harResponse) read(replies *replay.Reader, path string) *replay.Reply {
 		headers = append(headers, scenario.Header{Name: "Set-Cookie", Value: pair.Get("name").String() + "=" + pair.Get("value").String()})
 	}
 	mediaType, body := strings.ToLower(h.Content.MimeType), ""
-	if replay.ReadsBody(mediaType) {
+	if journey.ReadsBody(mediaType) {
 		body = gjson.ParseBytes(h.Content.Text).Str
 	}
 	if gjson.ParseBytes(h.Content.Encoding).Str == "base64" {
@@ -61,8 +61,8 @@ func (h *harResponse) read(replies *replay.Reader, path string) *replay.Reply {
 	return replies.Read(path, int(gjson.ParseBytes(h.Status).Int()), headers, mediaType, body)
 }
 
-func (e *harEntry) span() replay.Span {
+func (e *harEntry) span() journey.Span {
 	start, _ := parseStart(e.StartedDateTime)
 	took := time.Duration(max(0, gjson.ParseBytes(e.Time).Float()) * float64(time.Millisecond))
-	return replay.Span{Start: start, End: start.Add(took)}
+	return journey.Span{Start: start, End: start.Add(took)}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/chokepoint/chokepoint/internal/capture/accesslog"
 	"github.com/chokepoint/chokepoint/internal/capture/draft"
+	"github.com/chokepoint/chokepoint/internal/capture/postman"
 	"github.com/chokepoint/chokepoint/internal/textfile"
 )
 
@@ -25,6 +26,7 @@ type kind struct {
 
 // kinds are asked in this order, so the least particular come last.
 var kinds = []kind{
+	{"a Postman file", "postman", postman.Recognises, (*inputs).readPostman},
 	{"an access log", "service", accesslog.Recognises, (*inputs).readLog},
 	{"a HAR file", "traffic", isJSONObject, (*inputs).readHAR},
 	{"curl commands", "traffic", isText, (*inputs).readCurl},
@@ -37,6 +39,8 @@ type inputs struct {
 	seen    []kind
 
 	traffic *traffic
+	browser browser
+	postman collections
 	log     *accesslog.Log
 }
 
@@ -50,8 +54,10 @@ func (in *inputs) fill() error {
 	switch in.seen[0].family {
 	case "service":
 		return in.log.Fill(in.draft, accesslog.Guide{})
+	case "postman":
+		return in.postman.fill(in.draft, in.options)
 	default:
-		return in.traffic.fill(in.options.Host)
+		return in.traffic.fill(in.options, &in.browser)
 	}
 }
 
@@ -80,7 +86,7 @@ func (in *inputs) readLog(name string, text io.Reader) error {
 func (in *inputs) readHAR(_ string, text io.Reader) error {
 	// A HAR file sorts its own entries, so it is read apart from the other files.
 	file := &traffic{draft: in.draft}
-	err := file.readHAR(textfile.Limit(text, maxHARMB))
+	err := file.readHAR(textfile.Limit(text, maxHARMB), &in.browser)
 	in.traffic.requests = append(in.traffic.requests, file.requests...)
 	return err
 }

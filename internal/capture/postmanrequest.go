@@ -15,7 +15,7 @@ import (
 )
 
 var (
-	address  = regexp.MustCompile(`^(?s)(?:([^/?#]*)://)?([^/?#]*)([^#]*)`)
+	address         = regexp.MustCompile(`^(?s)(?:([^/?#]*)://)?([^/?#]*)([^#]*)`)
 	leadingVariable = regexp.MustCompile(`^\{\{([^{}]*)\}\}`)
 )
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/chokepoint/chokepoint/internal/capture/draft"
+	"github.com/chokepoint/chokepoint/internal/capture/journey"
 	"github.com/chokepoint/chokepoint/internal/scenario"
 )
 
@@ -20,6 +21,9 @@ type request struct {
 	body    []byte
 	// basic is set if there was a user and a password, which are not kept.
 	basic, insecure, http2 bool
+	// Only a HAR file has these.
+	span  journey.Span
+	reply *journey.Reply
 }
 
 // traffic is what curl commands or a HAR file sent, in order.
@@ -31,8 +35,8 @@ type traffic struct {
 func (t *traffic) warnf(format string, args ...any) { t.draft.Warnf(format, args...) }
 
 // fill gives one request as a mix of one, and several as a flow in their order.
-func (t *traffic) fill(host string) error {
-	if err := t.keepOneOrigin(host); err != nil {
+func (t *traffic) fill(options Options, browser *browser) error {
+	if err := t.keepOneOrigin(options.Host); err != nil {
 		return err
 	}
 	d := t.draft
@@ -44,6 +48,7 @@ func (t *traffic) fill(host string) error {
 		}
 		d.Flow = append(d.Flow, draft.Request{Method: r.method, Path: r.path, Headers: r.headers, Body: r.body})
 	}
+	browser.replay(t, options.Anonymizer == nil)
 	if len(d.Flow) == 1 {
 		d.Requests, d.Flow = d.Flow, nil
 	}

@@ -103,7 +103,7 @@ func readRequest(v value, shared []Header, inFlow bool) (r Request, named bool) 
 		s.get("method").expected("an HTTP method such as GET or POST")
 	}
 	if weight := s.get("weight"); weight.set() {
-		if r.Weight = weight.number(); inFlow && r.Weight != 1 {
+		if r.Weight = weight.number(); inFlow && r.Weight != 1 && r.Weight != 0 {
 			weight.failf("a flow runs each request once, in order; weights belong to the requests of a mix, or to whole `flows:`")
 		}
 	}

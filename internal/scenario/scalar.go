@@ -49,7 +49,7 @@ func (v value) text() string { return v.expand(func(s string) string { return s 
 // even if it holds braces.
 func (v value) templateText() string { return v.expand(template.Escape) }
 
-var reference = regexp.MustCompile(`\$\$\{|\$\{(?:([A-Za-z_]\w*)(:-[^}]*)?\})?`)
+var reference = regexp.MustCompile(`\$\$\{|\$\{(?:([A-Za-z_]\w*)(:-[^}]*|:url|:json|:origin)?\})?`)
 
 // EscapeVariables makes each ${ of text stand for itself in a scenario file.
 func EscapeVariables(text string) string { return strings.ReplaceAll(text, "${", "$${") }
@@ -64,6 +64,7 @@ func (v value) expand(escape func(string) string) string {
 			return ""
 		}
 		name, fallback, hasFallback := strings.Cut(match[2:len(match)-1], ":-")
+		name, form, _ := strings.Cut(name, ":")
 		content, ok := v.d.lookupEnv(name)
 		if content == "" && hasFallback {
 			return fallback
@@ -72,7 +73,7 @@ func (v value) expand(escape func(string) string) string {
 			v.failf("the environment variable %s is not set: export it, or give a default as in ${%[1]s:-value}", name)
 		}
 		v.d.variables[name] = content
-		return escape(content)
+		return escape(spelled(content, form))
 	})
 }
 

@@ -92,4 +92,3 @@ func (r Route) comment() string {
 	}
 	return strings.Join(lines, "\n")
 }
-

@@ -82,6 +82,8 @@ type Capture struct {
 	// From is the scenario's key: json, header, html, pattern or cookie.
 	From       string
 	Expression string
+	// Pattern, if it is set, picks a part of what From gives.
+	Pattern string
 }
 
 // Auth has at most one of its fields set. Secrets in it must be variables.

@@ -26,6 +26,7 @@ type marks struct {
 type meaning struct {
 	template string
 	variable Variable
+	form     string // as in ${NAME:url}
 }
 
 // Template returns the mark that is printed as {{inside}}, such as {{id}} or
@@ -37,6 +38,14 @@ func (d *Draft) Template(inside string) string { return d.marks.of(meaning{templ
 func (d *Draft) Variable(name, holds string) string {
 	return d.marks.of(meaning{variable: Variable{name, holds}})
 }
+
+// EscapedVariable is Variable for a place that needs a form: "url", "json" or none.
+func (d *Draft) EscapedVariable(name, holds, form string) string {
+	return d.marks.of(meaning{variable: Variable{name, holds}, form: form})
+}
+
+// Target stands for the scheme and host of ${TARGET}. With a path after it, it reads as a link.
+func (d *Draft) Target() string { return "http://" + d.EscapedVariable("TARGET", "", "origin") }
 
 // HasMark reports whether text holds a template or a variable.
 func (d *Draft) HasMark(text string) bool {
@@ -88,12 +97,16 @@ func (d *Draft) spell(text string) string {
 func (d *Draft) spellPlain(text string) string {
 	text = scenario.EscapeVariables(text)
 	if d.HasMark(text) {
+		text = strings.ReplaceAll(text, d.Target(), strings.TrimPrefix(d.Target(), "http://"))
 		// A "$" right before a variable would escape it.
 		text = strings.ReplaceAll(text, "$"+d.marks.prefix, "${DOLLAR:-$}"+d.marks.prefix)
 	}
 	return d.marks.replace(text, func(_ string, what meaning) string {
 		if what.template != "" {
 			return "{{" + what.template + "}}"
+		}
+		if what.form != "" {
+			return strings.TrimSuffix(d.variables.use(what.variable), "}") + ":" + what.form + "}"
 		}
 		return d.variables.use(what.variable)
 	})

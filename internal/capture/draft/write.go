@@ -159,7 +159,10 @@ func (d *Draft) setReply(item *yaml.Node, r Request) {
 	if len(r.Captures) > 0 {
 		captures := set(item, "capture", mapping())
 		for _, c := range r.Captures {
-			d.setPlain(set(captures, c.Name, mapping()), c.From, c.Expression)
+			source := set(captures, c.Name, mapping())
+			source.Style = yaml.FlowStyle
+			d.setPlain(source, c.From, c.Expression)
+			d.setPlain(source, "pattern", c.Pattern)
 		}
 	}
 }

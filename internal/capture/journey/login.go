@@ -1,4 +1,4 @@
-package replay
+package journey
 
 import (
 	"net/http"
@@ -72,7 +72,9 @@ func (s *session) divide() (inSetup int) {
 	switch {
 	case len(rest) == 0, logout == 0:
 		return 0
-	case slices.ContainsFunc(s.exchanges[:at], func(e *Exchange) bool { return e.Method != http.MethodGet && !sent.IsAboutLogin(e.Request) && !e.isQuery() }),
+	case slices.ContainsFunc(s.exchanges[:at], func(e *Exchange) bool {
+		return e.Method != http.MethodGet && !sent.IsAboutLogin(e.Request) && !e.isQuery()
+	}),
 		logout > 0 && slices.ContainsFunc(rest[logout:], isLogin):
 		s.draft.Warnf("the login is part of a longer journey, so every pass logs in: move it to setup to measure the rest alone")
 		return 0

@@ -1,4 +1,4 @@
-package replay
+package journey
 
 import (
 	"net/http"
@@ -95,7 +95,9 @@ func (r *Reader) keep(o offer) {
 	r.reply.offers = append(r.reply.offers, o)
 }
 
-func (r *Reader) isFull() bool { return r.offeredBytes >= 2*maxOfferedMB<<20 || len(r.reply.offers) >= 2*maxOffersOfReply }
+func (r *Reader) isFull() bool {
+	return r.offeredBytes >= 2*maxOfferedMB<<20 || len(r.reply.offers) >= 2*maxOffersOfReply
+}
 
 // readCookies takes several lines, as Firefox joins them.
 func (r *Reader) readCookies(lines string) {

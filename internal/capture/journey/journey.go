@@ -1,7 +1,7 @@
-// Package replay owns what makes a browser's recorded session repeatable: the
+// Package journey owns what makes a browser's recorded session repeatable: the
 // values that replies gave and requests sent back, its cookies, its login, its
 // pauses and the statuses to expect. It knows no file format.
-package replay
+package journey
 
 import (
 	"cmp"
