@@ -25,6 +25,7 @@ var parts = []struct {
 	{"connections", manyConnections},
 	{"length", longRun},
 	{"templates", templatedBody},
+	{"import", importedLog},
 }
 
 const (

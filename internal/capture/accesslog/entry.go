@@ -145,7 +145,7 @@ func fieldFromEnd(text string, number int) (field string) {
 // isVirtualHost tells shop.test and shop:80 from the end of a prefix, such as "nginx:" or a time.
 func isVirtualHost(field string) bool {
 	name, port, hasPort := strings.Cut(field, ":")
-	if name == "" || strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789.-_") != "" {
+	if name == "" || strings.Trim(strings.ToLower(name), "abcdefghijklmnopqrstuvwxyz0123456789.-_") != "" {
 		return false
 	}
 	if hasPort {

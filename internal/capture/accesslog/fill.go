@@ -111,11 +111,16 @@ func (m *mix) fill(d *draft.Draft, guide Guide) (off missing) {
 		}
 		d.Requests = append(d.Requests, r)
 	}
-	if m.needsData = supplied >= negligiblePercent; !m.needsData && m.options.Keys == nil {
-		for _, i := range needKeys {
-			d.Requests[i].Off = fmt.Sprintf("its keys cannot be made up; add them as data, and set %v", d.Requests[i].Weight)
+	for _, i := range needKeys {
+		if supplied < negligiblePercent && m.options.Keys == nil {
+			d.Requests[i].Off, off.keys = fmt.Sprintf("its keys cannot be made up; add them as data, and set %v", d.Requests[i].Weight), supplied
+			continue
 		}
-		off.keys = supplied
+		for _, key := range m.all[i].keys() {
+			if key.Supplied && !slices.Contains(m.needed, key.Name) {
+				m.needed = append(m.needed, key.Name)
+			}
+		}
 	}
 	return off
 }
@@ -128,9 +133,9 @@ func (m *mix) fillData(d *draft.Draft, requests int64) error {
 		d.DataFile = m.options.KeysPath
 		d.Warnf("%s holds real ids and search terms from the log: do not share it", m.options.KeysPath)
 		return m.columns.write(m.options.Keys, requests)
-	case m.needsData:
+	case len(m.needed) > 0:
 		d.DataFile = d.Variable("KEYS", fmt.Sprintf("a CSV file with the columns %s, whose values cannot be made up; "+
-			"`import --keys FILE` writes one from the log, with its skew", strings.Join(m.columns.names(), ", ")))
+			"`import --keys FILE` writes one from the log, with its skew", strings.Join(m.needed, ", ")))
 	}
 	return nil
 }

@@ -17,12 +17,13 @@ var otherFormats = []struct {
 	line *regexp.Regexp
 }{
 	{"a W3C extended log, as IIS and CloudFront write", regexp.MustCompile(`^#(Fields|Software|Version):|^\d{4}-\d\d-\d\d\s\d\d:\d\d:\d\d\s.*\s(GET|POST)\s`)},
-	{"HAProxy's log", regexp.MustCompile(`\] \S+ \S+/\S+ -?\d+/-?\d+/`)},
+	{"HAProxy's log", regexp.MustCompile(`\] \S+ \S+/\S+ -?\d+/-?\d+/|haproxy\[\d+\]`)},
 	{"PostgreSQL's log", regexp.MustCompile(`\s(LOG|STATEMENT|FATAL):  `)},
 	{"Heroku's router log", regexp.MustCompile(`\bat=\w+ .*method=\w+ path=`)},
 	{"a Rails log", regexp.MustCompile(`Started [A-Z]+ "/`)},
 	{"a server's error log", regexp.MustCompile(`^\d{4}/\d\d/\d\d \d\d:\d\d:\d\d \[\w+\]|^\[\w{3} \w{3} \d\d [\d:. ]+\] \[`)},
 	{"a custom format without a [time] before the request and a status after it", regexp.MustCompile(`\b(GET|POST|PUT|HEAD) /\S* HTTP/\d.* \d{3}\b`)},
+	{"a log of another kind", regexp.MustCompile(`^[^"{#]{0,80}\d\d:\d\d:\d\d`)},
 }
 
 // likelyFormat names the format of a line that is no request, or returns "".
@@ -38,11 +39,12 @@ func likelyFormat(line string) string {
 	return ""
 }
 
-var curlCommand = regexp.MustCompile(`(?m)^\W*(\S*[/\\])?curl(\.exe)?\s`)
+// A curl command or a HAR file may have lines that look like a log's.
+var curlOrHAR = regexp.MustCompile(`(?m)^\W*(\S*[/\\])?curl(\.exe)?\s|\A\{\s*"log"\s*:\s*\{`)
 
 // Recognises reports whether a file that starts so is a log, be it one that Read refuses.
 func Recognises(start []byte) bool {
-	if curlCommand.Match(start) {
+	if curlOrHAR.Match(start) {
 		return false
 	}
 	var p parser

@@ -21,8 +21,8 @@ type mix struct {
 	supplied map[*node][]*Key
 
 	all []Route
-	// needsData is set if enough of the requests that are on have supplied keys.
-	needsData bool
+	// needed names the columns that the requests which are on read.
+	needed []string
 	// Both count requests: those on no route, and those whose form of query was left out.
 	rare, otherQueries float64
 }
@@ -77,6 +77,10 @@ func (m *mix) keys(e endpoint) (keys []*Key) {
 	}
 	if !supplied || len(nodes) == 0 {
 		return keys
+	}
+	// A file that the user writes should have few columns, but ours can keep each endpoint's skew.
+	if m.options.Keys != nil && e.count >= enoughToFit {
+		return m.supply(nodes, e.requests)
 	}
 	last := nodes[len(nodes)-1]
 	if m.supplied[last] == nil {
