@@ -16,7 +16,8 @@ caps its throughput, what would lift it and by how much.
 Start with "chokepoint demo", then "chokepoint run URL --db DSN" on your own service.
 
 Exit codes: 0 measured, whatever the verdict; 1 could not measure; 2 bad usage or
-input; 3 a threshold failed or compare found a regression; 130 interrupted.`,
+input; 3 a threshold failed, the capacity is under the goal, or compare found a
+regression; 130 interrupted.`,
 		Version:       version.String(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
@@ -24,6 +25,7 @@ input; 3 a threshold failed or compare found a regression; 130 interrupted.`,
 	for _, command := range []func(*Env) *cobra.Command{
 		// One constructor a line.
 		newRun,
+		newCapacity,
 		newWatch,
 		newReport,
 		newExperiment,

@@ -26,18 +26,24 @@ type runFlags struct {
 	toLog         bool
 	shard         *investigate.Shard
 	try           *investigate.Try
+	search        *investigate.Search
+}
+
+// loadCommand holds the flags of a command that loads a service.
+type loadCommand struct {
+	runFlags
+	request    requestFlags
+	plan       loadFlags
+	noProbes   bool
+	watched    watchedFlags
+	tryFlags   tryFlags
+	check, yes bool
 }
 
 func newRun(env *Env) *cobra.Command {
 	var (
-		flags      runFlags
-		request    requestFlags
-		plan       loadFlags
-		noProbes   bool
-		watched    watchedFlags
-		shard      shardFlags
-		try        tryFlags
-		check, yes bool
+		flags loadCommand
+		shard shardFlags
 	)
 	cmd := &cobra.Command{
 		Use:   "run URL|SCENARIO",
@@ -54,29 +60,11 @@ Flags override the scenario. The path, headers and body may hold templates:
   chokepoint run /orders -d @order.json --service 'node app.js' --db "$DATABASE_URL" --prove
   chokepoint run scenario.yaml --users 1,4,16
   chokepoint run scenario.yaml --try --allow-changes --disposable-data`,
-		Args: func(cmd *cobra.Command, args []string) error {
-			if request.service != "" && len(args) == 0 {
-				return nil
-			}
-			return exactlyOne("a URL or a scenario file")(cmd, args)
-		},
+		Args: flags.args,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(args) == 0 {
-				args = []string{"/"} // of the service that the run starts
-			}
-			sc, err := readScenario(cmd.Context(), env, func() (*scenario.Scenario, error) {
-				sc, err := readTarget(env, args[0], request.service != "")
-				if err != nil {
-					return nil, err
-				}
-				sc.NoProbes = sc.NoProbes || noProbes
-				return sc, cmp.Or(request.apply(cmd, env, sc), plan.apply(cmd, &sc.Load), watched.apply(cmd, env, sc))
-			})
+			sc, err := flags.read(cmd, env, args, func(*scenario.Scenario) error { return nil })
 			if err != nil {
-				return usage(err)
-			}
-			if err := sc.Validate(); err != nil {
-				return usage(err)
+				return err
 			}
 			if flags.shard, err = shard.shard(cmd); err != nil {
 				return usage(err)
@@ -84,37 +72,72 @@ Flags override the scenario. The path, headers and body may hold templates:
 			if flags.toLog && (flags.json || flags.format != "") {
 				return usagef("--record-to-log takes stdout, so it cannot go with --json or --format; give those to report")
 			}
-			if check {
-				return checkScenario(cmd.Context(), env, sc, flags.json || flags.format == "json")
-			}
-			if !yes && investigate.Ramps(sc.Load) && sc.Service == nil && flags.shard == nil {
-				if err := confirmRamp(cmd.Context(), env, sc); err != nil {
-					return err
-				}
-			}
-			if try.try && flags.shard != nil {
-				return usagef("--try needs the whole load, so it cannot go with a shard of it")
-			}
-			if flags.try, err = try.options(cmd.Context(), env, sc, scenarioFile(args[0]), yes); err != nil {
-				return err
-			}
-			return runScenario(cmd.Context(), env, sc, &flags)
+			return flags.execute(cmd, env, args, sc)
 		},
 	}
 	cmd.Flags().SortFlags = false
-	request.register(cmd)
-	plan.register(cmd)
-	registerNoProbes(cmd, &noProbes)
-	watched.register(cmd)
-	cmd.Flags().BoolVar(&flags.prove, "prove", false, "prove the verdict by adding a delay inside and outside the limit; needs --tap or --service")
-	try.register(cmd)
-	cmd.Flags().BoolVar(&flags.redact, "redact", false, "leave a hot row's key out of every output")
-	cmd.Flags().BoolVar(&check, "check", false, "send one request, show the reply, and list each node with what can be seen of it")
-	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "ramp, or try fixes on, a host that is not this one without asking")
+	flags.register(cmd)
 	shard.register(cmd)
 	cmd.Flags().BoolVar(&flags.toLog, "record-to-log", false, "write the recording to stdout, as lines that report finds in a log; keep files only with --out")
-	flags.register(cmd)
+	flags.outputFlags.register(cmd)
 	return cmd
+}
+
+func (f *loadCommand) register(cmd *cobra.Command) {
+	f.request.register(cmd)
+	f.plan.register(cmd)
+	registerNoProbes(cmd, &f.noProbes)
+	f.watched.register(cmd)
+	cmd.Flags().BoolVar(&f.prove, "prove", false, "prove the verdict by adding a delay inside and outside the limit; needs --tap or --service")
+	f.tryFlags.register(cmd)
+	cmd.Flags().BoolVar(&f.redact, "redact", false, "leave a hot row's key out of every output")
+	cmd.Flags().BoolVar(&f.check, "check", false, "send one request, show the reply, and list each node with what can be seen of it")
+	cmd.Flags().BoolVarP(&f.yes, "yes", "y", false, "ramp, or try fixes on, a host that is not this one without asking")
+}
+
+func (f *loadCommand) args(cmd *cobra.Command, args []string) error {
+	if f.request.service != "" && len(args) == 0 {
+		return nil
+	}
+	return exactlyOne("a URL or a scenario file")(cmd, args)
+}
+
+// targetOf returns the command's argument, which a service that the run starts can do without.
+func targetOf(args []string) string { return append(args, "/")[0] }
+
+// read returns a valid scenario, with the command's own flags applied and then the shared ones.
+func (f *loadCommand) read(cmd *cobra.Command, env *Env, args []string, own func(*scenario.Scenario) error) (*scenario.Scenario, error) {
+	sc, err := readScenario(cmd.Context(), env, func() (*scenario.Scenario, error) {
+		sc, err := readTarget(env, targetOf(args), f.request.service != "")
+		if err != nil {
+			return nil, err
+		}
+		sc.NoProbes = sc.NoProbes || f.noProbes
+		return sc, cmp.Or(own(sc), f.request.apply(cmd, env, sc), f.plan.apply(cmd, &sc.Load), f.watched.apply(cmd, env, sc))
+	})
+	if err != nil {
+		return nil, usage(err)
+	}
+	return sc, usage(sc.Validate())
+}
+
+// execute asks for what needs consent, and then runs the scenario, or only checks it.
+func (f *loadCommand) execute(cmd *cobra.Command, env *Env, args []string, sc *scenario.Scenario) (err error) {
+	if f.check {
+		return checkScenario(cmd.Context(), env, sc, f.json || f.format == "json")
+	}
+	if !f.yes && investigate.Ramps(sc.Load) && sc.Service == nil && f.shard == nil {
+		if err := confirmRamp(cmd.Context(), env, sc, f.search == nil); err != nil {
+			return err
+		}
+	}
+	if f.tryFlags.try && f.shard != nil {
+		return usagef("--try needs the whole load, so it cannot go with a shard of it")
+	}
+	if f.try, err = f.tryFlags.options(cmd.Context(), env, sc, scenarioFile(targetOf(args)), f.yes); err != nil {
+		return err
+	}
+	return runScenario(cmd.Context(), env, sc, &f.runFlags)
 }
 
 // exactlyOne is cobra.ExactArgs(1) with an error that says what is wanted. It
@@ -173,7 +196,7 @@ func scenarioFile(arg string) string {
 }
 
 // confirmRamp asks before pushing another host until it is saturated.
-func confirmRamp(ctx context.Context, env *Env, sc *scenario.Scenario) error {
+func confirmRamp(ctx context.Context, env *Env, sc *scenario.Scenario, hasSteps bool) error {
 	target, err := url.Parse(sc.Target)
 	if err != nil || host.IsLocal(ctx, target.Hostname()) {
 		return usage(err)
@@ -183,6 +206,9 @@ func confirmRamp(ctx context.Context, env *Env, sc *scenario.Scenario) error {
 		return ctx.Err()
 	}
 	fmt.Fprintln(env.Stderr)
+	if !hasSteps {
+		return usagef("nothing was sent to %s; give --yes to ramp it, perhaps with --max-rate", target.Hostname())
+	}
 	return usagef("nothing was sent to %s; give --yes to ramp it, or set the load with --users or --rate", target.Hostname())
 }
 
@@ -217,7 +243,7 @@ func investigateAndDeliver(env *Env, sc *scenario.Scenario, flags *runFlags, con
 		flags.try.Announce = live.SetTitle
 	}
 	r, err := conduct(investigate.Options{
-		Scenario: sc, OutDir: dir, Prove: flags.prove, Try: flags.try, Redact: flags.redact, Observe: live.Observe, Notes: live,
+		Scenario: sc, OutDir: dir, Prove: flags.prove, Try: flags.try, Search: flags.search, Redact: flags.redact, Observe: live.Observe, Notes: live,
 	})
 	live.Close()
 	if r == nil {

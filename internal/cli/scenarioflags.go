@@ -25,6 +25,8 @@ type requestFlags struct {
 	cacert              string
 	service, ready      string
 	replicas            int
+	// counted is set when replicas only says how many there are.
+	counted bool
 }
 
 func (f *requestFlags) register(cmd *cobra.Command) {
@@ -112,7 +114,7 @@ func (f *requestFlags) applyToService(cmd *cobra.Command, sc *scenario.Scenario)
 	}
 	replicas := cmd.Flags().Changed("replicas")
 	switch {
-	case sc.Service == nil && (replicas || f.ready != ""):
+	case sc.Service == nil && (replicas && !f.counted || f.ready != ""):
 		return errors.New("--replicas and --ready need --service")
 	case replicas && f.replicas < 1:
 		return errors.New("--replicas must be at least 1")
@@ -127,6 +129,8 @@ type loadFlags struct {
 	scenario.Load
 	warmup   time.Duration
 	arrivals string
+	// ownDuration is set when the command reads Duration in its own way.
+	ownDuration bool
 }
 
 func (f *loadFlags) register(cmd *cobra.Command) {
@@ -169,7 +173,10 @@ func (f *loadFlags) apply(cmd *cobra.Command, plan *scenario.Load) error {
 	if cmd.Flags().Changed("warmup") {
 		plan.Warmup = &f.warmup
 	}
-	plan.Duration, plan.Timeout = cmp.Or(f.Duration, plan.Duration), cmp.Or(f.Timeout, plan.Timeout)
+	if !f.ownDuration {
+		plan.Duration = cmp.Or(f.Duration, plan.Duration)
+	}
+	plan.Timeout = cmp.Or(f.Timeout, plan.Timeout)
 	plan.Requests, plan.Connections = cmp.Or(f.Requests, plan.Requests), cmp.Or(f.Connections, plan.Connections)
 	plan.MaxUsers, plan.Sessions = cmp.Or(f.MaxUsers, plan.MaxUsers), cmp.Or(f.Sessions, plan.Sessions)
 	arrivals, err := scenario.ParseArrivals(f.arrivals)

@@ -105,6 +105,10 @@ func (d *Diagnosis) Result() *result.Result {
 	for _, v := range d.system.Main().Variables {
 		r.Variables = append(r.Variables, result.Variable(v))
 	}
+	if d.system.Main().Search != nil {
+		d.addCapacity(c, r)
+		return r
+	}
 	for _, text := range h.Thresholds {
 		if t, err := threshold.Parse(text); err != nil {
 			r.Thresholds = append(r.Thresholds, result.Threshold{Text: text, Detail: err.Error()})

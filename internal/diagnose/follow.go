@@ -39,7 +39,7 @@ func (f *follower) add(rec record.Record, run *facts.Run) {
 	step := run.Steps[len(run.Steps)-1]
 	c := f.courses[step]
 	switch {
-	case rec.Step != nil && step.Purpose == record.PurposeLoad:
+	case rec.Step != nil && (step.Purpose == record.PurposeLoad || step.Purpose == record.PurposeSearch):
 		f.courses[step] = f.newCourse()
 	case c == nil:
 	case rec.Load != nil:

@@ -34,6 +34,8 @@ type Options struct {
 	OutDir string
 	// Prove puts the verdict to the delay experiment.
 	Prove bool
+	// Search, if set, has the capacity looked for, after a ramp.
+	Search *Search
 	// Try, if set, has the fixes measured.
 	Try *Try
 	// Redact leaves a hot row's key out.
@@ -53,6 +55,8 @@ type investigation struct {
 	Options
 	session *run.Session
 	planned bool // the plans have been read
+	// began is set in a search, whose time counts from then.
+	began time.Time
 
 	mu        sync.Mutex // guards the fields below, which the collectors feed
 	diagnosis *diagnose.Diagnosis
@@ -75,7 +79,13 @@ func Run(ctx context.Context, options Options) (*result.Result, error) {
 		options.Scenario = options.Scenario.WithTaps()
 	}
 	return conduct(ctx, options, func(v *investigation) error {
+		if v.Search != nil {
+			v.beginSearch()
+		}
 		err := v.measureRehearsed(ctx)
+		if err == nil && v.Search != nil {
+			err = v.search(ctx)
+		}
 		if err == nil && v.Prove {
 			err = v.prove(ctx)
 		}

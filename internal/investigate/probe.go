@@ -28,11 +28,11 @@ const (
 // probe runs each request name alone, to see what it uses.
 func (v *investigation) probe(ctx context.Context) error {
 	names := namesToProbe(v.Scenario, v.session.Requests())
-	deadline := time.Now().Add(probingTime)
+	deadline := time.Now().Add(v.timeFor(probeShare, probingTime))
 	for i, name := range names {
 		step, fits := probeStep(name, len(names)-i, time.Until(deadline), v.Scenario.Load.Timeout)
 		if !fits {
-			v.leaveOut(names[i:], fmt.Sprintf("probing stops after %v", probingTime))
+			v.leaveOut(names[i:], fmt.Sprintf("probing stops after %v, or sooner under --max-time", probingTime))
 			return nil
 		}
 		answered, err := v.session.Probe(ctx, step)

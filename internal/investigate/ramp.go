@@ -31,7 +31,10 @@ func (v *investigation) ramp(ctx context.Context) error {
 	if plan.Duration == 0 && plan.Requests == 0 {
 		step.MinRequests, step.MaxDuration = rampRequests, rampMaxDuration
 	}
-	for step.Users = 1; step.Users > 0; {
+	if v.Search != nil {
+		step = v.Search.shorten(step)
+	}
+	for step.Users = 1; step.Users > 0 && v.timeFor(rampShare, time.Hour) > 0; {
 		if err := v.loadStep(ctx, step); err != nil {
 			return err
 		}

@@ -103,7 +103,11 @@ func (v *investigation) loadStep(ctx context.Context, step load.Step) error {
 	if err := v.session.Load(ctx, record.PurposeLoad, step, nil); err != nil {
 		return err
 	}
-	if v.lastStep().Errors[record.ErrorRefused] > 0 {
+	return v.stillThere(ctx, v.lastStep())
+}
+
+func (v *investigation) stillThere(ctx context.Context, after result.Step) error {
+	if after.Errors[record.ErrorRefused] > 0 {
 		if err := v.session.Reach(ctx); err != nil && ctx.Err() == nil {
 			v.session.Notice(record.SourceService, record.NoticeLost, "the target stopped accepting connections")
 			return fmt.Errorf("the target went away during the run: %w", err)

@@ -58,7 +58,8 @@ type Record struct {
 	Gauge *Gauge `json:"gauge,omitempty"`
 	Tap   *Tap   `json:"tap,omitempty"`
 
-	Trial *Trial `json:"trial,omitempty"`
+	Search *Search `json:"search,omitempty"`
+	Trial  *Trial  `json:"trial,omitempty"`
 }
 
 // Sink takes a collector's records. It stamps At, is safe for concurrent use,
@@ -136,6 +137,7 @@ const (
 	PurposeProbe    Purpose = "probe"    // one user who sends one request name alone
 	PurposeProof    Purpose = "proof"    // one round of one arm of the delay experiment
 	PurposeSettle   Purpose = "settle"   // no load: work that goes on after it stopped
+	PurposeSearch   Purpose = "search"   // a rate of the search for the capacity or, without one, a wait for queues to drain
 	PurposeTrial    Purpose = "trial"    // a block of --try; only live views see it
 	PurposeSetup    Purpose = "setup"    // further users log in; it has no measure phase
 )
@@ -149,6 +151,8 @@ type Step struct {
 	Rate  float64 `json:"rate,omitempty"`
 	// Random is set when the arrivals of Rate come at random, and not evenly.
 	Random bool `json:"random,omitempty"`
+	// Long is set for a step of a search that can confirm its rate.
+	Long bool `json:"long,omitempty"`
 	// Connections is the cap on connections; 0 if there was none.
 	Connections int `json:"connections,omitempty"`
 	// Warmup and Duration are the plan; Phase records say what happened.

@@ -61,6 +61,10 @@ func (t *tally) stepName() string {
 		return "after the load"
 	case t.step.Purpose == record.PurposeTrial:
 		return "trying a fix"
+	case t.step.Purpose == record.PurposeSearch && t.step.Rate > 0:
+		return fmt.Sprintf("searching, %s a second at random", units.Number(t.step.Rate))
+	case t.step.Purpose == record.PurposeSearch:
+		return "letting the queues drain"
 	case t.step.Proof != nil:
 		return "proof, " + string(t.step.Proof.Arm)
 	case t.step.Rate > 0:

@@ -37,7 +37,7 @@ type Capacity struct {
 
 	// Objectives are the thresholds on latency, for drawing.
 	Objectives []Objective `json:"objectives,omitempty"`
-	// Steps has each rate that was sent, the lowest first. Repeats are pooled.
+	// Steps has each rate that was sent, the lowest first, but for those that an accident made void.
 	Steps []CapacityStep `json:"steps"`
 
 	// Goal is the rate that was asked for; 0 if none. All below is about it.
@@ -77,7 +77,7 @@ type Objective struct {
 	BoundMS   float64 `json:"bound_ms"`
 }
 
-// CapacityStep is all that was measured at one rate.
+// CapacityStep is one step of the search.
 type CapacityStep struct {
 	Step
 	Held bool `json:"held"`
@@ -110,6 +110,8 @@ type PlanStep struct {
 	PoolerSize int `json:"pooler_size,omitempty"`
 	// Hardware is set when it takes more of that.
 	Hardware bool `json:"hardware,omitempty"`
+	// Trial says how it can be tried, or why not.
+	Trial *Trial `json:"trial,omitempty"`
 	// Tried is what --try measured of it, under the load that saturates the service.
 	Tried *Tried `json:"tried,omitempty"`
 }

@@ -72,6 +72,23 @@ func (s *Session) Load(ctx context.Context, purpose record.Purpose, plan load.St
 	})
 }
 
+// BeginSearch records that the run looks for the capacity.
+func (s *Session) BeginSearch(search record.Search) { s.emit(record.Record{Search: &search}) }
+
+// SearchAt runs one rate of that search.
+func (s *Session) SearchAt(ctx context.Context, plan load.Step, long bool) error {
+	step := record.Step{
+		Purpose: record.PurposeSearch, Rate: plan.Rate, Random: plan.Random, Long: long, Connections: plan.Connections,
+		Warmup: plan.Warmup, Duration: plan.Duration,
+	}
+	return s.step(ctx, step, func(ctx context.Context) error { return s.engine.Run(ctx, plan, s.emitLoad) })
+}
+
+// Await runs a few requests between two rates of a search, which count for nothing.
+func (s *Session) Await(ctx context.Context, plan load.Step) error {
+	return s.step(ctx, record.Step{Purpose: record.PurposeSearch}, func(ctx context.Context) error { return s.engine.Run(ctx, plan, s.emitLoad) })
+}
+
 // Probe runs a step that sends one name only. It reports whether the service
 // answered, which is so unless a request timed out or was refused.
 func (s *Session) Probe(ctx context.Context, plan load.Step) (answered bool, err error) {

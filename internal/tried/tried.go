@@ -79,6 +79,7 @@ func (t *Trials) Fold(r *result.Result) *result.Result {
 		}
 		for _, a := range s.attempts {
 			fix := mark(fixes, a, bounded)
+			markPlan(r.Capacity, a.Change, fix.Tried)
 			switch {
 			case s.kept != nil && reflect.DeepEqual(*s.kept, a.Change) && fix.Tried != nil:
 				r.Try.Steps, r.Try.Then = append(r.Try.Steps, fix), ""
@@ -113,6 +114,18 @@ func mark(fixes []result.Fix, a *record.Attempt, bounded bool) result.Fix {
 		}
 	}
 	return append(marked, result.Fix{Advice: cmp.Or(a.How, "a change that this release does not offer"), Tried: measured, NotTried: void})[0]
+}
+
+// markPlan puts what a change measured on the step of a plan that makes it.
+func markPlan(capacity *result.Capacity, tried record.Change, measured *result.Tried) {
+	if capacity == nil || measured == nil {
+		return
+	}
+	for i, step := range capacity.Plan {
+		if change, ok := ChangeOf(result.Fix{Trial: step.Trial}); ok && reflect.DeepEqual(change, tried) {
+			capacity.Plan[i].Tried = measured
+		}
+	}
 }
 
 // ChangeOf returns the change by which a fix can be tried now, if it has one.

@@ -23,6 +23,7 @@ type Run struct {
 	*Texts
 	Header    record.Header
 	Server    *record.Server // nil when no database was watched
+	Search    *record.Search // nil unless the capacity is searched for
 	End       *record.End    // nil while it runs, or if it was killed
 	Elapsed   time.Duration
 	Steps     []*Step
@@ -68,6 +69,8 @@ func (r *Run) Add(rec record.Record) {
 		r.Header = *rec.Header
 	case rec.Server != nil:
 		r.Server = rec.Server
+	case rec.Search != nil:
+		r.Search = rec.Search
 	case rec.End != nil:
 		r.End = rec.End
 	case rec.Step != nil:

@@ -45,7 +45,8 @@ type Study struct {
 	// Causes say why statements are costly, the weightiest first.
 	Causes []cause.Cause
 
-	all       []*Level // in the same order in each study of the System
+	levels    record.Purpose // that of its Levels
+	all       []*Level       // in the same order in each study of the System
 	unwatched Unwatched
 	cast      *cast
 	service   []int // the programs that are a part of the service, by pid
@@ -53,7 +54,8 @@ type Study struct {
 
 func (s *Study) findLevels() {
 	for _, step := range s.Run.Steps {
-		if step.Seconds() > 0 && step.Purpose != record.PurposeProof {
+		aside := step.Purpose == record.PurposeSearch && (s.levels != record.PurposeSearch || step.Rate == 0)
+		if step.Seconds() > 0 && step.Purpose != record.PurposeProof && !aside {
 			s.all = append(s.all, s.place(s.newLevel(step, len(s.all))))
 		}
 	}
@@ -98,7 +100,7 @@ func (s *Study) measure() {
 
 func (s *Study) place(l *Level) *Level {
 	switch {
-	case l.Purpose == record.PurposeLoad:
+	case l.Purpose == s.levels:
 		s.Levels = append(s.Levels, l)
 	case l.Purpose == record.PurposeProbe:
 		s.Probes = append(s.Probes, l)

@@ -13,11 +13,16 @@ import (
 type System []*Study
 
 // New studies the run so far.
-func New(system *facts.System) System {
+func New(system *facts.System) System { return of(system, record.PurposeLoad) }
+
+// Searched studies it with the rates of a search for its levels, in place of the load steps.
+func Searched(system *facts.System) System { return of(system, record.PurposeSearch) }
+
+func of(system *facts.System, levels record.Purpose) System {
 	system.Main()
 	all := make(System, len(system.Runs))
 	for i, run := range system.Runs {
-		all[i] = &Study{Run: run, System: all}
+		all[i] = &Study{Run: run, System: all, levels: levels}
 	}
 	// A stage may read what any server's study found in the stage before.
 	for _, stage := range []func(*Study){(*Study).findLevels, (*Study).findStalls, (*Study).narrowLevels, (*Study).measure} {

@@ -1,0 +1,147 @@
+// Package search owns the way to the capacity: which rate to send next, for how
+// long, and what the steps so far say. It is a pure function of their outcomes,
+// and knows neither a clock nor what an objective is about.
+//
+// Near the answer one step can go either way, so plain bisection would lock in
+// its first piece of bad luck. Each step is aimed by an estimate from all of them.
+package search
+
+import (
+	"math"
+	"slices"
+	"strconv"
+	"time"
+)
+
+// Space is where to search. Rates count arrivals a second.
+type Space struct {
+	// Ceiling is the most that got through at any latency.
+	Ceiling float64
+	// Lightest and Highest bound the rates.
+	Lightest, Highest float64
+	// Goal, if it lies near the answer, is itself tried.
+	Goal float64
+	// Time is what the search has in all. Overhead comes on top of each step.
+	Time, Overhead time.Duration
+	// Least is the time that a step needs to show every objective, and Long, if
+	// set, the user's word for how long a rate must hold.
+	Least, Long time.Duration
+	// Rarest is how many of the rarest request with an objective come with an arrival.
+	Rarest float64
+}
+
+// Step is a rate to send.
+type Step struct {
+	Rate     float64
+	Duration time.Duration
+	// Long is set for one that can confirm its rate.
+	Long bool
+}
+
+const (
+	// firstShare of the ceiling is where the search starts, under it so that no backlog builds up.
+	firstShare = 0.7
+	// narrow is the ratio of two rates from which the steps lengthen.
+	narrow = 1.3
+	// The long steps take turns a little under the estimate, and a little over it.
+	under, over = 0.975, 1.04
+	// A short step has shortRequests of the rarest request, and a long one longRequests.
+	shortRequests, longRequests = 100, 4000
+	leastShort, leastLong       = 2 * time.Second, 10 * time.Second
+	// A short step takes at most one part of the time in shortParts, and likewise a long one.
+	shortParts, longParts = 16, 7
+	// enoughRequests near the answer put it within about 2%: the error is 2/√n.
+	enoughRequests = 10_000
+	// maxSteps ends a search whose steps take no time, or are all void.
+	maxSteps = 40
+)
+
+// Next returns the step to run with the time that is left, unless the search is over.
+func (s Space) Next(points []Point, left time.Duration) (next Step, more bool) {
+	rate, long, more := s.aim(sound(points), left)
+	rate = round(min(max(rate, s.Lightest), s.Highest))
+	next = Step{Rate: min(rate, s.Highest), Duration: s.length(rate, long), Long: long}
+	if room := left - s.Overhead; room < next.Duration {
+		// A part of a step is still worth having, unless the user said how long one must be.
+		more = more && s.Long == 0 && room >= max(next.Duration/2, s.Least)
+		next.Duration = room
+	}
+	return next, more && len(points) < maxSteps
+}
+
+func (s Space) aim(points []Point, left time.Duration) (rate float64, long, more bool) {
+	if len(points) == 0 {
+		return firstShare * s.Ceiling, false, true
+	}
+	held, failed := bracket(points)
+	late := left < 3*s.length(max(held.rate, failed.rate), true)
+	switch {
+	case failed.rate == 0 && held.rate >= round(s.Highest):
+		return s.Highest, true, !slices.ContainsFunc(points, func(p Point) bool { return p.Long && p.Held && p.Rate >= round(s.Highest) })
+	case failed.rate == 0 && held.rate < narrow*s.Ceiling:
+		return max(min(narrow*held.rate, s.Ceiling), 1.1*held.rate), late, true
+	case failed.rate == 0:
+		return 1.5 * held.rate, late, true
+	case held.rate == 0 && failed.rate <= round(s.Lightest):
+		return s.Lightest, true, !slices.ContainsFunc(points, func(p Point) bool { return p.Long && !p.Held && p.Rate <= round(s.Lightest) })
+	case held.rate == 0 && len(points) > 2:
+		return failed.rate / 4, late, true
+	case held.rate == 0:
+		return failed.rate * min(max(1/failed.strain, 0.5), 0.8), late, true
+	}
+	estimate := Estimate(points)
+	if failed.rate > narrow*held.rate && !late {
+		// Keep off the ends, where a cliff would have the estimate creep.
+		quarter := math.Pow(failed.rate/held.rate, 0.25)
+		return min(max(estimate, held.rate*quarter), failed.rate/quarter), false, true
+	}
+	return s.closeIn(points, estimate, left)
+}
+
+// closeIn looks for a long step that holds just under the estimate, and for one that fails just over it.
+func (s Space) closeIn(points []Point, estimate float64, left time.Duration) (rate float64, long, more bool) {
+	answer := Conclude(points)
+	last := left < 2*(s.length(estimate, true)+s.Overhead)
+	var near float64
+	for _, p := range points {
+		if p.Rate > estimate/tight && p.Rate < estimate*tight {
+			near += s.Rarest * p.Rate * p.Seconds
+		}
+	}
+	firm := answer.Held != nil && answer.Held.Long && answer.Held.Rate > estimate*under*under*under
+	switch {
+	case !firm && last:
+		rate = estimate * under * under
+	case !firm:
+		rate = estimate * under
+	case answer.Failed == nil || answer.Failed.Rate > tight*answer.Held.Rate:
+		rate = max(estimate, answer.Held.Rate) * over
+	case s.Goal > answer.Held.Rate && s.Goal < answer.Failed.Rate:
+		return s.Goal, true, true
+	case near >= enoughRequests:
+		return 0, true, false
+	case points[len(points)-1].Held && !last:
+		rate = estimate * over
+	default:
+		rate = estimate * under
+	}
+	return rate, true, true
+}
+
+func (s Space) length(rate float64, long bool) time.Duration {
+	requests, least, parts := float64(shortRequests), leastShort, time.Duration(shortParts)
+	if long {
+		if s.Long > 0 {
+			return s.Long
+		}
+		requests, least, parts = longRequests, leastLong, longParts
+	}
+	needed := time.Duration(min(requests/(s.Rarest*rate), s.Time.Seconds()) * float64(time.Second))
+	return max(min(max(needed, least), s.Time/parts), s.Least).Round(100 * time.Millisecond)
+}
+
+// round keeps three digits, so that the rate that is reported is the one that was sent.
+func round(rate float64) float64 {
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(rate, 'g', 3, 64), 64) // it reads what it wrote
+	return rounded
+}
