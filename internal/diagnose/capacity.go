@@ -83,7 +83,7 @@ func (d *Diagnosis) judgeRate(s *study.Study, l *study.Level, step result.Step) 
 		case reading.Missing != "" && (t.Kind() == threshold.Gauge || t.Request != "" && !sent):
 			at.Unjudged = append(at.Unjudged, t.Text) // that is the step's fault, and not the rate's
 		default:
-			note(strain(reading), reading.Holds, t.Text, reading.Request, t.Evaluate(alone).Detail)
+			note(strain(reading), reading.Holds, t.Text, reading.Request, t.Figure(step))
 			if at.BrokenBy == t.Text {
 				at.OfGauge = t.Kind() == threshold.Gauge
 			}

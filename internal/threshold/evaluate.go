@@ -70,10 +70,16 @@ func (t Threshold) decisive(all []judged) judged {
 	return pick
 }
 
-func (t Threshold) outcome(j judged) result.Threshold {
+// Figure is the detail of one step, for a sentence that has already said which.
+func (t Threshold) Figure(step result.Step) string {
+	return t.outcomeAt(judged{Reading: t.At(&result.Result{}, step), step: step}, "").Detail
+}
+
+func (t Threshold) outcome(j judged) result.Threshold { return t.outcomeAt(j, " "+j.where()) }
+
+func (t Threshold) outcomeAt(j judged, where string) result.Threshold {
 	outcome := result.Threshold{Text: t.Text, Passed: j.Holds, Request: j.Request}
 	w, _ := t.stretch(j.step)
-	where := j.where()
 	if w.Seconds > 0 {
 		outcome.When = &w.Period
 		where += fmt.Sprintf(", in the %s from %s into the run", clock(w.Seconds), clock(w.AtSeconds))
@@ -85,10 +91,10 @@ func (t Threshold) outcome(j judged) result.Threshold {
 		subject = map[bool]string{true: "growth of "}[t.statistic == growth] + t.Gauge
 	}
 	if j.Missing != "" {
-		outcome.Detail = fmt.Sprintf("no %s %s: %s", subject, where, j.Missing)
+		outcome.Detail = fmt.Sprintf("no %s%s: %s", subject, where, j.Missing)
 		return outcome
 	}
-	outcome.Detail = fmt.Sprintf("%s was %s %s", subject, t.format(j.Value), where)
+	outcome.Detail = fmt.Sprintf("%s was %s%s", subject, t.format(j.Value), where)
 	if g, _ := j.step.Gauge(t.Gauge); t.statistic == growth && j.Value == 0 && g.NoisePerSecond > 0 {
 		outcome.Detail += fmt.Sprintf(" (its swings could hide %s)", t.format(g.NoisePerSecond*t.seconds))
 	}
