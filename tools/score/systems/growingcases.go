@@ -63,7 +63,7 @@ func fixedWorkers(d *draw) Growing {
 // connections than it has with one.
 func scanThenPool(d *draw) Growing {
 	t := d.table(primary, ownRows)
-	find, index := d.unindexed("lookup", d.between(85_000, 95_000))
+	find, index := d.unindexed("lookup", d.between(150_000, 170_000))
 	routes := []route{
 		d.glance(30, primary, t), named(d.between(33, 38), "GET lookup", on(primary, find)),
 		named(35, "GET report", on(primary, t.slowRead(d.millis(110, 130)))),

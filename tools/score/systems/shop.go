@@ -13,7 +13,7 @@ import (
 func shop(d *draw) Growing {
 	products, carts, stock, orders, jobs := d.table(primary, ownRows), d.table(primary, ownRows), d.table(primary, ownRows), d.table(primary, ownRows), d.table(primary, 0)
 	payment := callUnderRow("checkout", pooler, stock, d.millis(110, 140))
-	search, index := d.unindexed("search", d.between(125_000, 140_000))
+	search, index := d.unindexed("search", d.between(190_000, 210_000))
 	batch := fix{name: "batch", remedies: []string{"batch", "cheaper-request"}, request: "history", table: orders}
 	jobsOutside := fix{name: "jobs-outside", remedies: []string{"shorten-background", "calm-background"}}
 	jobsDirect := fix{name: "jobs-direct", remedies: []string{"own-pool"}}
