@@ -7,6 +7,7 @@ import (
 	"github.com/chokepoint/chokepoint/internal/diagnose/facts"
 	"github.com/chokepoint/chokepoint/internal/diagnose/study"
 	"github.com/chokepoint/chokepoint/internal/result"
+	"github.com/chokepoint/chokepoint/internal/units"
 )
 
 func timeline(all study.System) []result.Moment {
@@ -15,6 +16,7 @@ func timeline(all study.System) []result.Moment {
 		s = all.Counted()
 	}
 	var moments []result.Moment
+	var draining *facts.Step
 	for _, slice := range s.Run.Timeline.Slices {
 		seconds := (slice.To - slice.From).Seconds()
 		m := result.Moment{
@@ -26,6 +28,18 @@ func timeline(all study.System) []result.Moment {
 			Waiting:         float64(slice.Outstanding),
 			Gauges:          slice.Gauges, Gap: slice.Gap || len(slice.Lost) > 0, Lost: slices.Clone(slice.Lost),
 		}
+		switch next := warmingUp(s.Run.Steps, slice); {
+		case slice.Step != nil:
+			label(&m, slice.Step, result.PhaseMeasure)
+			draining = slice.Step
+		case next != nil:
+			label(&m, next, result.PhaseWarmup)
+			draining = nil
+		case draining != nil && !s.Watching() && slice.OK+slice.Failed+slice.Outstanding > 0:
+			label(&m, draining, result.PhaseDrain)
+		default:
+			draining = nil
+		}
 		addBackends(&m, slice)
 		for _, other := range s.Others() {
 			addServer(&m, other)
@@ -33,6 +47,31 @@ func timeline(all study.System) []result.Moment {
 		moments = append(moments, m)
 	}
 	return moments
+}
+
+// warmingUp returns the step whose warm-up holds the middle of a slice, or nil.
+func warmingUp(steps []*facts.Step, slice facts.Slice) *facts.Step {
+	middle := (slice.From + slice.To) / 2
+	for _, step := range steps {
+		if step.Measured.From-step.Warmup <= middle && middle < step.Measured.From {
+			return step
+		}
+	}
+	return nil
+}
+
+func label(m *result.Moment, step *facts.Step, phase string) {
+	m.Purpose, m.Phase = string(step.Purpose), phase
+	switch {
+	case step.Proof != nil:
+		m.Detail = string(step.Proof.Arm)
+	case step.Probe != "":
+		m.Detail = step.Probe
+	case step.Rate > 0:
+		m.Detail = units.Number(step.Rate) + " a second"
+	case step.Users > 1:
+		m.Detail = units.Count(float64(step.Users), "user")
+	}
 }
 
 // addServer adds what a further server did in the middle of a moment.

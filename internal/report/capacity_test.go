@@ -80,7 +80,7 @@ func TestACapacityLeadsEveryFormatInOneOrder(t *testing.T) {
 	for extension, write := range resultSample(capacityResult()).formats() {
 		text := html.UnescapeString(written(t, write))
 		for _, want := range []string{
-			"Capacity: 72 req/s", "At 78 req/s requests wait", "move the payment", "reaches about 130 req/s (110 to 160)", "tried: 42 req/s",
+			"Capacity: 72 req/s", "At 78 req/s requests wait", "move the payment", "reaches about 130 req/s (likely 110 to 160)", "tried: 42 req/s",
 			indexSQL, "needs more hardware", "Replicas alone would not.", "14 connections to the server, which allows 97", "held", "Ceiling: 93 req/s",
 		} {
 			var found bool

@@ -111,6 +111,9 @@ func thresholdSuite(name string, r *result.Result) junitSuite {
 // junitVerdict is the answer, with what a reader of a failed threshold must know of it.
 func junitVerdict(r *result.Result) string {
 	lines := []string{strings.Join(view.Summary(r), " "), view.Confidence(r)}
+	for _, a := range view.Alerts(r) {
+		lines = append(lines, a.Tag+": "+a.Text)
+	}
 	if culprit := view.Culprit(r); culprit != "" {
 		lines = append(lines, "used up by "+culprit)
 	}

@@ -27,6 +27,7 @@ func Markdown(w io.Writer, r *result.Result) error {
 	m.capacity(r)
 	summary := view.Summary(r)
 	m.heading(view.Join(" · ", summary[0], view.Confidence(r)))
+	m.alerts(view.Alerts(r))
 	m.paragraph(strings.Join(summary[1:], " "))
 	if r.Capacity == nil {
 		m.paragraph(view.Ending(r))
@@ -38,7 +39,7 @@ func Markdown(w io.Writer, r *result.Result) error {
 		thresholds = append(thresholds, view.Outcome(t)+" "+view.Join(": ", t.Text, t.Detail))
 	}
 	for _, b := range r.Background {
-		background = append(background, view.Join(": ", view.Background(b), view.ShortSQL(b.Statement, markdownSQLChars)))
+		background = append(background, view.Join(": ", view.BackgroundLine(r, b), view.ShortSQL(b.Statement, markdownSQLChars)))
 	}
 	for _, line := range view.System(r) {
 		system = append(system, view.Join("; ", line.Text, line.Detail))
@@ -69,7 +70,10 @@ func Markdown(w io.Writer, r *result.Result) error {
 	for _, g := range view.First(view.FindingGroups(r), markdownItems) {
 		var findings []markdownItem
 		for _, f := range g.Items {
-			findings = append(findings, markdownItem{text: view.Finding(f), sql: f.SQL})
+			findings = append(findings, markdownItem{text: view.Finding(f.Finding), sql: f.SQL})
+			for _, again := range view.First(f.Again, markdownItems) {
+				findings[len(findings)-1].notes = append(findings[len(findings)-1].notes, view.Again(again))
+			}
 		}
 		evidence.listWithSQL(view.Join(" of ", "Findings", escapeMarkdown(view.Shorten(g.Request, markdownChars))), findings)
 	}
@@ -91,13 +95,16 @@ func ExperimentMarkdown(w io.Writer, e *result.Experiment) error {
 	var m markdown
 	summary := view.ExperimentSummary(e)
 	m.heading(summary[0])
+	alerts := view.ExperimentAlerts(e)
+	m.alerts(alerts)
 	m.paragraph(strings.Join(summary[1:], " "))
 	m.table(view.Variants(e))
+	m.paragraph(view.ExperimentSource(e))
 	if view.HasNoise(e) {
 		m.paragraph(view.NoiseKey + ".")
 	}
-	m.list("Not measured", view.Unmeasured(e))
-	m.list("Thresholds", view.FailedThresholds(e))
+	m.list("Not measured", view.Untold(view.Unmeasured(e), alerts))
+	m.list("Thresholds fail", view.Untold(view.FailedThresholds(e), alerts))
 	m.list("Check first", e.Warnings)
 
 	var evidence markdown
@@ -131,6 +138,12 @@ func (m *markdown) heading(text string) {
 func (m *markdown) paragraph(text string) {
 	if text != "" {
 		m.blocks = append(m.blocks, escapeBlock(text))
+	}
+}
+
+func (m *markdown) alerts(alerts []view.Alert) {
+	for _, a := range alerts {
+		m.blocks = append(m.blocks, "> **"+a.Tag+":** "+escapeMarkdown(view.Shorten(a.Text, markdownChars)))
 	}
 }
 

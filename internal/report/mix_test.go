@@ -114,7 +114,7 @@ func stallResult() *result.Result {
 func TestEveryFormatNamesTheClassesTheRangeAndTheStall(t *testing.T) {
 	verdict := []string{"confidence: medium", checkout, "pool: double the pool"}
 	whole := append([]string{
-		"UPDATE stock SET left", "about 190 req/s (160 to 230)", "needs more hardware", "2 database cores on standby-1", "(10 - 1) / 21 ms", "GET /search 81% (12 ms each)",
+		"UPDATE stock SET left", "about 190 req/s (likely 160 to 230)", "needs more hardware", "2 database cores on standby-1", "(10 - 1) / 21 ms", "GET /search 81% (12 ms each)",
 		`"mailer" (role shop) keeps 1 of the service's own connections busy`, "ffmpeg 0.5, unaccounted 0.2", "for 7 s from second 25",
 		"not measured alone", "139 ms", "556 ms", "2.22 s",
 	}, verdict...)

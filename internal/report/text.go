@@ -23,13 +23,21 @@ const (
 func Text(w io.Writer, r *result.Result, t Terminal) error {
 	s := &screen{Terminal: t}
 	for _, section := range []func(*screen, *result.Result){
-		textCapacity, textSteps, textVerdict, textAdvice, textFindings, textSystem, textLadder, textProof,
+		textCapacity, textAlerts, textSteps, textVerdict, textAdvice, textFindings, textSystem, textLadder, textProof,
 		textUses, textRequestSteps, textAnatomy, textStatementList, textGauges, textCourse, textThresholds, textCoverage,
 	} {
 		section(s, r)
 		s.gap()
 	}
 	return s.writeTo(w)
+}
+
+func textAlerts(s *screen, r *result.Result) { s.alerts(view.Alerts(r)) }
+
+func (s *screen) alerts(alerts []view.Alert) {
+	for _, a := range alerts {
+		s.block(bold+";"+red, strings.ToUpper(a.Tag), func(s *screen) { s.item(plain, a.Text) })
+	}
 }
 
 func textVerdict(s *screen, r *result.Result) {
@@ -69,7 +77,7 @@ func textAdvice(s *screen, r *result.Result) {
 	s.list(red, "Would not help", commaList(r.WouldNot)...)
 	s.block(bold, "Background", func(s *screen) {
 		for _, b := range view.First(r.Background, textBackground) {
-			s.item(plain, view.Background(b))
+			s.item(plain, view.BackgroundLine(r, b))
 			s.code(b.Statement)
 		}
 		s.more(len(r.Background) - textBackground)
@@ -83,15 +91,19 @@ func textFindings(s *screen, r *result.Result) {
 		for _, g := range view.FindingGroups(r) {
 			s.under(g.Request, func(s *screen) {
 				for _, f := range g.Items {
-					s.item(plain, view.Finding(f))
-					s.code(f.Statement)
+					s.item(plain, view.Finding(f.Finding))
+					for _, again := range f.Again {
+						s.note(plain, view.Again(again))
+					}
+					s.code(view.Unquoted(f.Statement, view.Lead(f.Finding)))
 					if f.Advice != "" {
-						s.note(faint, "try: "+view.Try(f))
+						s.note(faint, "try: "+view.Try(f.Finding))
 					}
 					s.pasteable(f.SQL)
 				}
 			})
 		}
+		s.paragraph(faint, view.FindingsSource(r))
 	})
 }
 
@@ -153,6 +165,7 @@ func textAnatomy(s *screen, r *result.Result) {
 	}
 	s.block(bold, "Anatomy", func(s *screen) {
 		s.paragraph(plain, view.TapSummary(r))
+		s.paragraph(faint, view.AnatomySource(r))
 		for _, g := range view.TransactionGroups(r, headLength(r, textTransactions)) {
 			s.gap()
 			s.under(g.Request, func(s *screen) {
@@ -171,8 +184,8 @@ func textAnatomy(s *screen, r *result.Result) {
 
 func textStatementList(s *screen, r *result.Result) {
 	s.block(bold, "Per "+view.Work(r), func(s *screen) {
-		if view.IsMix(r) && len(r.Statements) > 0 {
-			s.paragraph(faint, "Means over the whole mix, under the request that runs each most.")
+		if len(r.Statements) > 0 {
+			s.paragraph(faint, view.StatementsSource(r))
 		}
 		for _, g := range view.StatementGroups(r, headLength(r, textStatements)) {
 			s.under(g.Request, func(s *screen) { s.table(view.Statements(g.Items)) })
@@ -221,7 +234,11 @@ func commaList(items []string) []string {
 // ExperimentText writes an experiment or a comparison for a terminal.
 func ExperimentText(w io.Writer, e *result.Experiment, t Terminal) error {
 	s := &screen{Terminal: t}
+	alerts := view.ExperimentAlerts(e)
+	s.alerts(alerts)
+	s.gap()
 	s.table(view.Variants(e))
+	s.paragraph(faint, view.ExperimentSource(e))
 	if view.HasNoise(e) {
 		s.paragraph(faint, view.NoiseKey)
 	}
@@ -237,10 +254,10 @@ func ExperimentText(w io.Writer, e *result.Experiment, t Terminal) error {
 		}
 	}
 	s.gap()
-	s.list(red, "Not measured", view.Unmeasured(e)...)
+	s.list(red, "Not measured", view.Untold(view.Unmeasured(e), alerts)...)
 	s.list(yellow, "Check first", e.Warnings...)
 	s.list(bold, "Within noise", view.Unsettled(e)...)
 	s.list(bold, "Predicted", view.Predictions(e)...)
-	s.list(red, "Thresholds", view.FailedThresholds(e)...)
+	s.list(red, "Thresholds fail", view.Untold(view.FailedThresholds(e), alerts)...)
 	return s.writeTo(w)
 }

@@ -147,7 +147,14 @@ type Moment struct {
 	AtSeconds float64 `json:"at_seconds"` // its start
 	Seconds   float64 `json:"seconds"`
 	// Step indexes Result.Steps; -1 outside them.
-	Step            int     `json:"step"`
+	Step int `json:"step"`
+	// Purpose is that of the step under way, as the recording names it: "load",
+	// "rest", "baseline", "probe", "proof" or "settle". Phase is the part of that
+	// step, and Detail a probe's request, a proof's arm or the load. All are empty between steps.
+	Purpose string `json:"purpose,omitempty"`
+	Phase   string `json:"phase,omitempty"`
+	Detail  string `json:"detail,omitempty"`
+
 	Throughput      float64 `json:"throughput"`
 	FailedPerSecond float64 `json:"failed_per_second"`
 	P95MS           float64 `json:"p95_ms,omitempty"`
@@ -160,6 +167,13 @@ type Moment struct {
 	Gap  bool     `json:"gap,omitempty"`
 	Lost []string `json:"lost,omitempty"`
 }
+
+// The values of Moment.Phase.
+const (
+	PhaseWarmup  = "warmup"
+	PhaseMeasure = "measure"
+	PhaseDrain   = "drain"
+)
 
 // Sampler is what looking cost the database.
 type Sampler struct {

@@ -42,6 +42,7 @@ func (c Case) Write(r *result.Result) {
 	if server := c.System[0].Run.Server; server != nil {
 		r.Run.Database = fmt.Sprintf("%s on PostgreSQL %s", server.Database, server.Version)
 	}
+	r.Verdict.Summary = c.withoutFalseComfort(r)
 }
 
 // limit returns what caps throughput, or nil.

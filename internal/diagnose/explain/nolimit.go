@@ -66,7 +66,7 @@ func (c Case) hangs() string {
 
 func (c Case) unsaturated(pressure study.Pressure) []string {
 	rate := c.rate(c.Top.Throughput()) // as in the table of steps
-	lines := []string{fmt.Sprintf("No ceiling was reached: the service kept up with %s, at %s.", load(c.Top), rate)}
+	lines := []string{fmt.Sprintf("No ceiling was reached: %s %s, at %s.", keptUp, load(c.Top), rate)}
 	switch {
 	case c.Top.Users == 1:
 		lines[0] = fmt.Sprintf("No ceiling was reached: one user, at %s, cannot make anything queue.", rate)
@@ -76,7 +76,7 @@ func (c Case) unsaturated(pressure study.Pressure) []string {
 	if where := c.whereTimeGoes(); where != "" {
 		lines = append(lines, where)
 	}
-	return append(lines, "To find the ceiling, raise the load, or leave out --users and --rate to ramp.")
+	return append(lines, raiseTheLoad)
 }
 
 // whereTimeGoes splits a request's time at the top level in one sentence.

@@ -23,6 +23,8 @@ type Bars struct {
 // its marks show, which are hidden from a screen reader.
 type Row struct {
 	Label, Detail, Value string
+	// Heading starts a group of rows.
+	Heading string
 	// Strong marks the row that matters most, and Code a label that is SQL.
 	Strong, Code bool
 	Bars         []Span
@@ -72,7 +74,8 @@ func (b Bars) HTML() (template.HTML, error) {
 		Rows         []placedRow
 		Ticks, Rules []placedRule
 		Bands        []placedSpan
-	}{Bars: b, Rules: x.placeNotes(b.Rules...), Bands: x.placeSpans(b.Bands, leastBar)}
+		Values       values
+	}{Bars: b, Values: b.values(), Rules: x.placeNotes(b.Rules...), Bands: x.placeSpans(b.Bands, leastBar)}
 	if b.Format != nil {
 		drawing.Ticks = x.place(Ticks(x.low, x.high, b.Format)...)
 	}

@@ -19,8 +19,8 @@ var (
 	//go:embed chart.css
 	Stylesheet string
 
-	// Script shows a shape's Tip at once under the pointer or a finger, also
-	// in charts added later. Without it the browser shows the tip its own way.
+	// Script shows a shape's Tip at once under the pointer, a finger or the arrow
+	// keys, also in charts added later. Without it the browser shows the tip its own way.
 	//go:embed tips.js
 	Script string
 
@@ -68,6 +68,7 @@ const (
 	Dot     Shape = "dot"
 	Diamond Shape = "diamond"
 	Shade   Shape = "shade"
+	Tint    Shape = "tint"
 )
 
 // Key is one entry of a legend.

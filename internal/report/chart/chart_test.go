@@ -49,7 +49,7 @@ func TestAChartNeedsNoStyleAttributeAndEscapesItsText(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if strings.Contains(string(html), "style=") || strings.Count(string(html), "&lt;b onclick") != 3 {
+	if strings.Contains(string(html), "style=") || strings.Count(string(html), "&lt;b onclick") != 4 {
 		t.Errorf("got %s", html)
 	}
 }

@@ -20,10 +20,11 @@ type Plot struct {
 	Bands []Span
 	// Legend explains the bands, in the first panel's.
 	Legend []Key
-	// Labels stand at the foot of the first panel, where there is room.
-	Labels []Rule
-	// Columns hold the tips, each for its stretch of all panels.
+	Strip  Strip
+	// Columns hold the tips, each for its stretch of all panels. There is one for each point of a series.
 	Columns []Span
+	// Tabled is set when a table beside it has its values, so that it needs none of its own.
+	Tabled bool
 }
 
 // Panel is series that share a vertical scale, which always holds zero.
@@ -51,6 +52,8 @@ type Series struct {
 	X, Y  []float64
 	// Dots marks each point.
 	Dots bool
+	// Bridged joins the line across a gap of one point.
+	Bridged bool
 }
 
 type placedDot struct {
@@ -81,12 +84,14 @@ type placedPanel struct {
 func (p Plot) HTML() (template.HTML, error) {
 	x := scale{p.From, p.To}
 	drawing := struct {
-		Axis                 string
-		Panels               []placedPanel
-		Ticks, Rules, Labels []placedRule
-		Bands, Columns       []placedSpan
+		Axis           string
+		Panels         []placedPanel
+		Ticks, Rules   []placedRule
+		Strip          placedStrip
+		Values         values
+		Bands, Columns []placedSpan
 	}{
-		Axis: p.Axis, Ticks: x.place(p.Ticks...), Rules: x.place(p.Rules...), Labels: x.place(p.Labels...),
+		Axis: p.Axis, Ticks: x.place(p.Ticks...), Rules: x.place(p.Rules...), Strip: p.Strip.place(x), Values: p.values(),
 		Bands: x.placeSpans(p.Bands, 0), Columns: x.placeSpans(p.Columns, 0),
 	}
 	for _, panel := range p.Panels {
@@ -153,6 +158,9 @@ func (p Panel) tops() [][]float64 {
 		for j, v := range s.Y {
 			if p.Stacked && i > 0 {
 				v += tops[i-1][j]
+			}
+			if s.Bridged && math.IsNaN(v) && j > 0 && j+1 < len(s.Y) {
+				v = (s.Y[j-1] + s.Y[j+1]) / 2
 			}
 			tops[i] = append(tops[i], v)
 		}

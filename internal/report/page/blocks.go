@@ -1,6 +1,7 @@
 package page
 
 import (
+	"cmp"
 	"html/template"
 	"slices"
 	"strings"
@@ -57,27 +58,29 @@ func (s *Section) addEntries(entries []entry) {
 // phoneColumns is how many columns fit on a phone, where a first one of text counts as two.
 const phoneColumns = 5
 
-// Table renders a table. On a phone it sheds optional columns, and scrolls
-// sideways if it still does not fit.
+// Table renders a table. On a phone it sheds optional columns until the reader
+// asks for them, and scrolls sideways if it does not fit.
 func Table(t view.Table) Block {
 	classes := make([]string, len(t.Columns))
 	shown := len(t.Columns)
 	if shown > 0 && t.Columns[0].Text {
 		shown++
 	}
+	var spare []string
 	for i, column := range slices.Backward(t.Columns) {
 		if column.Text {
 			classes[i] = "text"
 		}
 		if column.Optional && shown > phoneColumns {
 			classes[i] = view.Join(" ", classes[i], "spare")
-			shown--
+			shown, spare = shown-1, append([]string{cmp.Or(column.Name, "notes")}, spare...)
 		}
 	}
 	return block{"table", struct {
 		view.Table
 		Classes []string
-	}{t, classes}}
+		Spare   string
+	}{t, classes, strings.Join(spare, ", ")}}
 }
 
 func heading(text string) Block { return block{"heading", text} }

@@ -67,7 +67,7 @@ func capacityTiles(c *result.Capacity) (tiles []tile) {
 	}
 	if len(c.Plan) > 0 {
 		last := c.Plan[len(c.Plan)-1]
-		label, bounds := "After "+units.Count(float64(len(c.Plan)), "change")+", about", view.Range(&last.Low, &last.High)
+		label, bounds := "After "+units.Count(float64(len(c.Plan)), "change")+", about", view.Likely(&last.Low, &last.High)
 		if view.OutOfReach(c) {
 			rate(label, last.Reaches, view.Join("; ", bounds, "short of the goal"), bad)
 		} else {
@@ -115,7 +115,7 @@ func Plan(r *result.Result) Section {
 func planChart(c *result.Capacity) chart.Bars {
 	bars := chart.Bars{
 		Format: units.Number, Rules: []chart.Rule{{At: c.Goal, Label: "goal: " + view.Arrivals(c, c.Goal)}},
-		Legend: []chart.Key{{Name: "predicted", Color: chart.Sky}, {Name: "its range", Color: chart.Slate, Shape: chart.Stroke}},
+		Legend: []chart.Key{{Name: "predicted", Color: chart.Sky}, {Name: "its likely range", Color: chart.Slate, Shape: chart.Stroke}},
 	}
 	if view.HasCapacity(c) {
 		today := chart.Row{Label: "today", Value: view.Arrivals(c, c.Rate)}
@@ -123,7 +123,7 @@ func planChart(c *result.Capacity) chart.Bars {
 		bars.Rows, bars.Legend = append(bars.Rows, today), append([]chart.Key{{Name: "measured", Color: chart.Blue}}, bars.Legend...)
 	}
 	for i, step := range c.Plan {
-		row := chart.Row{Label: fmt.Sprintf("after step %d", i+1), Detail: view.Range(&step.Low, &step.High), Value: view.Arrivals(c, step.Reaches)}
+		row := chart.Row{Label: fmt.Sprintf("after step %d", i+1), Detail: view.Likely(&step.Low, &step.High), Value: view.Arrivals(c, step.Reaches)}
 		text := tip(row.Label, step.Advice, view.Reaches(c, step))
 		row.Stack(step.Reaches, chart.Sky, text)
 		row.Whiskers = []chart.Span{{From: step.Low, To: step.High, Color: chart.Slate, Tip: text}}

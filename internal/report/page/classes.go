@@ -74,15 +74,19 @@ func Requests(r *result.Result) Section {
 
 // Background lists the work in the database that no request caused.
 func Background(r *result.Result) Section {
-	s := Section{ID: "background", Link: "Background", Title: "Background work", Lead: "At the top step. No request causes it."}
+	s := Section{ID: "background", Link: "Background", Title: "Background work", Lead: view.Join(" ", "Measured", view.AtTop(r)) + ". No request causes it."}
 	var entries []entry
 	for _, b := range view.First(r.Background, maxBackground) {
 		e := entry{Tag: "another client", Text: view.Background(b), Code: shortSQL(b.Statement)}
+		if f, found := view.BackgroundFinding(r, b); found {
+			e.Text, e.Details = view.BackgroundLine(r, b), f.Evidence[min(1, len(f.Evidence)):]
+			e.Code = shortSQL(view.Unquoted(b.Statement, f.Evidence...))
+		}
 		if b.InService {
 			e.Tag = "in the service"
 		}
 		if b.Name == r.Verdict.Background {
-			e.Tone, e.Text = bad, e.Text+", and uses up the limit"
+			e.Tone, e.Advice = bad, "It uses up the limit: see the first fix."
 		}
 		entries = append(entries, e)
 	}

@@ -2,6 +2,7 @@ package page
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/chokepoint/chokepoint/internal/report/chart"
 	"github.com/chokepoint/chokepoint/internal/report/view"
@@ -19,20 +20,28 @@ const (
 
 type edge struct {
 	result.Blocking
-	Waiting string
+	Waiting, Queues string
 }
 
 // Blocking shows who waits for whom at the top step.
 func Blocking(r *result.Result) Section {
 	s := Section{
 		ID: "blocking", Link: "Blocking", Title: "Who blocks whom",
-		Lead:    "At the top step. The holder's latest statement need not be the one that took the lock.",
+		Lead:    view.Join(" ", "Means", view.AtTop(r)) + ". The holder's latest statement need not be the one that took the lock.",
 		Missing: needs(r, "No backend was seen to wait for a lock at the top step."),
 	}
 	var edges []edge
-	for _, b := range view.First(r.Blocking, maxEdges) {
+	for _, b := range view.First(view.MergedBlocking(r), maxEdges) {
 		b.WaitingStatement, b.HolderStatement = shortSQL(b.WaitingStatement), shortSQL(b.HolderStatement)
-		edges = append(edges, edge{b, units.Count(b.Waiters, "backend")})
+		e := edge{Blocking: b.Blocking, Waiting: units.Count(b.Waiters, "backend")}
+		if len(b.Each) > 1 {
+			each := make([]string, len(b.Each))
+			for i, waiters := range b.Each {
+				each[i] = units.Number(waiters)
+			}
+			e.Queues = ", in queues of " + strings.Join(each, " and ")
+		}
+		edges = append(edges, e)
 	}
 	if len(edges) > 0 {
 		s.add(block{"edges", edges})
@@ -53,14 +62,28 @@ func Anatomy(r *result.Result) Section {
 		s.Missing = "No transaction passed through the tap. Point the service's database address at it."
 		return s
 	}
-	s.Lead = view.TapSummary(r)
+	s.Lead = view.TapSummary(r) + " " + view.AnatomySource(r)
+	var lone chart.Bars
 	for _, g := range view.TransactionGroups(r, maxTransactions) {
 		for _, tx := range g.Items {
+			// One statement has no anatomy, and needs no chart to itself.
+			if len(tx.Steps) == 1 && len(tx.Locks) == 0 && len(r.Tap.Transactions) > 1 {
+				bars := transactionChart(tx)
+				bars.Rows[0].Detail = view.Join(" · ", g.Request, view.TransactionTitle(r, tx), bars.Rows[0].Detail)
+				lone.Rows = append(lone.Rows, bars.Rows[0])
+				for _, key := range bars.Legend {
+					addKey(&lone, key.Name, key.Color)
+				}
+				continue
+			}
 			s.add(heading(view.Join(" · ", g.Request, view.TransactionTitle(r, tx))), transactionChart(tx))
 			if more := len(tx.Steps) - maxAnatomySteps; more > 0 {
 				s.add(hint("`result.json` has " + units.Count(float64(more), "more statement") + "."))
 			}
 		}
+	}
+	if len(lone.Rows) > 0 {
+		s.add(heading("Transactions of one statement"), lone)
 	}
 	return s
 }
@@ -146,28 +169,22 @@ func (o omissions) closeUp(ms float64) float64 {
 func Statements(r *result.Result) Section {
 	s := Section{
 		ID: "statements", Link: "Statements", Title: "Top statements",
-		Lead:    "Time per " + view.Work(r) + ", at the top step.",
+		Lead:    "Time per " + view.Work(r) + ". " + view.StatementsSource(r),
 		Missing: needs(r, "No statement was seen. Check that `--db` names the service's database, and that its role has `pg_monitor`."),
 	}
-	if view.IsMix(r) {
-		s.Lead = "Time per request of the whole mix, at the top step, under the request that runs each most."
+	var bars chart.Bars
+	for _, g := range view.StatementGroups(r, maxStatements) {
+		first := len(bars.Rows)
+		addStatements(&bars, g.Items)
+		bars.Rows[first].Heading = g.Request
 	}
-	groups := view.StatementGroups(r, maxStatements)
-	for _, g := range groups {
-		if g.Request != "" {
-			s.add(heading(g.Request))
-		}
-		bars := statementsChart(g.Items)
-		if len(groups) > 1 {
-			bars.Max = r.Statements[0].MSPerRequest // one scale for all
-		}
+	if len(bars.Rows) > 0 {
 		s.add(bars)
 	}
 	return s
 }
 
-func statementsChart(statements []result.Statement) chart.Bars {
-	var bars chart.Bars
+func addStatements(bars *chart.Bars, statements []result.Statement) {
 	for _, st := range statements {
 		row := chart.Row{Label: shortSQL(st.Text), Code: true, Value: units.Millis(st.MSPerRequest)}
 		row.Detail = "from " + cmp.Or(st.Source, "samples")
@@ -177,12 +194,11 @@ func statementsChart(statements []result.Statement) chart.Bars {
 		row.Detail = view.Join(" · ", view.Whereabouts(st), row.Detail)
 		running := st.MSPerRequest - st.LockMSPerRequest
 		row.Stack(running, chart.Blue, "running: "+units.Millis(running))
-		addKey(&bars, "running", chart.Blue)
+		addKey(bars, "running", chart.Blue)
 		if st.LockMSPerRequest > 0 {
 			row.Stack(st.LockMSPerRequest, chart.Vermilion, "waiting for a lock: "+units.Millis(st.LockMSPerRequest))
-			addKey(&bars, "waiting for a lock", chart.Vermilion)
+			addKey(bars, "waiting for a lock", chart.Vermilion)
 		}
 		bars.Rows = append(bars.Rows, row)
 	}
-	return bars
 }

@@ -35,13 +35,16 @@ func WriteExperiment(w io.Writer, e *result.Experiment) error {
 // Conclusion is the answer of an experiment or a comparison.
 func Conclusion(e *result.Experiment) Block {
 	summary := view.ExperimentSummary(e)
-	a := answer{Tag: view.Kind(e), Headline: summary[0], Lines: summary[1:]}
+	a := answer{Tag: view.Kind(e), Headline: summary[0], Lines: summary[1:], Alerts: view.ExperimentAlerts(e)}
 	featured := slices.IndexFunc(e.Variants, func(v result.Variant) bool { return v.Name == e.Recommended })
 	switch {
 	case e.Regression:
 		a.Tag, a.Tone = "regression", bad
 	case featured > 0:
 		a.Tag, a.Tone, a.Object = "recommended", good, e.Recommended
+		if r := e.Variants[featured].Result; r != nil && len(view.Alerts(r)) > 0 {
+			a.Tag, a.Tone = "recommended, but see below", caution
+		}
 	}
 	if len(e.Variants) == 2 {
 		featured = 1
@@ -50,16 +53,16 @@ func Conclusion(e *result.Experiment) Block {
 		if v.Error != "" || i != 0 && i != featured {
 			continue
 		}
-		a.Tiles = append(a.Tiles, tile{Label: v.Name, Value: units.Number(v.Throughput), Unit: view.ExperimentUnit(e)})
+		a.Tiles = append(a.Tiles, tile{Label: v.Name, Value: units.Number(v.Throughput), Unit: view.ExperimentUnit(e), Note: view.Trials(e, v)})
 		if i > 0 {
-			a.Tiles = append(a.Tiles, throughputChange(v).tile("Throughput"))
+			a.Tiles = append(a.Tiles, throughputChange(v).tile("Throughput", e))
 		}
 		if i > 0 && v.P95MS > 0 {
-			a.Tiles = append(a.Tiles, latencyChange(v).tile("p95 latency"))
+			a.Tiles = append(a.Tiles, latencyChange(v).tile("p95 latency", e))
 		}
 	}
-	a.advise("Not measured", bad, view.Unmeasured(e))
-	a.advise("Thresholds", bad, view.FailedThresholds(e))
+	a.advise("Not measured", bad, view.Untold(view.Unmeasured(e), a.Alerts))
+	a.advise("Thresholds fail", bad, view.Untold(view.FailedThresholds(e), a.Alerts))
 	a.advise("Check first", caution, e.Warnings)
 	return a
 }
@@ -89,17 +92,24 @@ func (c change) look() (tone, chart.Color) {
 	return bad, chart.Vermilion
 }
 
-func (c change) tile(label string) tile {
-	t := tile{Label: label, Value: view.Changed(c.size, c.significant), Note: view.Interval(c.interval)}
+func (c change) bounds(e *result.Experiment) string {
+	if c.interval == nil {
+		return ""
+	}
+	return view.IntervalName(e.Alpha) + " " + view.Interval(c.interval)
+}
+
+func (c change) tile(label string, e *result.Experiment) tile {
+	t := tile{Label: label, Value: view.Changed(c.size, c.significant), Note: c.bounds(e)}
 	if t.Tone, _ = c.look(); !c.significant {
 		t.Unit = "within noise"
 	}
 	return t
 }
 
-func (c change) row(name string) chart.Row {
+func (c change) row(name string, e *result.Experiment) chart.Row {
 	_, color := c.look()
-	row := chart.Row{Label: name, Detail: view.Interval(c.interval), Value: view.Changed(c.size, c.significant)}
+	row := chart.Row{Label: name, Detail: c.bounds(e), Value: view.Changed(c.size, c.significant)}
 	text := tip(name, units.Change(c.size), row.Detail)
 	row.Points = []chart.Point{{At: c.size, Shape: chart.Dot, Color: color, Tip: text}}
 	if c.interval != nil {
@@ -112,7 +122,7 @@ func (c change) row(name string) chart.Row {
 func Changes(e *result.Experiment) Section {
 	s := Section{
 		ID: "changes", Link: "Changes", Title: "Change against the baseline",
-		Lead:    "Each dot is a change, and its line the interval that the noise allows; " + view.NoiseKey + ".",
+		Lead:    "Each dot is a change, and its line the interval that the noise allows; " + view.NoiseKey + ". " + view.ExperimentSource(e),
 		Missing: "Nothing was measured. List what to try under `variants` in the scenario.",
 	}
 	throughput := chart.Bars{Format: units.Change, Rules: []chart.Rule{{Label: "baseline"}}}
@@ -126,11 +136,11 @@ func Changes(e *result.Experiment) Section {
 		if i == 0 || v.Error != "" {
 			continue
 		}
-		row := throughputChange(v).row(v.Name)
+		row := throughputChange(v).row(v.Name, e)
 		row.Strong = v.Name == e.Recommended
 		throughput.Rows = append(throughput.Rows, row)
 		if v.P95MS > 0 {
-			latency.Rows = append(latency.Rows, latencyChange(v).row(v.Name))
+			latency.Rows = append(latency.Rows, latencyChange(v).row(v.Name, e))
 		}
 	}
 	if len(throughput.Rows) > 0 {
@@ -151,7 +161,7 @@ func Predictions(e *result.Experiment) Section {
 	for _, v := range e.Variants {
 		if v.Error == "" {
 			row := estimateRow(v.Name, view.ExperimentUnit(e), v.Throughput, v.Predicted, v.Trials)
-			row.Strong = v.Name == e.Recommended
+			row.Strong, row.Detail = v.Name == e.Recommended, view.Join(", ", view.Trials(e, v), row.Detail)
 			bars.Rows = append(bars.Rows, row)
 		}
 	}
@@ -174,10 +184,13 @@ func Verdicts(e *result.Experiment) Section {
 		if r == nil {
 			continue
 		}
-		f := fold{ID: fmt.Sprintf("variant-%d", i), Title: v.Name, Tag: string(r.Verdict.Limit), Text: view.Summary(r)[0], Blocks: []Block{Verdict(r)}}
+		f := fold{ID: fmt.Sprintf("variant-%d", i), Title: v.Name, Tag: view.LimitTag(r), Text: view.Summary(r)[0]}
+		verdict := verdictAnswer(r)
+		verdict.Source = view.TrialSource(e, v)
+		f.Blocks = []Block{verdict}
 		if len(e.Variants) <= maxDetailedVariants {
 			for _, section := range []Section{System(r), Ladder(r), Findings(r), Background(r), Thresholds(r), stepTables(r), Requests(r), TimeSplit(r)} {
-				section.ID, section.Lead, section.Missing = "", "", ""
+				section.ID, section.Missing = "", ""
 				f.Blocks = append(f.Blocks, section)
 			}
 		}

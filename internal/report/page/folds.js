@@ -1,4 +1,4 @@
-// Opens a folded part when a link leads to it, and all of them for printing.
+// Opens a folded part when a link leads to it, and all but the charts' values for printing.
 (() => {
   "use strict";
 
@@ -9,7 +9,7 @@
 
   window.addEventListener("hashchange", openLinked);
   window.addEventListener("beforeprint", () => {
-    for (const fold of document.querySelectorAll("details")) fold.open = true;
+    for (const fold of document.querySelectorAll("details")) fold.open ||= !fold.matches(".values");
   });
   openLinked();
 })();

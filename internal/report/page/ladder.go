@@ -1,6 +1,8 @@
 package page
 
 import (
+	"fmt"
+
 	"github.com/chokepoint/chokepoint/internal/report/chart"
 	"github.com/chokepoint/chokepoint/internal/report/view"
 	"github.com/chokepoint/chokepoint/internal/result"
@@ -16,17 +18,25 @@ const ladderReach = 12
 func Ladder(r *result.Result) Section {
 	s := Section{
 		ID: "ladder", Link: "Ceilings", Title: "The ladder of ceilings",
-		Lead:    "A resource allows at most its slots divided by the time that each " + view.Work(r) + " holds one. The lowest ceiling is the limit; the next is what a fix can reach.",
+		Lead:    "A resource allows at most its slots divided by the time that each " + view.Work(r) + " holds one. ",
 		Missing: needs(r, "No ceiling could be worked out. That takes requests that succeed, under a load that steps up: `chokepoint run --users 1,4,16`."),
 	}
 	if len(r.Ceilings) == 0 {
 		return s
 	}
 	peak, limit := view.Peak(r), view.LimitRung(r)
+	switch {
+	case limit < 0:
+		s.Lead += "None of these was shown to be the limit."
+	case limit == 0:
+		s.Lead += "The lowest ceiling is the limit; the next is what a fix can reach."
+	default:
+		s.Lead += "The limit is the one at which requests were seen to queue."
+	}
 	floor := max(peak, r.Ceilings[0].PerSecond)
 	bars := chart.Bars{Format: units.Number, Max: floor * 1.05}
 	if len(r.Steps) > 0 {
-		bars.Rules = []chart.Rule{{At: peak, Label: "measured: " + view.Rate(r, peak)}}
+		bars.Rules = []chart.Rule{{At: peak, Label: "best step: " + view.Rate(r, peak)}}
 	}
 	derived := false
 	for i, c := range r.Ceilings {
@@ -36,7 +46,7 @@ func Ladder(r *result.Result) Section {
 			color, row.Detail = chart.Vermilion, row.Detail+" · the limit"
 		}
 		if c.Full > 0 {
-			used = units.Percent(c.Full) + " full at the top step"
+			used = units.Percent(c.Full) + " full " + view.AtTop(r)
 		} else if c.PerSecond > 0 {
 			used = units.Percent(peak/c.PerSecond) + " of it was used"
 		}
@@ -50,7 +60,7 @@ func Ladder(r *result.Result) Section {
 		s.add(hint("A derived time was worked back from the saturated throughput, so it agrees with that by construction."))
 	}
 	if rungs := view.SharedRungs(r); len(rungs) > 0 {
-		s.add(heading("Who uses each"), sharesChart(r, rungs))
+		s.add(heading(view.Join(" ", "Who uses each, as shares of its use", view.AtTop(r))), sharesChart(r, rungs))
 	}
 	return s
 }
@@ -72,6 +82,7 @@ func Proof(r *result.Result) Section {
 	bars := chart.Bars{Format: units.Number, Legend: estimateLegend("a round")}
 	for _, arm := range r.Proof.Arms {
 		row := estimateRow(arm.Name, view.Unit(r), arm.Measured, &arm.Predicted, arm.Rounds)
+		row.Detail = view.Join(", ", units.Count(float64(len(arm.Rounds)), "round"), row.Detail)
 		if arm.DelayMS > 0 {
 			row.Detail = units.Millis(arm.DelayMS) + " added, " + row.Detail
 		}
@@ -88,8 +99,8 @@ func estimateRow(label, unit string, median float64, predicted *float64, trials 
 	rate := func(v float64) string { return units.Number(v) + " " + unit }
 	row := chart.Row{Label: label, Value: rate(median)}
 	row.Stack(median, chart.Sky, tip(label, "measured: "+row.Value))
-	for _, trial := range trials {
-		row.Points = append(row.Points, chart.Point{At: trial, Shape: chart.Dot, Color: chart.Blue, Tip: rate(trial)})
+	for i, trial := range trials {
+		row.Points = append(row.Points, chart.Point{At: trial, Shape: chart.Dot, Color: chart.Blue, Tip: fmt.Sprintf("no. %d of %d: %s", i+1, len(trials), rate(trial))})
 	}
 	if predicted != nil {
 		row.Detail = "predicted: " + rate(*predicted)

@@ -81,7 +81,7 @@ func stepNote(s result.Step) string {
 // againstLoad spaces the steps evenly, since a ramp multiplies its load.
 func againstLoad(r *result.Result, p chart.Panel) chart.Plot {
 	axis, loads := view.LoadAxis(r)
-	plot := chart.Plot{From: -0.5, To: float64(len(r.Steps)) - 0.5, Axis: axis, Panels: []chart.Panel{p}}
+	plot := chart.Plot{From: -0.5, To: float64(len(r.Steps)) - 0.5, Axis: axis, Tabled: true, Panels: []chart.Panel{p}}
 	every := (len(loads) + maxLoadTicks - 1) / maxLoadTicks
 	for i := range r.Steps {
 		at := float64(i)

@@ -85,6 +85,7 @@ type document struct {
 }
 
 func (d document) writeTo(w io.Writer) error {
+	d.Sections = gatherMissing(d.Sections)
 	d.Policy, d.Stylesheet, d.Script = Policy(), template.CSS(Stylesheet()), template.JS(Script())
 	html, err := render("document", d)
 	if err != nil {

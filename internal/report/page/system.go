@@ -51,7 +51,7 @@ type link struct {
 
 // System draws the nodes, their links, and how full each is.
 func System(r *result.Result) Section {
-	s := Section{ID: "system", Link: "System", Title: "The system", Lead: "Each part with its fullest resource, at the top step."}
+	s := Section{ID: "system", Link: "System", Title: "The system", Lead: view.Join(" ", "Each part with its fullest resource", view.AtTop(r)) + "."}
 	if len(r.Nodes) == 0 {
 		return s
 	}
@@ -92,7 +92,7 @@ func System(r *result.Result) Section {
 }
 
 func cardOf(r *result.Result, n result.Node) nodeCard {
-	c := nodeCard{Node: n, Fullness: view.Fullness(n), Links: view.Links(r, n), Lost: view.Gap(n), Advice: view.Add(n)}
+	c := nodeCard{Node: n, Fullness: view.Fullness(r, n), Links: view.Links(r, n), Lost: view.Gap(n), Advice: view.Add(n)}
 	if string(n.Kind) != n.Name {
 		c.Role = string(n.Kind)
 	}

@@ -24,14 +24,12 @@ func Timeline(r *result.Result) Section {
 	if len(r.Timeline) > 0 {
 		plot := Traffic(r.Timeline, view.Unit(r), ceilingRule(r))
 		if plot.Bands = stepBands(r); len(plot.Bands) > 0 {
-			plot.Labels = bandLabels(plot)
 			plot.Axis += " (shaded: the measured steps)"
 		}
 		for i, m := range r.Timeline {
-			if m.Step >= 0 && m.Step < len(r.Steps) {
-				plot.Columns[i].Tip = view.Load(r, m.Step) + ", " + plot.Columns[i].Tip
-			}
+			plot.Columns[i].Tip = view.Join(", ", activityOf(r, m).words(), plot.Columns[i].Tip)
 		}
+		plot.Strip = activityStrip(r)
 		markStalls(&plot, r)
 		markGaps(&plot, r.Timeline)
 		s.add(plot)
@@ -47,7 +45,7 @@ func Timeline(r *result.Result) Section {
 // panel for each kind of figure that they hold, and a column for each moment.
 func Traffic(moments []result.Moment, unit string, ceiling chart.Rule) chart.Plot {
 	moments = steady(moments)
-	plot := chart.Plot{Axis: "seconds"}
+	plot := chart.Plot{Axis: "seconds into the run"}
 	for _, m := range moments {
 		plot.To = max(plot.To, m.AtSeconds+m.Seconds)
 		plot.Columns = append(plot.Columns, chart.Span{From: m.AtSeconds, To: m.AtSeconds + m.Seconds, Tip: momentTip(m, unit)})
@@ -88,7 +86,7 @@ func Traffic(moments []result.Moment, unit string, ceiling chart.Rule) chart.Plo
 			}
 			return math.NaN()
 		})
-		bridge(readings.Y)
+		readings.Bridged = true // a short moment can fall between two polls, which is no outage
 		if slices.ContainsFunc(readings.Y, func(y float64) bool { return y != 0 && !math.IsNaN(y) }) {
 			plot.Panels = append(plot.Panels, chart.Panel{Title: "Gauge: " + name, Format: units.Number, Height: shortPanel, Series: []chart.Series{readings}})
 		}
@@ -112,16 +110,6 @@ func steady(moments []result.Moment) []result.Moment {
 	return moments
 }
 
-// bridge joins readings across one moment that has none: a short moment can fall
-// between two polls, which is no outage.
-func bridge(values []float64) {
-	for i := 1; i < len(values)-1; i++ {
-		if math.IsNaN(values[i]) {
-			values[i] = (values[i-1] + values[i+1]) / 2
-		}
-	}
-}
-
 // keys lists the names in any moment's map, sorted.
 func keys(moments []result.Moment, of func(result.Moment) map[string]float64) []string {
 	all := map[string]float64{}
@@ -132,7 +120,7 @@ func keys(moments []result.Moment, of func(result.Moment) map[string]float64) []
 }
 
 func momentTip(m result.Moment, unit string) string {
-	lines := []string{"at " + units.Number(m.AtSeconds) + " s", units.Number(m.Throughput) + " " + unit + " served"}
+	lines := []string{"at " + view.Second(m.AtSeconds) + " s", units.Number(m.Throughput) + " " + unit + " served"}
 	if m.FailedPerSecond > 0 {
 		lines = append(lines, units.Number(m.FailedPerSecond)+" "+unit+" failed")
 	}
@@ -163,24 +151,15 @@ func stepBands(r *result.Result) []chart.Span {
 		case m.Step == previous:
 			bands[len(bands)-1].To = end
 		default:
-			bands = append(bands, chart.Span{From: m.AtSeconds + m.Seconds*0.1, To: end, Color: chart.Grey, Tip: view.Load(r, m.Step)})
+			bands = append(bands, chart.Span{From: m.AtSeconds + m.Seconds*0.1, To: end, Color: chart.Grey})
 		}
 		previous = m.Step
 	}
 	return bands
 }
 
-// markStalls shades the steps' stalls, and those found outside them.
 func markStalls(plot *chart.Plot, r *result.Result) {
-	var stalls []result.Period
-	for _, step := range r.Steps {
-		stalls = append(stalls, step.Stalls...)
-	}
-	for _, f := range r.Findings {
-		if f.Kind == result.Stall && f.When != nil && !slices.Contains(stalls, *f.When) {
-			stalls = append(stalls, *f.When)
-		}
-	}
+	stalls := view.Stalls(r)
 	for _, stall := range stalls {
 		band := chart.Span{From: stall.AtSeconds, To: stall.AtSeconds + stall.Seconds, Color: chart.Vermilion}
 		plot.Bands = append(plot.Bands, band)
@@ -205,16 +184,4 @@ func markGaps(plot *chart.Plot, moments []result.Moment) {
 			}
 		}
 	}
-}
-
-// bandLabels names the bands that are wide enough to hold their name.
-func bandLabels(plot chart.Plot) []chart.Rule {
-	const charsAcross = 110
-	var labels []chart.Rule
-	for _, band := range plot.Bands {
-		if (band.To-band.From)/plot.To*charsAcross >= float64(len(band.Tip)) {
-			labels = append(labels, chart.Rule{At: (band.From + band.To) / 2, Label: band.Tip})
-		}
-	}
-	return labels
 }

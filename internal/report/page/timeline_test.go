@@ -1,7 +1,6 @@
 package page
 
 import (
-	"slices"
 	"strings"
 	"testing"
 
@@ -22,9 +21,10 @@ func TestAGaugeIsJoinedBetweenPollsAndLeftOutIfAlwaysZero(t *testing.T) {
 		{AtSeconds: 1, Seconds: 1},
 		{AtSeconds: 2, Seconds: 1, Gauges: map[string]float64{"queue": 4, "idle": 0}},
 	}
-	panels := Traffic(moments, "req/s", chart.Rule{}).Panels
-	if len(panels) != 2 || !slices.Equal(panels[1].Series[0].Y, []float64{2, 3, 4}) {
-		t.Errorf("drew %+v", panels)
+	plot := Traffic(moments, "req/s", chart.Rule{})
+	html, _ := plot.HTML()
+	if len(plot.Panels) != 2 || !strings.Contains(string(html), `d="M16.67,50 50,25 83.33,0"`) || !strings.Contains(string(html), "at 1 s<td>0<td>-\n") {
+		t.Errorf("want a whole line, and no figure for the moment without a reading:\n%s", html)
 	}
 }
 

@@ -48,7 +48,7 @@ func TimeSplit(r *result.Result) Section {
 		}
 		row := chart.Row{Label: view.Load(r, i), Value: units.Millis(total)}
 		for _, part := range step.Time {
-			row.Stack(part.MS/total, partColor(part.Name), tip(part.Name, units.Millis(part.MS)+", "+units.Percent(part.MS/total)))
+			row.Stack(part.MS/total, partColor(part.Name), tip(row.Label, part.Name+": "+units.Millis(part.MS)+", "+units.Percent(part.MS/total)))
 			addKey(&bars, part.Name, partColor(part.Name))
 		}
 		largest := slices.MaxFunc(step.Time, func(a, b result.TimePart) int { return cmp.Compare(a.MS, b.MS) })

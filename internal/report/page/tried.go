@@ -46,6 +46,9 @@ func Tried(r *result.Result) Section {
 		s.Lead = view.Join(" ", "Each step was diagnosed and measured with those before it in force.", view.AfterSteps(r))
 		s.add(fixes(r, "In this order", steps))
 	}
+	if s.Lead == "" {
+		s.Lead = view.AfterSteps(r)
+	}
 	if variant := view.Variant(r); variant != "" {
 		s.add(block{"hint", view.VariantLead}, block{"sql", strings.Join(view.YAMLLines(variant), "\n")})
 	}

@@ -2,6 +2,7 @@ package page
 
 import (
 	"html/template"
+	"slices"
 	"strings"
 
 	"github.com/chokepoint/chokepoint/internal/report/view"
@@ -17,12 +18,15 @@ type answer struct {
 	Confidence         string
 	ConfidenceTone     tone
 	Headline           string
+	Alerts             []view.Alert
 	Lines              []string
 	Culprit, Statement string
 	Notice             string
-	Tiles              []tile
-	Alternatives       list
-	Advice             []Block
+	// Source says which of several trials the figures are of.
+	Source       string
+	Tiles        []tile
+	Alternatives list
+	Advice       []Block
 }
 
 // tile is one large figure.
@@ -45,20 +49,23 @@ func Verdict(r *result.Result) Block { return verdictAnswer(r) }
 func verdictAnswer(r *result.Result) answer {
 	summary := view.Summary(r)
 	a := answer{
-		Tag: string(r.Verdict.Limit), Tone: bad, Object: r.Verdict.Object,
+		Tag: view.LimitTag(r), Tone: bad, Alerts: view.Alerts(r), Object: r.Verdict.Object,
 		Headline: summary[0], Lines: summary[1:], Notice: view.Ending(r), Tiles: verdictTiles(r),
 		Confidence: view.Confidence(r), ConfidenceTone: caution, Alternatives: list{"Could also be", caution, view.Alternatives(r)},
-		Culprit: view.Culprit(r), Statement: shortSQL(r.Verdict.Statement),
+		Culprit: view.Culprit(r), Statement: shortSQL(view.Unquoted(r.Verdict.Statement, summary...)),
 	}
 	if r.Verdict.Confidence == result.High {
 		a.ConfidenceTone = good
 	}
 	switch r.Verdict.Limit {
 	case result.None:
-		a.Tag, a.Tone = "not saturated", good
-	case result.Unknown, "":
-		a.Tag, a.Tone = "limit unknown", caution
-	case result.LoadGenerator:
+		// It is good news only of a load that could have shown a limit, with nothing else wrong.
+		if a.Tone = ""; len(a.Alerts) == 0 && r.Verdict.Confidence == result.High {
+			a.Tone = good
+		} else {
+			a.ConfidenceTone = ""
+		}
+	case result.Unknown, "", result.LoadGenerator:
 		a.Tone = caution
 	}
 	if len(r.Fixes) > 0 {
@@ -75,16 +82,18 @@ func verdictTiles(r *result.Result) []tile {
 	var tiles []tile
 	v, unit, peak := r.Verdict, view.Unit(r), view.Peak(r)
 	if v.Ceiling != nil {
-		tiles = append(tiles, tile{Label: "Ceiling", Value: units.Number(*v.Ceiling), Unit: unit, Note: "measured: " + view.Rate(r, peak)})
+		tiles = append(tiles, tile{Label: "Ceiling", Value: units.Number(*v.Ceiling), Unit: unit, Note: "best step: " + view.Rate(r, peak)})
 	} else if len(r.Steps) > 0 {
 		tiles = append(tiles, tile{Label: "Highest throughput", Value: units.Number(peak), Unit: unit})
 	}
-	if v.IfLifted != nil {
+	if len(r.Fixes) > 0 && r.Fixes[0].Tried != nil && !r.Fixes[0].Tried.RateMet {
+		tiles = append(tiles, triedTile(r, r.Fixes[0]))
+	} else if v.IfLifted != nil {
 		lifted := tile{Label: "After the first fix, about", Value: units.Number(*v.IfLifted), Unit: unit, Tone: good}
 		if peak > 0 {
 			lifted.Note = units.Change(*v.IfLifted/peak-1) + " at the same load"
 		}
-		lifted.Note = view.Join("; ", view.Range(v.IfLiftedLow, v.IfLiftedHigh), lifted.Note)
+		lifted.Note = view.Join("; ", view.Likely(v.IfLiftedLow, v.IfLiftedHigh), lifted.Note)
 		tiles = append(tiles, lifted)
 	}
 	if v.MoreReplicasHelp != nil {
@@ -100,16 +109,28 @@ func verdictTiles(r *result.Result) []tile {
 			proved.Value, proved.Tone = "Yes", good
 		}
 		tiles = append(tiles, proved)
-	} else if top := len(r.Steps) - 1; top >= 0 && r.Steps[top].LatencyMS.P95 > 0 {
+	} else if top := view.Top(r); top >= 0 && r.Steps[top].LatencyMS.P95 > 0 {
 		figure, timeUnit, _ := strings.Cut(units.Millis(r.Steps[top].LatencyMS.P95), " ")
-		tiles = append(tiles, tile{Label: "p95 latency", Value: figure, Unit: timeUnit, Note: view.Load(r, top)})
+		tiles = append(tiles, tile{Label: "p95 latency", Value: figure, Unit: timeUnit, Note: view.At(r, top)})
 	}
 	return tiles
 }
 
+// triedTile takes the place of a prediction that was put to the test.
+func triedTile(r *result.Result, fix result.Fix) tile {
+	t := fix.Tried
+	tried := tile{"With the first fix, as tried", units.Number(t.Throughput), view.Unit(r), view.TriedBasis(r, t), triedTone(fix)}
+	if !view.Helped(fix) {
+		tried.Note = view.Join("; ", "no gain was shown", tried.Note)
+	} else if t.UpperBound {
+		tried.Label += ", at most"
+	}
+	return tried
+}
+
 // Findings says why a demand is high, and what else is wrong.
 func Findings(r *result.Result) Section {
-	s := Section{ID: "findings", Link: "Findings", Title: "Findings"}
+	s := Section{ID: "findings", Link: "Findings", Title: "Findings", Lead: view.FindingsSource(r)}
 	var entries []entry
 	if evidence := r.Verdict.Evidence; len(evidence) > 0 {
 		entries = append(entries, entry{Tag: "the verdict", Text: evidence[0], Details: evidence[1:]})
@@ -121,16 +142,33 @@ func Findings(r *result.Result) Section {
 			entries = nil
 		}
 		for _, f := range g.Items {
-			e := entry{Tag: view.FindingKind(f), Tone: caution, Text: view.Lead(f), Details: f.Evidence[min(1, len(f.Evidence)):], Advice: view.Try(f)}
-			e.Code, e.SQL = shortSQL(f.Statement), pasteable(f.SQL)
-			if where := view.Join(", ", view.On(f.Node), view.From(f.Code), view.When(f)); where != "" {
-				e.Details = append([]string{where}, e.Details...)
-			}
-			entries = append(entries, e)
+			entries = append(entries, findingEntry(f))
 		}
 	}
 	s.addEntries(entries)
 	return s
+}
+
+func findingEntry(series view.Series) entry {
+	f := series.Finding
+	e := entry{Tag: view.FindingKind(f), Tone: caution, Text: view.Lead(f), Advice: view.Try(f), SQL: pasteable(f.SQL)}
+	e.Code = shortSQL(view.Unquoted(f.Statement, f.Evidence...))
+	if where := view.Join(", ", view.On(f.Node), view.From(f.Code), view.When(f)); where != "" {
+		e.Details = []string{where}
+	}
+	e.Details = append(e.Details, f.Evidence[min(1, len(f.Evidence)):]...)
+	for _, again := range series.Again {
+		e.Details = append(e.Details, view.Again(again))
+		for _, line := range again.Evidence[min(1, len(again.Evidence)):] {
+			if !slices.Contains(e.Details, line) {
+				e.Details = append(e.Details, line)
+			}
+		}
+	}
+	if len(series.Again) > 0 {
+		e.Tag += " × " + units.Integer(int64(1+len(series.Again)))
+	}
+	return e
 }
 
 // Thresholds shows the outcome of the user's own conditions.

@@ -31,8 +31,14 @@ func Waterfall(r *result.Result) Section {
 		if len(step.Traces) == 0 {
 			continue
 		}
-		s.Lead = units.Count(float64(min(len(step.Traces), maxTraces)), "request") + " (" + view.Load(r, i) + "), each drawn from its own start, which is given at the left."
-		s.add(Traces(step.Traces))
+		began, known := view.StepStart(r, i)
+		clock := "in seconds into the run, as on the timeline"
+		if !known {
+			clock = "in seconds into the step"
+		}
+		s.Lead = units.Count(float64(min(len(step.Traces), maxTraces)), "request") + " " + view.At(r, i) +
+			". Each is drawn from its own start, which is given at the left " + clock + "."
+		s.add(tracesChart(step.Traces, began))
 		if !slices.ContainsFunc(step.Traces, func(t result.Trace) bool { return len(t.Spans) > 0 }) {
 			s.add(hint("Have the service send a `Server-Timing` header to split each bar into its parts."))
 		}
@@ -41,14 +47,14 @@ func Waterfall(r *result.Result) Section {
 	return s
 }
 
-// Traces draws requests as bars, split by their Server-Timing metrics.
-func Traces(traces []result.Trace) chart.Bars {
+// tracesChart draws requests as bars, split by their Server-Timing metrics. Their step began at that second.
+func tracesChart(traces []result.Trace, began float64) chart.Bars {
 	bars := chart.Bars{Dense: true, Format: axisMillis}
 	traces = view.First(traces, maxTraces)
 	mixed := slices.ContainsFunc(traces, func(t result.Trace) bool { return t.Name != traces[0].Name })
 	var metrics []string
 	for _, t := range traces {
-		row := chart.Row{Label: startLabel(t.StartMS), Value: units.Millis(t.LatencyMS)}
+		row := chart.Row{Label: startLabel(1000*began + t.StartMS), Value: units.Millis(t.LatencyMS)}
 		if mixed {
 			row.Label += " " + t.Name
 		}

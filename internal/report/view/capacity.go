@@ -76,7 +76,7 @@ func AtFailure(r *result.Result) *result.Result {
 
 // Reaches is like "reaches about 150 req/s (130 to 170)"; it is empty without a prediction.
 func Reaches(c *result.Capacity, step result.PlanStep) string {
-	return when(step.Reaches > 0, "reaches about "+Arrivals(c, step.Reaches)+inBrackets(Range(&step.Low, &step.High)))
+	return when(step.Reaches > 0, "reaches about "+Arrivals(c, step.Reaches)+inBrackets(Likely(&step.Low, &step.High)))
 }
 
 // PlanFix is a plan's step as a fix, for the words that the two share.
@@ -113,7 +113,8 @@ func Sizes(c *result.Capacity) []string {
 
 // Statistic reads the named field of a latency.
 func Statistic(l result.Latency, name string) float64 {
-	return map[string]float64{"mean": l.Mean, "p50": l.P50, "p75": l.P75, "p90": l.P90, "p95": l.P95, "p99": l.P99, "max": l.Max}[name]
+	ms, _ := l.Of(name)
+	return ms
 }
 
 // Statistics names those that the objectives bound, or else p95.

@@ -44,13 +44,13 @@ func leading[T any](groups []Group[T], request string) []Group[T] {
 }
 
 // FindingGroups has the findings under their requests.
-func FindingGroups(r *result.Result) []Group[result.Finding] {
-	return byRequest(r, r.Findings, func(f result.Finding) string { return f.Request })
+func FindingGroups(r *result.Result) []Group[Series] {
+	return byRequest(r, InSeries(distinctFindings(r)), func(f Series) string { return f.Request })
 }
 
 // StatementGroups has the n statements that take the most time, under their requests.
 func StatementGroups(r *result.Result, n int) []Group[result.Statement] {
-	return byRequest(r, First(r.Statements, n), func(s result.Statement) string { return s.Request })
+	return byRequest(r, First(distinctStatements(r.Statements), n), func(s result.Statement) string { return s.Request })
 }
 
 // TransactionGroups has the tap's n costliest kinds of transaction, under their requests.
@@ -152,7 +152,7 @@ func Shares(c result.Ceiling) string {
 func RungUsers(r *result.Result) []string {
 	var lines []string
 	for _, c := range SharedRungs(r) {
-		lines = append(lines, Rung(r, c)+": "+Shares(c))
+		lines = append(lines, "of the use of "+Rung(r, c)+": "+Shares(c))
 	}
 	return lines
 }

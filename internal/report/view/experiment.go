@@ -33,10 +33,11 @@ func ExperimentUnit(e *result.Experiment) string {
 
 // Variants has a row for each variant, the baseline first.
 func Variants(e *result.Experiment) Table {
+	predictedName := "predicted" + when(slices.ContainsFunc(e.Variants, func(v result.Variant) bool { return v.PredictedLow != nil }), " (likely)")
 	t := Table{Columns: []Column{
-		{Name: "variant", Text: true}, {Name: ExperimentUnit(e)}, {Name: "MB/s", Optional: true}, {Name: "change"}, {Name: "interval", Optional: true},
+		{Name: "variant", Text: true}, {Name: ExperimentUnit(e)}, {Name: "MB/s", Optional: true}, {Name: "change"}, {Name: IntervalName(e.Alpha), Optional: true},
 		{Name: "p95"}, {Name: "p95 change", Optional: true}, {Name: "failed", Optional: true}, {Name: "timeouts", Optional: true},
-		{Name: "limit", Text: true, Optional: true}, {Name: "predicted", Optional: true},
+		{Name: "limit", Text: true, Optional: true}, {Name: predictedName, Optional: true},
 	}}
 	timingOut := slices.ContainsFunc(e.Variants, func(v result.Variant) bool {
 		return v.Result != nil && v.Result.TopStep().Errors["timeout"] > 0
@@ -134,7 +135,7 @@ func FailedThresholds(e *result.Experiment) []string {
 		}
 		for _, t := range v.Result.Thresholds {
 			if !t.Passed {
-				lines = append(lines, Join(": ", v.Name+" fails "+t.Text, t.Detail))
+				lines = append(lines, Join(": ", v.Name, t.Text, t.Detail))
 			}
 		}
 	}

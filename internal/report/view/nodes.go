@@ -30,14 +30,16 @@ func On(node string) string { return when(node != "", "on "+node) }
 func From(code string) string { return when(code != "", "from "+code) }
 
 // Fullness is like "96% full: 4 cores", or says why there is no such figure.
-func Fullness(n result.Node) string {
+func Fullness(r *result.Result, n result.Node) string {
 	switch {
 	case !n.Watched:
 		return "not watched"
 	case n.Full == nil:
 		return "how full is not known"
 	}
-	return Join(": ", units.Percent(*n.Full)+" full", n.Fullest)
+	const looksFull = 0.9
+	elsewhere := !n.Limit && *n.Full >= looksFull && n.Kind != result.NodeHost && slices.ContainsFunc(r.Nodes, func(n result.Node) bool { return n.Limit })
+	return Join(": ", units.Percent(*n.Full)+" full", n.Fullest) + when(elsewhere, ", but not the limit")
 }
 
 // Links says what a node uses and follows and, for a host, what runs on it.
@@ -79,7 +81,7 @@ func System(r *result.Result) []NodeLine {
 	for _, n := range r.Nodes {
 		links := Links(r, n)
 		lines = append(lines, NodeLine{
-			Text:   n.Name + when(links != "", " ("+links+")") + ", " + Fullness(n) + when(n.Limit, " ← the limit"),
+			Text:   n.Name + when(links != "", " ("+links+")") + ", " + Fullness(r, n) + when(n.Limit, " ← the limit"),
 			Detail: Join("; ", Gap(n), Add(n)), Limit: n.Limit,
 		})
 	}

@@ -104,9 +104,9 @@ func Ladder(r *result.Result) Table {
 
 // Proof has a row for each arm of the delay experiment.
 func Proof(r *result.Result) Table {
-	t := Table{Columns: []Column{{Name: "delay", Text: true}, {Name: "added"}, {Name: "predicted"}, {Name: "measured"}}}
+	t := Table{Columns: []Column{{Name: "delay", Text: true}, {Name: "added"}, {Name: "predicted"}, {Name: "measured"}, {Name: "rounds", Optional: true}}}
 	for _, arm := range r.Proof.Arms {
-		t.Add(arm.Name, Time(arm.DelayMS), Rate(r, arm.Predicted), Rate(r, arm.Measured))
+		t.Add(arm.Name, Time(arm.DelayMS), Rate(r, arm.Predicted), Rate(r, arm.Measured), units.Integer(int64(len(arm.Rounds))))
 	}
 	return t
 }

@@ -16,10 +16,10 @@ func Tried(r *result.Result, fix result.Fix) string {
 		return ""
 	}
 	if t.RateMet && !t.Significant && t.Outcome != result.Unclear {
-		latency := fmt.Sprintf("mean latency %s against %s without it", units.Millis(t.MeanMS), units.Millis(t.BaselineMeanMS))
+		latency := fmt.Sprintf("mean latency %s against %s without it", units.Millis(t.MeanMS)+inBrackets(rounds(t)), units.Millis(t.BaselineMeanMS))
 		return "tried: " + latency + when(t.Outcome == result.NoGain, ", which is within noise") + "; the rate is met, so throughput cannot show a gain"
 	}
-	figures := fmt.Sprintf("%s%s against %s without it", Rate(r, t.Throughput), inBrackets(Range(&t.Low, &t.High)), units.Number(t.Baseline))
+	figures := fmt.Sprintf("%s%s against %s without it", Rate(r, t.Throughput), inBrackets(TriedBasis(r, t)), units.Number(t.Baseline))
 	switch t.Outcome {
 	case result.NoGain:
 		return "tried: no gain, " + figures
@@ -30,6 +30,20 @@ func Tried(r *result.Result, fix result.Fix) string {
 	}
 	return "tried: " + Join("; ", when(t.UpperBound, "at most ")+figures,
 		when(t.UpperBound, "that is an upper bound"), when(t.RateMet, "that is all of the rate offered, so it may take more"))
+}
+
+// TriedBasis is like "6 rounds, 95% interval 180 to 197".
+func TriedBasis(r *result.Result, t *result.Tried) string {
+	var alpha float64
+	if r.Try != nil {
+		alpha = r.Try.Alpha
+	}
+	bounds := Range(&t.Low, &t.High)
+	return Join(", ", rounds(t), when(bounds != "", IntervalName(alpha)+" "+bounds))
+}
+
+func rounds(t *result.Tried) string {
+	return when(len(t.Rounds) > 0, units.Count(float64(len(t.Rounds)), "round"))
 }
 
 func inBrackets(text string) string { return when(text != "", " ("+text+")") }
@@ -61,6 +75,12 @@ func TriedSteps(r *result.Result) (steps []result.Fix) {
 		return nil
 	}
 	for i, fix := range r.Try.Steps {
+		if i == 0 && isListed(r, fix) {
+			if len(r.Try.Steps)+len(r.Try.Rejected) == 1 {
+				return nil
+			}
+			fix = result.Fix{Advice: fix.Advice + ", as measured above"}
+		}
 		fix.Advice = fmt.Sprintf("step %d: %s", i+1, fix.Advice)
 		steps = append(steps, fix)
 	}
@@ -69,6 +89,13 @@ func TriedSteps(r *result.Result) (steps []result.Fix) {
 		steps = append(steps, fix)
 	}
 	return steps
+}
+
+// isListed says whether a step stands among the fixes, with the same figures.
+func isListed(r *result.Result, step result.Fix) bool {
+	return slices.ContainsFunc(r.Fixes, func(fix result.Fix) bool {
+		return fix.Advice == step.Advice && Tried(r, fix) == Tried(r, step)
+	})
 }
 
 // Predicted is Gain where it stands beside a measurement.

@@ -9,9 +9,21 @@ import (
 	"github.com/chokepoint/chokepoint/internal/units"
 )
 
-// Confidence is like "confidence: high"; it is empty if the verdict states none.
+// Confidence is like "confidence: high"; it is empty if the verdict states none, or is none.
 func Confidence(r *result.Result) string {
-	return when(r.Verdict.Confidence != "", "confidence: "+string(r.Verdict.Confidence))
+	return when(r.Verdict.Confidence != "" && r.Verdict.Limit != result.Unknown, "confidence: "+string(r.Verdict.Confidence))
+}
+
+// LimitTag names the verdict in a word or three. Without a limit it claims no
+// more than that: a watch, or one user, cannot show that the service has room.
+func LimitTag(r *result.Result) string {
+	switch r.Verdict.Limit {
+	case result.None:
+		return "no limit found"
+	case result.Unknown, "":
+		return "limit unknown"
+	}
+	return string(r.Verdict.Limit)
 }
 
 // Culprit names who uses up the limit, where, and from which code. It is empty
@@ -46,9 +58,15 @@ func Range(low, high *float64) string {
 	return units.Number(*low) + " to " + units.Number(*high)
 }
 
-// Gain is like "about 190 req/s (160 to 230)"; it is empty without a prediction.
+// Likely is Range for a prediction, which is no confidence interval.
+func Likely(low, high *float64) string {
+	bounds := Range(low, high)
+	return when(bounds != "", "likely "+bounds)
+}
+
+// Gain is like "about 190 req/s (likely 160 to 230)"; it is empty without a prediction.
 func Gain(r *result.Result, fix result.Fix) string {
-	bounds := Range(fix.Low, fix.High)
+	bounds := Likely(fix.Low, fix.High)
 	if fix.Predicted == nil {
 		return when(bounds != "", bounds+" "+Unit(r))
 	}
@@ -89,13 +107,16 @@ func When(f result.Finding) string {
 
 // Period is like "for 4 s from second 12.5", on the timeline's clock.
 func Period(p result.Period) string {
-	return "for " + units.Number(p.Seconds) + " s from second " + units.Number(p.AtSeconds)
+	return "for " + units.Number(p.Seconds) + " s from second " + Second(p.AtSeconds)
 }
 
 // Rung names a ceiling for a reader, with its node if that could be in doubt.
 func Rung(r *result.Result, c result.Ceiling) string {
 	label := cmp.Or(c.Label, Join(" ", string(c.Resource), c.Object))
-	return label + when(needsNode(r, c.Resource, c.Node) && !strings.Contains(label, c.Node), " on "+c.Node)
+	twin := slices.ContainsFunc(r.Ceilings, func(other result.Ceiling) bool {
+		return other.Label == label && other.Node == c.Node && other.Resource != c.Resource
+	})
+	return label + when(twin, " ("+string(c.Resource)+")") + when(needsNode(r, c.Resource, c.Node) && !strings.Contains(label, c.Node), " on "+c.Node)
 }
 
 func needsNode(r *result.Result, resource result.Limit, node string) bool {
