@@ -41,6 +41,13 @@ func TestPagesInABrowser(t *testing.T) {
 	b.Show(browsertest.Screens[0])
 	b.Open(server.URL + "/rowlock")
 	checkTips(t, b)
+	checkKeys(t, b)
+	b.Show(browsertest.Screens[2])
+	b.Open(server.URL + "/rowlock")
+	checkFinger(t, b)
+	b.Open(server.URL + "/mix")
+	checkAPhoneReachesEveryColumn(t, b)
+	b.Show(browsertest.Screens[0])
 	b.Open(server.URL + "/system")
 	checkSystemPage(t, b)
 	b.Open(server.URL + "/stall")
@@ -71,9 +78,19 @@ const clippedLabels = `[...document.querySelectorAll("svg text")].filter(text =>
 	return box.width > 0 && (box.left < card.left || box.right > card.right);
 }).map(text => text.textContent)`
 
+const newsBelowTheFold = `[...document.querySelectorAll("main > .answer .alerts li")]
+	.filter(news => news.getBoundingClientRect().bottom + scrollY > innerHeight).map(news => news.textContent)`
+
+// chartsWithoutValues counts those that have no table, of their own or in their card.
+const chartsWithoutValues = `[...document.querySelectorAll("figure")]
+	.filter(chart => !chart.parentElement.querySelector("table") && !chart.closest("#load")?.querySelector("table")).length`
+
 func checkLayout(t *testing.T, b *browsertest.Browser, name string) {
 	t.Helper()
 	browsertest.Eval[bool](b, `window.dispatchEvent(new Event("beforeprint"))`)
+	if n := browsertest.Eval[int](b, chartsWithoutValues); n > 0 {
+		t.Errorf("%s has %d charts without a table of their values", name, n)
+	}
 	screens := browsertest.Screens
 	if *screenshots == "" {
 		// Width and colours are independent, so two screens cover both.
@@ -90,6 +107,9 @@ func checkLayout(t *testing.T, b *browsertest.Browser, name string) {
 		if clipped := browsertest.Eval[[]string](b, clippedLabels); len(clipped) > 0 {
 			t.Errorf("%s on the %s screen clips %q", name, screen.Name, clipped)
 		}
+		if below := browsertest.Eval[[]string](b, newsBelowTheFold); len(below) > 0 && !strings.HasPrefix(name, "hostile") {
+			t.Errorf("%s on the %s screen has to be scrolled for %q", name, screen.Name, below)
+		}
 		background := browsertest.Eval[int](b, `Number(getComputedStyle(document.body).backgroundColor.match(/\d+/)[0])`)
 		if dark := background < 128; dark != screen.Dark {
 			t.Errorf("%s on the %s screen has the wrong colours", name, screen.Name)
@@ -104,20 +124,5 @@ func checkHostileTextIsText(t *testing.T, b *browsertest.Browser, name string) {
 	}
 	if n := browsertest.Eval[int](b, `document.querySelectorAll("script, img").length`); n != 1 {
 		t.Errorf("%s has %d scripts and images, want only its own script", name, n)
-	}
-}
-
-func checkTips(t *testing.T, b *browsertest.Browser) {
-	t.Helper()
-	for selector, want := range map[string]string{
-		"#ladder .bar":                "1 / 119 ms = 8.4 req/s",
-		"#timeline .columns rect":     "idle in transaction: 0.85 backends",
-		"#waterfall .bar":             "pool: 1.20 s",
-		"#load .columns rect + rect ": "4 users\n8.39 req/s",
-	} {
-		b.Hover(selector)
-		if got := browsertest.Eval[string](b, `document.querySelector(".tip:not([hidden])")?.textContent ?? ""`); !strings.Contains(got, want) {
-			t.Errorf("over %s the tip is %q, want %q in it", selector, got, want)
-		}
 	}
 }

@@ -22,7 +22,7 @@ func sampleResults() map[string]*result.Result {
 		"mix": mixResult(), "stall": stallResult(), "hostile-mix": hostile(mixResult()),
 		"system": systemResult(), "hostile-system": hostile(systemResult()),
 		"tried": triedResult(), "hostile-tried": hostile(triedResult()),
-		"capacity": capacityResult(), "hostile-capacity": hostile(capacityResult()),
+		"soak": soakResult(), "capacity": capacityResult(), "hostile-capacity": hostile(capacityResult()),
 	}
 	maps.Copy(all, otherCapacities())
 	return all
@@ -132,7 +132,7 @@ func sampleTimeline(r *result.Result, n int) []result.Moment {
 			Backends: map[string]float64{result.PartRowLock: float64(min(step.Users-1, 4)) * wobble, result.PartIdleTx: 0.85, result.PartCPU: 0.15},
 		}
 		if i%n == 0 {
-			m.Step = -1
+			m.Step, m.Purpose, m.Phase = -1, "load", result.PhaseWarmup
 		}
 		for _, g := range r.Gauges {
 			m.Gauges[g.Name] = float64(2 * i)

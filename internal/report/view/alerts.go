@@ -32,7 +32,7 @@ var alarming = []struct {
 	{result.StarvedUsers, "starved", ""},
 }
 
-// Alerts lists the failed thresholds, the backlogs, the stalls and the failed requests.
+// Alerts lists the failed thresholds, the backlogs, the stalls, the failed requests and a drift for the worse.
 func Alerts(r *result.Result) []Alert {
 	var failed []string
 	for _, t := range r.Thresholds {
@@ -50,7 +50,7 @@ func Alerts(r *result.Result) []Alert {
 		}
 		alerts = append(alerts, alertsOf(kind.tag, texts)...)
 	}
-	return slices.Concat(alerts, stallAlert(r), failureAlert(r))
+	return slices.Concat(alerts, stallAlert(r), failureAlert(r), driftAlert(r))
 }
 
 // alertsOf keeps the first few, and counts the rest.
@@ -114,6 +114,18 @@ func failureAlert(r *result.Result) []Alert {
 	}
 	kinds := Join(", ", Errors(s.Errors), when(s.Dropped > 0, "dropped unsent × "+units.Integer(s.Dropped)))
 	return []Alert{{tag, Join(": ", Join(" ", units.Percent(most), "of the requests", At(r, worst)), kinds)}}
+}
+
+func driftAlert(r *result.Result) []Alert {
+	worse := *r
+	worse.Steps = slices.Clone(r.Steps)
+	for i, step := range worse.Steps {
+		worse.Steps[i].Drift = slices.DeleteFunc(slices.Clone(step.Drift), func(d result.Drift) bool {
+			return d.To > d.From == (d.Statistic == result.OfThroughput)
+		})
+	}
+	// Latency and throughput drift together, so one of them tells it.
+	return alertsOf("drift", First(Drift(&worse), 1))
 }
 
 // ExperimentAlerts are those of each variant's median trial.

@@ -1,7 +1,6 @@
 package view
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -29,7 +28,12 @@ func CapacitySummary(c *result.Capacity) []string {
 }
 
 // ArrivalUnit is what a capacity's rates count.
-func ArrivalUnit(c *result.Capacity) string { return cmp.Or(c.Unit, "req/s") }
+func ArrivalUnit(c *result.Capacity) string {
+	if c.Unit == "passes/s" {
+		return c.Unit
+	}
+	return "req/s"
+}
 
 // Arrivals writes a rate with the capacity's unit.
 func Arrivals(c *result.Capacity, perSecond float64) string {

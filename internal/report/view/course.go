@@ -14,7 +14,7 @@ func WorstMoments(r *result.Result) (lines []string) {
 	for i, step := range r.Steps {
 		for _, m := range step.WorstMoments {
 			at := time.Duration(math.Round(m.AtSeconds)) * time.Second
-			when := at.String() + " into the run"
+			when := "second " + Second(at.Seconds())
 			if !r.Run.StartedAt.IsZero() {
 				when += r.Run.StartedAt.Add(at).UTC().Format(" (15:04:05 UTC)")
 			}
