@@ -9,7 +9,7 @@ AT_ONCE ?= 4
 PG_VERSIONS ?= 14 15 16 17 18
 SEEDS ?= 1
 
-.PHONY: build test test-versions lint score score-apart score-proofs score-capacity bench dist remake
+.PHONY: build test test-versions lint score score-apart score-proofs score-specs score-capacity bench dist remake
 
 build:
 	go build -o chokepoint ./cmd/chokepoint
@@ -54,6 +54,11 @@ score-proofs:
 score-capacity:
 	scripts/install-test-tools base
 	go run ./tools/score -seeds $(SEEDS) -set queues,plans $(SCORE_FLAGS)
+
+score-specs: build
+	scripts/install-test-tools base
+	scripts/install-score-apps gitea prefect nginx
+	go run ./tools/score/specs
 
 bench:
 	scripts/install-test-tools base bench

@@ -35,6 +35,8 @@ type Options struct {
 	// Keys, if it is set, gets a log's real keys as CSV, which the scenario reads from KeysPath.
 	Keys     io.Writer
 	KeysPath string
+	// Params are values for a spec's parameters and properties, by name.
+	Params map[string]string
 }
 
 // Imported is a scenario with what the user should know about it.

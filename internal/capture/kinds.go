@@ -2,12 +2,14 @@ package capture
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
 
 	"github.com/chokepoint/chokepoint/internal/capture/accesslog"
 	"github.com/chokepoint/chokepoint/internal/capture/draft"
+	"github.com/chokepoint/chokepoint/internal/capture/openapi"
 	"github.com/chokepoint/chokepoint/internal/capture/postman"
 	"github.com/chokepoint/chokepoint/internal/textfile"
 )
@@ -27,6 +29,7 @@ type kind struct {
 // kinds are asked in this order, so the least particular come last.
 var kinds = []kind{
 	{"a Postman file", "postman", postman.Recognises, (*inputs).readPostman},
+	{"an OpenAPI file", "service", openapi.Is, (*inputs).readSpec},
 	{"an access log", "service", accesslog.Recognises, (*inputs).readLog},
 	{"a HAR file", "traffic", isJSONObject, (*inputs).readHAR},
 	{"curl commands", "traffic", isText, (*inputs).readCurl},
@@ -42,6 +45,7 @@ type inputs struct {
 	browser browser
 	postman collections
 	log     *accesslog.Log
+	spec    *openapi.Spec
 }
 
 func newInputs(options Options) *inputs {
@@ -51,9 +55,12 @@ func newInputs(options Options) *inputs {
 
 // fill makes the draft, once all files are read.
 func (in *inputs) fill() error {
+	if len(in.options.Params) > 0 && in.spec == nil {
+		return errors.New("--param is for an OpenAPI file, and there is none")
+	}
 	switch in.seen[0].family {
 	case "service":
-		return in.log.Fill(in.draft, accesslog.Guide{})
+		return in.fillService()
 	case "postman":
 		return in.postman.fill(in.draft, in.options)
 	default:

@@ -18,6 +18,7 @@ import (
 func newImport(env *Env) *cobra.Command {
 	var corrections anonymize.Options
 	var keepData bool
+	var params []string
 	options := capture.Options{
 		ReadFile: func(path string) ([]byte, error) { return textfile.Read(path, scenario.MaxBodyMB) },
 	}
@@ -46,6 +47,9 @@ variables too, and all else that is not plainly harmless is replaced.`,
 					return usagef("--keys names the file to write, which must end in .csv: %s does not", options.KeysPath)
 				}
 				options.Keys = &keys
+			}
+			if err := options.SetParams(params); err != nil {
+				return usage(err)
 			}
 			var files []capture.File
 			for _, path := range args {
@@ -91,6 +95,7 @@ variables too, and all else that is not plainly harmless is replaced.`,
 	cmd.Flags().BoolVar(&keepData, "keep-data", false, "keep bodies, paths and headers as they are, with their personal data")
 	cmd.Flags().StringVar(&options.Host, "host", "", "import the requests to this `host` (default: the one with the most; '*' joins all of a log's)")
 	cmd.Flags().StringVar(&options.KeysPath, "keys", "", "write a log's real ids to this CSV `file`, for the scenario to use")
+	cmd.Flags().StringArrayVar(&params, "param", nil, "give a spec's parameter or property a value, as `name=value`; repeatable")
 	registerCorrections(cmd, &corrections)
 	return cmd
 }

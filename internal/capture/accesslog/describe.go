@@ -31,7 +31,7 @@ func (l *Log) describe(d *draft.Draft, h *host, off missing, m *mix) {
 		say(skips)
 	}
 	d.Comments = append(d.Comments, "Weights are percentages of the traffic.")
-	if d.Auth == (draft.Auth{}) {
+	if d.Auth == (draft.Auth{}) && d.Headers == nil {
 		say("A log has no credentials: if the service wants some, add auth or setup.")
 	}
 
@@ -77,7 +77,7 @@ func (l *Log) skips() string {
 // comment tells what the log showed of each key.
 func (r Route) comment() string {
 	var lines []string
-	for _, key := range r.keys() {
+	for _, key := range r.Keys() {
 		if key.Secret {
 			continue
 		}

@@ -29,7 +29,11 @@ func (l *Log) Fill(d *draft.Draft, guide Guide) error {
 	if h.name != "" {
 		d.Origin = h.name
 	}
-	l.describe(d, h, m.fill(d, guide), m)
+	off := m.fill(d, guide)
+	if guide.Done != nil {
+		guide.Done()
+	}
+	l.describe(d, h, off, m)
 	return m.fillData(d, h.requests)
 }
 
@@ -89,7 +93,7 @@ func (m *mix) fill(d *draft.Draft, guide Guide) (off missing) {
 	names := map[string]int{}
 	for i, route := range m.all {
 		percent := 100 * float64(route.Count) / sum
-		spell := func(key *Key) string { return key.mark(d) }
+		spell := func(key *Key) string { return key.Mark(d) }
 		r := draft.Request{
 			Name: route.Method + " " + route.Pattern(), Method: route.Method, Path: route.path(spell) + route.query(spell),
 			Weight: max(math.Round(percent*1000)/1000, 0.001), Comment: route.comment(),
@@ -106,7 +110,7 @@ func (m *mix) fill(d *draft.Draft, guide Guide) (off missing) {
 			r.Off, off.deletes = fmt.Sprintf("it deletes data; to send it, set %v", r.Weight), off.deletes+percent
 		case !complete && route.Method != "GET" && route.Method != "HEAD":
 			r.Off, off.bodies = fmt.Sprintf("the log lacks its body; add one, and set %v", r.Weight), off.bodies+percent
-		case slices.ContainsFunc(route.keys(), func(key *Key) bool { return key.Supplied }):
+		case slices.ContainsFunc(route.Keys(), func(key *Key) bool { return key.Supplied }):
 			needKeys, supplied = append(needKeys, i), supplied+percent
 		}
 		d.Requests = append(d.Requests, r)
@@ -116,7 +120,7 @@ func (m *mix) fill(d *draft.Draft, guide Guide) (off missing) {
 			d.Requests[i].Off, off.keys = fmt.Sprintf("its keys cannot be made up; add them as data, and set %v", d.Requests[i].Weight), supplied
 			continue
 		}
-		for _, key := range m.all[i].keys() {
+		for _, key := range m.all[i].Keys() {
 			if key.Supplied && !slices.Contains(m.needed, key.Name) {
 				m.needed = append(m.needed, key.Name)
 			}
@@ -140,8 +144,8 @@ func (m *mix) fillData(d *draft.Draft, requests int64) error {
 	return nil
 }
 
-// mark returns the template or the variable that stands for the key.
-func (k *Key) mark(d *draft.Draft) string {
+// Mark returns the template or the variable that stands for the key.
+func (k *Key) Mark(d *draft.Draft) string {
 	switch {
 	case k.Secret:
 		return d.Variable(k.Name, "the credential "+k.Name+" in a URL, percent-encoded")

@@ -77,8 +77,8 @@ func (r Route) query(spell func(*Key) string) string {
 	return query.String()
 }
 
-// keys lists each once.
-func (r Route) keys() (keys []*Key) {
+// Keys lists each once.
+func (r Route) Keys() (keys []*Key) {
 	parts := slices.Clone(r.Segments)
 	for _, p := range r.Query {
 		parts = append(parts, p.Part)
@@ -116,4 +116,6 @@ type Guide struct {
 	// now has the body that it needs, if any. Otherwise a POST, PUT or PATCH is
 	// switched off. A DELETE is switched off in any case.
 	Complete func(route Route, request *draft.Request) bool
+	// Done, if it is set, is called once the draft has all the requests, in that order.
+	Done func()
 }

@@ -61,6 +61,8 @@ type Request struct {
 	// Public spares the request the anonymiser, since it holds nobody's data.
 	// Credentials in its headers and its query become variables all the same.
 	Public bool
+	// PublicBeyondPath spares it only the headers and the body.
+	PublicBeyondPath bool
 	// Weight is left out if it is 0.
 	Weight float64
 	// Off, if it is set, says why the request is printed with "weight: 0".

@@ -73,6 +73,9 @@ func (r Request) anonymized(anonymizer *anonymize.Anonymizer) Request {
 	if r.Path != "" {
 		r.Path = anonymizer.URL(r.Path)
 	}
+	if r.PublicBeyondPath {
+		return r
+	}
 	r.Body, r.Headers = anonymizer.Body(r.Body, contentType), slices.Clone(r.Headers)
 	for i, h := range r.Headers {
 		if IsSecretHeader(h) {
