@@ -70,7 +70,7 @@ load: {max_users: 2, duration: 200ms}`), "", nil)
 	if len(r.Steps) != 2 || r.Steps[1].Failed > 0 || len(r.Steps[1].Requests) != 3 {
 		t.Errorf("the steps are %+v", r.Steps)
 	}
-	if header.Flow || header.Requests[0].Weight != 3*header.Requests[2].Weight {
+	if header.Flow || header.RequestsPerArrival() != 1.25 || header.Requests[0].Weight != 3*header.Requests[2].Weight {
 		t.Errorf("the diagnosis would misread the shares of %+v", header)
 	}
 	var recorded bytes.Buffer

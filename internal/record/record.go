@@ -92,11 +92,21 @@ type Header struct {
 	Replicas int `json:"replicas,omitempty"`
 	// DBCores is the user's word for the database's cores; 0 if not given.
 	DBCores float64 `json:"db_cores,omitempty"`
+	// PassRequests is how many requests the mean pass sends, with several flows.
+	PassRequests float64 `json:"pass_requests,omitempty"`
 	// Tap is set when the run listened on a tap.
 	Tap   *TapInfo `json:"tap,omitempty"`
 	Shard *Shard   `json:"shard,omitempty"`
 	// Nodes are the further servers and the poolers that were watched.
 	Nodes []NodeInfo `json:"nodes,omitempty"`
+}
+
+// RequestsPerArrival is above 1 when a rate counts passes through flows.
+func (h Header) RequestsPerArrival() float64 {
+	if h.Flow {
+		return float64(max(len(h.Requests), 1))
+	}
+	return max(h.PassRequests, 1)
 }
 
 // RequestInfo describes one named request.

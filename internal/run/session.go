@@ -127,6 +127,11 @@ func (s *Session) header() *record.Header {
 	if s.engine != nil {
 		h.Mode, h.Requests = record.ModeRun, s.engine.Requests()
 	}
+	if len(sc.Flows) > 1 {
+		for _, r := range h.Requests {
+			h.PassRequests += r.Weight
+		}
+	}
 	if s.replicas != nil {
 		h.Replicas = len(s.replicas.URLs())
 	}

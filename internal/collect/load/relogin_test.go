@@ -50,7 +50,7 @@ func TestATokenExpiresOnARealServer(t *testing.T) {
 		equal(t, "successes", measure(t, e, Step{Rate: 5000, Requests: 60}).ok.Count(), 60)
 		shop.with(func() { clear(shop.visits) })
 	}
-	equal(t, "logins", fmt.Sprint(shop.logins), "map[u1:3 u2:3 u3:3 u4:3]")
+	shop.with(func() { equal(t, "logins", fmt.Sprint(shop.logins), "map[u1:3 u2:3 u3:3 u4:3]") })
 }
 
 func TestABrokenLoginMakesNoStormAndMends(t *testing.T) {

@@ -76,15 +76,15 @@ func (e *Engine) Warnings() (warnings []string) {
 		warn("%d of %d arrivals found every session busy, and went to a user who had a request under way. "+
 			"If those wait for each other's locks, raise --sessions.", overlaps, arrivals)
 	}
-	if renewed := s.renewed.Load(); renewed > 0 {
-		warn("Logins expired under load, and were renewed by the setup: %d in all. That is in no count or latency, "+
-			"but it took time from the users and work from the service and the database. Longer-lived logins avoid it.", renewed)
-	}
 	if failure := s.failure.Load(); failure != nil {
 		warn("An expired login could not be renewed, so its requests went without one: %s.", *failure)
 	}
 	if name := s.refusal.Load(); name != nil {
 		warn("%s was refused even after a new login, and counts as failed. Check that the setup logs in, and that the request sends what it captured.", *name)
+	}
+	if renewed := s.renewed.Load(); renewed > 0 {
+		warn("Logins that had expired or were refused were renewed by the setup: %d in all. That is in no count or latency, "+
+			"but it took time from the users, and work from the service and the database, during the load.", renewed)
 	}
 	return warnings
 }

@@ -22,9 +22,11 @@ func TestUsersLogInOnceAndKeepTheirRows(t *testing.T) {
 			for _, step := range []Step{{Users: 2, Requests: 40}, {Users: 4, Requests: 40}, {Rate: 2000, Requests: 40}, {Users: 1, Requests: 40}} {
 				equal(t, "successes", measure(t, e, step).ok.Count(), 40)
 			}
-			equal(t, "logins", fmt.Sprint(shop.logins), "map[u1:1 u2:1 u3:1 u4:1 u5:1 u6:1]")
-			equal(t, "accounts served", len(shop.served), 6)
-			equal(t, "refusals", shop.refused, 0)
+			shop.with(func() {
+				equal(t, "logins", fmt.Sprint(shop.logins), "map[u1:1 u2:1 u3:1 u4:1 u5:1 u6:1]")
+				equal(t, "accounts served", len(shop.served), 6)
+				equal(t, "refusals", shop.refused, 0)
+			})
 		})
 	}
 }
@@ -121,7 +123,17 @@ func TestAFailedSetupStopsBeforeAnyLoad(t *testing.T) {
 		shop.down = true
 		e := onLoopback(t, withAccounts(t, 50, setup+ownPage), serve(t, shop.ServeHTTP))
 		contains(t, e.Run(t.Context(), Step{Users: 50, Requests: 1}, nil), want)
-		equal(t, "attempts", shop.attempts, 1)
+		shop.with(func() { equal(t, "attempts", shop.attempts, 1) })
+	}
+}
+
+func TestAFormShownAgainFailsTheSetupUnlessItIsExpected(t *testing.T) {
+	url := serve(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte(`<input name=p type="password">`)) })
+	for setup, want := range map[string]string{
+		"[/in, POST /in, /home]":                 "at POST /in: status 200, but the page asks for a password again",
+		"{method: POST, path: /in, expect: 200}": "<nil>",
+	} {
+		contains(t, onLoopback(t, withAccounts(t, 1, "setup: "+setup), url).Prepare(t.Context(), Step{Users: 1}), want)
 	}
 }
 

@@ -78,7 +78,7 @@ func (s *site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		token := rand.Text()
 		http.SetCookie(w, &http.Cookie{Name: "csrftoken", Value: token, Path: "/"})
 		w.Header().Set("Content-Encoding", "gzip")
-		page := gzip.NewWriter(w)
+		page, _ := gzip.NewWriterLevel(w, gzip.HuffmanOnly)
 		_, _ = fmt.Fprintf(page, `<!doctype html><form method=post><input value="%s" type=hidden name=csrf></form>`, token)
 		_ = page.Close()
 	case r.Method == "POST" && forged:

@@ -12,8 +12,9 @@ import (
 )
 
 var (
-	loginPath  = regexp.MustCompile(`(?i)[/_-](log|sign)[_-]?(in|on)(\.\w+)?$`)
-	logoutPath = regexp.MustCompile(`(?i)[/_-](log|sign)[_-]?(out|off)(\.\w+)?$`)
+	passwordField = regexp.MustCompile(`(?i)<input\s[^>]*type\s*=\s*["']?password`)
+	loginPath     = regexp.MustCompile(`(?i)[/_-](log|sign)[_-]?(in|on)(\.\w+)?$`)
+	logoutPath    = regexp.MustCompile(`(?i)[/_-](log|sign)[_-]?(out|off)(\.\w+)?$`)
 )
 
 // expiry tells the replies which say that a login is no longer good.
@@ -38,6 +39,22 @@ func newExpiry(sc *scenario.Scenario) *expiry {
 		}
 	}
 	return e
+}
+
+// watchSetup has a login fail that was turned down with a status of success: by
+// a redirect to the login page, which on the way in is no refusal, or by the form
+// shown again, unless the request says what it expects.
+func (s *Script) watchSetup(specs []scenario.Request) {
+	var lastWrite *Request
+	for i, r := range s.Setup {
+		if writes(specs[i]) {
+			lastWrite = r
+		}
+		r.needsLogin = i == len(specs)-1 && lastWrite != nil
+	}
+	if r := lastWrite; r != nil && len(r.statuses)+len(r.contains) == 0 {
+		r.sendsForm, r.shape.KeepBody, r.rendered = true, true, nil
+	}
 }
 
 func writes(r scenario.Request) bool {

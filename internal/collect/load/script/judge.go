@@ -42,6 +42,9 @@ func (u *User) Judge(r *Request, resp *wire.Response) (failure string) {
 	if r.shape.KeepBody {
 		from.body = Decode(resp)
 	}
+	if r.sendsForm && passwordField.Match(from.body) {
+		return record.ErrorAuth
+	}
 	if !bytes.Contains(from.body, r.contains) {
 		return record.ErrorExpect
 	}
@@ -62,6 +65,9 @@ func (u *User) Judge(r *Request, resp *wire.Response) (failure string) {
 func (u *User) Explain(r *Request, failure string, resp *wire.Response) string {
 	switch failure {
 	case record.ErrorAuth:
+		if !u.script.sentToLogin(r, resp) {
+			return "the page asks for a password again; check the credentials, or give the request an `expect` if that page is right"
+		}
 		return "it redirects to the login page, so the user is not logged in"
 	case record.ErrorExpect:
 		return "the body does not contain " + strconv.Quote(string(r.contains)) + unreadable(resp)

@@ -47,6 +47,8 @@ type Request struct {
 	captures []capture
 	// needsLogin is set when the reply may show that the login has expired.
 	needsLogin bool
+	// sendsForm is set when a reply that asks for a password is a failure.
+	sendsForm bool
 }
 
 type header struct {

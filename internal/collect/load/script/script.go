@@ -84,10 +84,7 @@ func Compile(sc *scenario.Scenario, urls []*url.URL) (*Script, error) {
 		if s.Setup, err = s.compileAll(sc, sc.Setup, columns); err != nil {
 			return nil, fmt.Errorf("setup: %w", err)
 		}
-		// On the way in, the login page is no refusal. At the end it is.
-		for i, r := range s.Setup {
-			r.needsLogin = i == len(s.Setup)-1 && slices.ContainsFunc(sc.Setup, writes)
-		}
+		s.watchSetup(sc.Setup)
 	}
 	s.scope = template.NewScope(columns, s.captures)
 	for _, pass := range s.passes {
