@@ -48,7 +48,7 @@ var mayImport = map[string]string{
 	// Judging and printing, which never measure.
 	"diagnose": "record result sqltext stats threshold units waits",
 	"tried":    "diagnose record result stats units",
-	"compare":  "result stats units",
+	"compare":  "result sqltext stats units",
 	"report":   "record result sqltext units",
 
 	// What joins them.

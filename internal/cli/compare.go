@@ -20,7 +20,8 @@ func newCompare(env *Env) *cobra.Command {
 		Short: "Compare two runs, and exit 3 if the new one is worse",
 		Long: `Compare two recordings, or the folders of two runs, at every load that they share.
 
-A regression is a fall in throughput, or a rise in p95 or in failures, that is
+A regression is a fall in throughput, a rise in p95 or in failures, or a rise in
+any one request's latency, failures, statements, round trips or CPU time, that is
 beyond both the runs' own noise and the tolerance.`,
 		Example: "  chokepoint compare runs/main runs/branch --tolerance 15%",
 		Args: func(_ *cobra.Command, args []string) error {
@@ -66,7 +67,15 @@ func runCompare(ctx context.Context, env *Env, paths []string, toleranceText str
 		return err
 	}
 	if comparison.Regression {
-		return &exitError{exitCheck, errors.New("the new run is worse beyond noise and the tolerance")}
+		return &exitError{exitCheck, errors.New("the new run is worse beyond noise and the tolerance" + inRequest(comparison))}
 	}
 	return nil
+}
+
+// inRequest names the request that regressed most, for a log that shows only the error.
+func inRequest(comparison *result.Experiment) string {
+	if rows := comparison.Requests; len(rows) > 0 && rows[0].Regression && rows[0].Name != "" {
+		return fmt.Sprintf(", in the request %q", rows[0].Name)
+	}
+	return ""
 }

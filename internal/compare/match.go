@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/chokepoint/chokepoint/internal/result"
+	"github.com/chokepoint/chokepoint/internal/units"
 )
 
 // pair is the same load in both runs.
@@ -43,9 +44,6 @@ func matchSteps(before, after *result.Result) (pairs []pair, warnings []string, 
 	if len(pairs) < max(len(before.Steps), len(after.Steps)) {
 		warnings = append(warnings, fmt.Sprintf("Only the loads in common are compared: the old run had %s, the new one %s.", loads(before), loads(after)))
 	}
-	if was, is := requestNames(pairs[0].before.step()), requestNames(pairs[0].after.step()); was != is {
-		warnings = append(warnings, fmt.Sprintf("The runs sent different requests: %s, then %s.", was, is))
-	}
 	if before.Run.Database != after.Run.Database && before.Run.Database != "" && after.Run.Database != "" {
 		warnings = append(warnings, fmt.Sprintf("The runs watched different databases: %s, then %s.", before.Run.Database, after.Run.Database))
 	}
@@ -57,7 +55,11 @@ func matchSteps(before, after *result.Result) (pairs []pair, warnings []string, 
 
 func flaws(name string, run *result.Result) (warnings []string) {
 	if ended := run.Run.Ended; ended != "" && ended != "complete" {
-		warnings = append(warnings, fmt.Sprintf("The %s run did not complete (%s), so its last step may be short.", name, ended))
+		text := fmt.Sprintf("The %s run did not complete (%s), so its last step may be short.", name, ended)
+		if n := run.Steps[len(run.Steps)-1].CutOff; n > 0 {
+			text += " Its figures leave out " + units.Count(float64(n), "request") + " that the stop cut off."
+		}
+		warnings = append(warnings, text)
 	}
 	if run.Verdict.Limit == result.LoadGenerator {
 		warnings = append(warnings, fmt.Sprintf("The %s run was limited by the load generator, not by the service.", name))
@@ -83,13 +85,4 @@ func loadName(step result.Step) string {
 		return fmt.Sprintf("a rate of %g/s", step.Rate)
 	}
 	return "the watched load"
-}
-
-func requestNames(step result.Step) string {
-	names := make([]string, len(step.Requests))
-	for i, request := range step.Requests {
-		names[i] = request.Name
-	}
-	slices.Sort(names)
-	return fmt.Sprintf("%q", names)
 }

@@ -136,6 +136,9 @@ func (p pair) differences(level float64) []difference {
 }
 
 func (p pair) difference(was, is figures, part string, level float64) difference {
+	// Drift in one run alone may be the regression: a growing queue.
+	drift := min(p.before.weather().drift, p.after.weather().drift)
+	was.p95.MinError, is.p95.MinError = max(was.p95.MinError, drift), max(is.p95.MinError, drift)
 	d := difference{
 		pair: p, was: was, is: is, part: part, throughput: stats.CompareSeries(was.throughput, is.throughput, level),
 		failuresRose: stats.ShareRose(was.failed, was.scheduled, is.failed, is.scheduled, level),
@@ -147,8 +150,8 @@ func (p pair) difference(was, is figures, part string, level float64) difference
 }
 
 // judge words each worsening past the tolerance: as a regression if it is also
-// beyond noise, and else as a doubt.
-func (d difference) judge(tolerance float64) (regressions, doubts []string) {
+// beyond noise and the steps are not unlike, and else as a doubt.
+func (d difference) judge(tolerance float64, unlike string) (regressions, doubts []string) {
 	oldShare, newShare := d.was.failedShare(), d.is.failedShare()
 	for _, check := range []struct {
 		worse, beyondNoise bool
@@ -160,9 +163,13 @@ func (d difference) judge(tolerance float64) (regressions, doubts []string) {
 		{newShare-oldShare > max(minFailureRise, tolerance*oldShare), d.failuresRose,
 			fmt.Sprintf("failures went from %s to %s of the requests", units.Percent(oldShare), units.Percent(newShare))},
 	} {
-		if check.worse && check.beyondNoise {
+		switch {
+		case !check.worse:
+		case unlike != "":
+			doubts = append(doubts, d.sentence("Not judged", check.words+", but "+unlike))
+		case check.beyondNoise:
 			regressions = append(regressions, d.sentence("Regression", check.words))
-		} else if check.worse {
+		default:
 			doubts = append(doubts, d.sentence("Within noise", check.words+"; longer steps would settle it"))
 		}
 	}

@@ -98,6 +98,7 @@ func (d *Diagnosis) Result() *result.Result {
 	if d.system.Main().End != nil {
 		r.Run.Ended = string(d.system.Main().End.Reason)
 	}
+	r.Profile = profile(all)
 	c.Write(r)
 	if c.Judgement != nil && c.Judgement.Limit != nil {
 		r.Predictor = predictor{c.Judgement, resource.UsualChanges(s), explain.Labels(c)}

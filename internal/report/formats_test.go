@@ -125,7 +125,7 @@ func TestMarkdownKeepsTextAsText(t *testing.T) {
 func TestJUnitCountsWhatFailed(t *testing.T) {
 	for name, want := range map[string]junitCounts{
 		"rowlock": {Tests: 2, Failures: 1}, "hostile": {Tests: 2, Failures: 1}, "none": {Tests: 1}, "watch": {Tests: 1, Errors: 1},
-		"comparison": {Tests: 2, Failures: 1}, "experiment": {Tests: 7, Failures: 1, Errors: 1},
+		"comparison": {Tests: 5, Failures: 2}, "experiment": {Tests: 7, Failures: 1, Errors: 1},
 		"capacity": {Tests: 2, Failures: 1}, "capacity-met": {Tests: 2}, "capacity-none": {Tests: 1, Failures: 1}, "capacity-unknown": {Tests: 2, Errors: 2},
 	} {
 		var got junitSuites

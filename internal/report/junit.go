@@ -83,7 +83,29 @@ func ExperimentJUnit(w io.Writer, e *result.Experiment) error {
 			suites = append(suites, thresholdSuite(v.Name, v.Result))
 		}
 	}
+	if len(e.Requests) > 0 {
+		suites = append(suites, requestSuite(e))
+	}
 	return writeJUnit(w, suites...)
+}
+
+// requestSuite has a case for each request of a comparison.
+func requestSuite(e *result.Experiment) junitSuite {
+	suite := junitSuite{Name: "chokepoint requests", Output: view.Clean(strings.Join(e.Warnings, "; "))}
+	for _, r := range e.Requests {
+		c := junitCase{Name: view.Clean(view.ChangedRequest(r))}
+		if r.Regression {
+			lines := view.Worsenings(r)
+			for _, s := range r.Statements {
+				lines = append(lines, "more of "+view.ShortSQL(s.Text, markdownSQLChars))
+			}
+			c.Failure = problem(strings.Join(lines, "; "))
+		} else if r.Only != "" {
+			c.Output = "only the " + view.Clean(r.Only) + " run has it"
+		}
+		suite.add(c)
+	}
+	return suite
 }
 
 func newSuite(name string, r *result.Result) junitSuite {

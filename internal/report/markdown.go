@@ -103,6 +103,11 @@ func ExperimentMarkdown(w io.Writer, e *result.Experiment) error {
 	if view.HasNoise(e) {
 		m.paragraph(view.NoiseKey + ".")
 	}
+	if requests := view.RequestChanges(e); len(requests.Rows) > 0 {
+		m.paragraph(view.RequestChangesKey + ".")
+		m.table(requests)
+	}
+	m.table(view.StatementChanges(e))
 	m.list("Not measured", view.Untold(view.Unmeasured(e), alerts))
 	m.list("Thresholds fail", view.Untold(view.FailedThresholds(e), alerts))
 	m.list("Check first", e.Warnings)
@@ -115,6 +120,7 @@ func ExperimentMarkdown(w io.Writer, e *result.Experiment) error {
 		}
 	}
 	evidence.list("Verdicts", verdicts)
+	evidence.list("Not compared", e.NotCompared)
 	evidence.list("Predicted", view.Predictions(e))
 	evidence.list("Within noise", view.Unsettled(e))
 	m.fold("Evidence", &evidence)

@@ -222,6 +222,15 @@ func sampleExperiment() *result.Experiment {
 func sampleComparison() *result.Experiment {
 	return &result.Experiment{
 		Kind: "comparison", Alpha: 0.05, Regression: true, Summary: "Throughput fell by 30%.",
+		NotCompared: []string{"Round trips: record both runs with --tap."},
+		Requests: []result.RequestChange{
+			{Name: "orders <b>", Regression: true, Load: "16 users", Measures: []result.MeasureChange{
+				{Measure: result.MeasureP95, Old: 13, New: 62, Change: 3.77, Significant: true, Regression: true},
+				{Measure: result.MeasureStatements, Old: 2, New: 41, Change: 19.5, Significant: true, Regression: true},
+			}, Statements: []result.StatementChange{{Text: "SELECT * FROM items WHERE a || b = ?", Code: "shop.py:41", NewCalls: 40, New: true}}},
+			{Name: "search", Load: "16 users", Measures: []result.MeasureChange{{Measure: result.MeasureP95, Old: 20, New: 21, Change: 0.05}}},
+			{Name: "export", Only: "new"},
+		},
 		Variants: []result.Variant{sampleVariant("baseline", 0, 0, unsaturatedResult()), sampleVariant("new", -0.3, 0.05, overloadResult())},
 	}
 }

@@ -231,6 +231,9 @@ func commaList(items []string) []string {
 	return []string{strings.Join(items, ", ")}
 }
 
+// maxChangedRequests is how many requests of a comparison a terminal shows.
+const maxChangedRequests = 15
+
 // ExperimentText writes an experiment or a comparison for a terminal.
 func ExperimentText(w io.Writer, e *result.Experiment, t Terminal) error {
 	s := &screen{Terminal: t}
@@ -243,6 +246,11 @@ func ExperimentText(w io.Writer, e *result.Experiment, t Terminal) error {
 		s.paragraph(faint, view.NoiseKey)
 	}
 	s.gap()
+	if requests := view.RequestChanges(e); len(requests.Rows) > 0 {
+		s.tableHead(requests, maxChangedRequests)
+		s.paragraph(faint, view.RequestChangesKey)
+		s.gap()
+	}
 	for i, line := range view.ExperimentSummary(e) {
 		switch {
 		case i > 0:
@@ -256,6 +264,7 @@ func ExperimentText(w io.Writer, e *result.Experiment, t Terminal) error {
 	s.gap()
 	s.list(red, "Not measured", view.Untold(view.Unmeasured(e), alerts)...)
 	s.list(yellow, "Check first", e.Warnings...)
+	s.list(bold, "Not compared", e.NotCompared...)
 	s.list(bold, "Within noise", view.Unsettled(e)...)
 	s.list(bold, "Predicted", view.Predictions(e)...)
 	s.list(red, "Thresholds fail", view.Untold(view.FailedThresholds(e), alerts)...)

@@ -16,6 +16,10 @@ type Experiment struct {
 	// noise and the tolerance.
 	Regression bool     `json:"regression"`
 	Warnings   []string `json:"warnings"`
+	// Requests is a comparison's outcome by request name, the regressions first,
+	// and NotCompared the measures that its runs lack.
+	Requests    []RequestChange `json:"requests,omitempty"`
+	NotCompared []string        `json:"not_compared,omitempty"`
 }
 
 // Variant is one configuration's figures at its top step, against the baseline.

@@ -46,6 +46,8 @@ type Result struct {
 	Timeline   []Moment    `json:"timeline,omitempty"`
 	Sampler    *Sampler    `json:"sampler,omitempty"`
 
+	// Profile is nil when no step was measured. It is in no file.
+	Profile *Profile `json:"-"`
 	// Predictor is set when a limit was named. It is in no file.
 	Predictor Predictor `json:"-"`
 }

@@ -14,6 +14,8 @@ const (
 	maxCorrelation = 0.6
 	// priorDegrees is the weight of Series.UsualNoise, in degrees of freedom.
 	priorDegrees = 3
+	// driftBias is set by simulation, for series whose neighbours correlate by up to 0.85.
+	driftBias = 2
 )
 
 // Series is a figure from a single run, with the evidence of its noise.
@@ -80,4 +82,31 @@ func lagOne(values []float64, mean float64) float64 {
 	}
 	r := products / squares
 	return r + (1+3*r)/float64(len(values))
+}
+
+// Drift returns the relative deviation of the slow part of some series' noise,
+// which a longer run would not average away: the median of their logarithms'
+// covariances two slices apart. One short series tells it poorly, but those of
+// one run share its causes. Series with too few positive slices are left out.
+func Drift(series [][]float64) float64 {
+	const lag, minSlices = 2, 8
+	var covariances []float64
+	for _, values := range series {
+		var logs []float64
+		for _, value := range values {
+			if value > 0 {
+				logs = append(logs, math.Log(value))
+			}
+		}
+		if len(logs) < minSlices {
+			continue
+		}
+		mean, products := stat.Mean(logs, nil), 0.0
+		for i := lag; i < len(logs); i++ {
+			products += (logs[i] - mean) * (logs[i-lag] - mean)
+		}
+		// Measuring from its own mean takes away a part of the variance, more the slower the noise.
+		covariances = append(covariances, driftBias*products/float64(len(logs)-lag))
+	}
+	return math.Sqrt(max(Median(covariances), 0))
 }

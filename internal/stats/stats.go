@@ -62,15 +62,3 @@ func critical(level, degrees float64) float64 {
 func welchDegrees(a, degreesA, b, degreesB float64) float64 {
 	return (a + b) * (a + b) / (a*a/degreesA + b*b/degreesB)
 }
-
-// ShareRose reports whether newHits of newTotal is a larger share than oldHits
-// of oldTotal beyond chance, by a one-sided test of two proportions.
-func ShareRose(oldHits, oldTotal, newHits, newTotal int64, level float64) bool {
-	a, n, b, m := float64(oldHits), float64(oldTotal), float64(newHits), float64(newTotal)
-	if n == 0 || m == 0 {
-		return false
-	}
-	pooled := (a + b) / (n + m)
-	continuity := (1/n + 1/m) / 2
-	return b/m-a/n-continuity > distuv.UnitNormal.Quantile(1-level)*math.Sqrt(pooled*(1-pooled)*(1/n+1/m))
-}

@@ -30,6 +30,7 @@ type Step struct {
 	EndedEver int64
 	// Requests and Replicas cover what was scheduled in the measure phase.
 	Requests []*record.Requests
+	Batches  Batches
 	Replicas []int64
 	Traces   []record.Trace
 
@@ -122,6 +123,7 @@ func (s *Step) addLoad(at time.Duration, l *record.Load) {
 	for i := range l.Requests {
 		addRequests(s.named(l.Requests[i].Name), &l.Requests[i])
 	}
+	s.addBatch(l)
 	for i, n := range l.Replicas {
 		if i == len(s.Replicas) {
 			s.Replicas = append(s.Replicas, 0)

@@ -55,7 +55,7 @@ func comparisonBlocks(before, after runs.Run) ([]page.Block, error) {
 	if (before.State == runs.Recorded) != (after.State == runs.Recorded) {
 		e.Warnings = append(e.Warnings, "the recorded run may be from another machine; run both here to compare like with like")
 	}
-	return []page.Block{page.Conclusion(e), page.Changes(e), page.Verdicts(e)}, nil
+	return []page.Block{page.Conclusion(e), page.Changes(e), page.RequestChanges(e), page.Verdicts(e)}, nil
 }
 
 // headline leads with the change. The comparison's own summary leads with whether

@@ -21,7 +21,7 @@ func WriteExperiment(w io.Writer, e *result.Experiment) error {
 		Title:    view.ExperimentSummary(e)[0],
 		Kind:     view.Kind(e),
 		Head:     Conclusion(e),
-		Sections: []Section{Changes(e), Predictions(e), Verdicts(e)},
+		Sections: []Section{Changes(e), RequestChanges(e), Predictions(e), Verdicts(e)},
 	}
 	if len(e.Variants) > 0 && e.Variants[0].Result != nil {
 		d.Facts = facts(e.Variants[0].Result)
@@ -151,6 +151,17 @@ func Changes(e *result.Experiment) Section {
 	}
 	s.addTable(view.Variants(e))
 	s.addList("Within noise", view.Unsettled(e))
+	return s
+}
+
+// RequestChanges sets a comparison's requests, and the statements that they run more often, in tables.
+func RequestChanges(e *result.Experiment) Section {
+	s := Section{ID: "request-changes", Link: "By request", Title: "Change by request", Lead: view.RequestChangesKey + "."}
+	s.addTable(view.RequestChanges(e))
+	if statements := view.StatementChanges(e); len(statements.Rows) > 0 {
+		s.add(heading("Statements that are new, or run more often"), Table(statements))
+	}
+	s.addList("Not compared", e.NotCompared)
 	return s
 }
 
