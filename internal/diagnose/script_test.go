@@ -50,6 +50,8 @@ type scene struct {
 	// The cores in use, of four. With none, nothing runs on this host.
 	databaseCores, serviceCores, generatorCores float64
 	backlog, rollbacks                          int64
+	// backlogEach is added to the backlog in every half second.
+	backlogEach int64
 	// each is called in every half second, for other records.
 	each func(half int) record.Record
 	// more is called with every sample, for those of other nodes.
@@ -114,6 +116,7 @@ func (s *script) play(scenes ...scene) *script {
 			if c.each != nil {
 				s.emit(c.each(half))
 			}
+			c.backlog += c.backlogEach
 			s.emit(record.Record{Load: c.load(pace)})
 		}
 		if s.counters.Rollbacks += 2 * c.rollbacks; s.system.Main().Server != nil {

@@ -44,12 +44,12 @@ const (
 	// narrow is the ratio of two rates from which the steps lengthen.
 	narrow = 1.3
 	// The long steps take turns a little under the estimate, and a little over it.
-	under, over = 0.975, 1.04
+	under, over = 0.96, 1.03
 	// A short step has shortRequests of the rarest request, and a long one longRequests.
-	shortRequests, longRequests = 100, 4000
+	shortRequests, longRequests = 250, 4000
 	leastShort, leastLong       = 2 * time.Second, 10 * time.Second
 	// A short step takes at most one part of the time in shortParts, and likewise a long one.
-	shortParts, longParts = 16, 7
+	shortParts, longParts = 16, 8
 	// enoughRequests near the answer put it within about 2%: the error is 2/√n.
 	enoughRequests = 10_000
 	// maxSteps ends a search whose steps take no time, or are all void.
@@ -108,10 +108,10 @@ func (s Space) closeIn(points []Point, estimate float64, left time.Duration) (ra
 			near += s.Rarest * p.Rate * p.Seconds
 		}
 	}
-	firm := answer.Held != nil && answer.Held.Long && answer.Held.Rate > estimate*under*under*under
+	firm := answer.Held != nil && answer.Held.Long && answer.Held.Rate > estimate*under*under
 	switch {
 	case !firm && last:
-		rate = estimate * under * under
+		rate = estimate * under * math.Sqrt(under)
 	case !firm:
 		rate = estimate * under
 	case answer.Failed == nil || answer.Failed.Rate > tight*answer.Held.Rate:
