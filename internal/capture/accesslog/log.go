@@ -179,10 +179,13 @@ var hostShape = regexp.MustCompile(`^[\w.:-]{0,253}$`)
 // hostOf returns nil for a name that is none, or one too many.
 func (l *Log) hostOf(logged string) *host {
 	name := ""
-	if l.options.Host != AllHosts && logged != "-" {
+	if l.options.Host != AllHosts && logged != "-" && logged != "" {
 		name = hostName(logged)
 	}
-	if l.hosts[name] == nil && (len(l.hosts) < maxHosts || name == l.options.Host) && hostShape.MatchString(name) {
+	if known := l.hosts[name]; known != nil {
+		return known
+	}
+	if (len(l.hosts) < maxHosts || name == l.options.Host) && hostShape.MatchString(name) {
 		name = strings.Clone(name)
 		l.hosts[name] = &host{name: name}
 	}

@@ -1,6 +1,7 @@
 package accesslog
 
 import (
+	"hash/maphash"
 	"math/rand/v2"
 	"slices"
 )
@@ -16,8 +17,10 @@ const (
 // chance c/t, and then counts as t. So every sum over rows stays unbiased, and
 // a frequent row keeps its exact count, which a plain sample would blur.
 type tally struct {
-	rows      []row
-	index     map[string]int32
+	rows []row
+	// index goes by hash, so that rebuilding it reads no text.
+	index     map[uint64]int32
+	seed      maphash.Seed
 	bytes     int
 	threshold float64
 	random    *rand.Rand
@@ -27,16 +30,18 @@ type row struct {
 	request string // as in "shop.test GET /orders/7?full=1"
 	host    *host
 	count   float64
+	hash    uint64
 }
 
 func newTally() *tally {
-	// The seed is fixed, so that the same log gives the same scenario.
-	return &tally{index: map[string]int32{}, threshold: 1, random: rand.New(rand.NewPCG(1, 1))}
+	// The sample's seed is fixed, so that the same log gives the same scenario.
+	return &tally{index: map[uint64]int32{}, seed: maphash.MakeSeed(), threshold: 1, random: rand.New(rand.NewPCG(1, 1))}
 }
 
 // add takes a request behind its host's name.
 func (t *tally) add(h *host, named []byte) {
-	if i, known := t.index[string(named)]; known {
+	hash := maphash.Bytes(t.seed, named)
+	if i, known := t.index[hash]; known {
 		t.rows[i].count++
 		return
 	}
@@ -44,8 +49,8 @@ func (t *tally) add(h *host, named []byte) {
 		t.thin()
 	}
 	request := string(named)
-	t.index[request] = int32(len(t.rows))
-	t.rows = append(t.rows, row{request, h, 1})
+	t.index[hash] = int32(len(t.rows))
+	t.rows = append(t.rows, row{request, h, 1, hash})
 	t.bytes += len(request)
 }
 
@@ -66,7 +71,7 @@ func (t *tally) thin() {
 	t.bytes = 0
 	for i, r := range t.rows {
 		t.rows[i].count = max(r.count, t.threshold)
-		t.index[r.request] = int32(i)
+		t.index[r.hash] = int32(i)
 		t.bytes += len(r.request)
 	}
 }
