@@ -34,7 +34,7 @@ func TestEveryFormatGivesTheSameRequest(t *testing.T) {
 		{"Istio", `{"authority":"shop.test:80","method":"GET","path":"/a/7?b=1","response_code":201,"start_time":"2025-03-05T10:00:07.310Z"}`, shop},
 		{"Envoy Gateway", `{":authority":"shop.test","method":"GET","x-envoy-origin-path":"/a/7?b=1","response_code":"201","start_time":"2025-03-05T10:00:07Z"}`, shop},
 		{"nginx's $request", `{ "time_local": "05/Mar/2025:10:00:07 +0000", "request": "GET /a/7?b=1 HTTP/1.1", "uri": "/index.php", "status": "201" }`, ""},
-		{"nginx's $uri and $args", `{"msec":"1741168807.120","host":"shop.test","request_method":"GET","uri":"/a/7","args":"b=1","status":201}`, shop},
+		{"nginx's $uri and $args", `{"msec":"1741168807.120","host":"shop.test","request_method":"get","uri":"/a/7","args":"b=1","status":201.0}`, shop},
 	} {
 		e, ok := new(parser).parse(c.line)
 		e.agent, e.host = "", hostName(e.host)

@@ -11,12 +11,15 @@ import (
 var serverMessage = regexp.MustCompile(`\[(\w*:)?(emerg|alert|crit(ical)?|error|warn(ing)?|notice|info|debug)\]|` +
 	`(^|\s)[IWEF]\d{4} \d\d:|\blevel=\w|"level": ?"|Z\s+(info|warn|error|INF|WRN|ERR)\s|entrypoint|\.sh: info:|AH\d{5}:|^==> .* <==$`)
 
+var jsonArray = regexp.MustCompile(`^\[\s*(\{|$)`)
+
 // otherFormats are logs that cannot be imported, each with a line that gives it away.
 var otherFormats = []struct {
 	name string
 	line *regexp.Regexp
 }{
 	{"a W3C extended log, as IIS and CloudFront write", regexp.MustCompile(`^#(Fields|Software|Version):|^\d{4}-\d\d-\d\d\s\d\d:\d\d:\d\d\s.*\s(GET|POST)\s`)},
+	{"a JSON array, which `jq -c '.[]'` turns into lines", jsonArray},
 	{"HAProxy's log", regexp.MustCompile(`\] \S+ \S+/\S+ -?\d+/-?\d+/|haproxy\[\d+\]`)},
 	{"PostgreSQL's log", regexp.MustCompile(`\s(LOG|STATEMENT|FATAL):  `)},
 	{"Heroku's router log", regexp.MustCompile(`\bat=\w+ .*method=\w+ path=`)},
@@ -59,5 +62,5 @@ func Recognises(start []byte) bool {
 		}
 	}
 	// One line of JSON is a document, not a log.
-	return 2*others > len(lines) && (others > 1 || start[0] != '{')
+	return jsonArray.Match(start) || 2*others > len(lines) && (others > 1 || start[0] != '{')
 }

@@ -22,14 +22,14 @@ func (p *parser) parseJSON(text string) (e entry, ok bool) {
 	}
 	var f jsonFields
 	f.gather(gjson.Parse(text), true)
-	e = entry{method: f.method, target: cmp.Or(f.target, f.path), host: f.host, agent: f.agent}
+	e = entry{method: strings.ToUpper(strings.TrimSpace(f.method)), target: cmp.Or(f.target, f.path), host: f.host, agent: f.agent}
 	if e.status, ok = parseStatus(f.status); !ok {
 		return p.parse(strings.TrimSpace(f.wrapped))
 	}
 	e.second = p.secondOf(f.time)
 	switch {
 	case f.target == "" && e.setRequest(f.request):
-	case e.target == "" || e.method == "":
+	case e.target == "" || !isMethod(e.method):
 		// nginx leaves these empty for junk, and Envoy for plain TCP.
 		e.method = ""
 		return e, e.status == 0 || e.status >= 400 || f.request != ""
@@ -57,7 +57,7 @@ func (f *jsonFields) gather(object gjson.Result, top bool) {
 			}
 		case "status", "DownstreamStatus", "response_code", "status_code", "response_status", "response":
 			if value.Type == gjson.Number {
-				f.status = value.Raw
+				f.status = strings.TrimSuffix(value.Raw, ".0")
 			} else if value.Type == gjson.String {
 				f.status = value.Str
 			}

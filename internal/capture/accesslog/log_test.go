@@ -159,6 +159,7 @@ func TestAFileOfMostlyOtherLinesIsRefusedWithItsLikelyFormat(t *testing.T) {
 		`haproxy[1]: 10.0.1.2:33317 [05/Mar/2025:10:00:07.655] web app/a 10/0/30/69/109 200 2750 - - ---- 1/1/1/1/0 0/0 "GET /zq HTTP/1.1"`: "HAProxy",
 		"2025/03/05 10:00:07 [error] 7#7: zq\n":   "error log",
 		"10:00:07 | zq | 3 ms\n":                  "a log of another kind",
+		"[\n  {\n    \"path\": \"/zq\"\n  }\n]":   "a JSON array",
 		"2025-03-05 10:00:07 UTC [7] LOG:  zq\n":  "PostgreSQL",
 		`{"verb":"GET"}` + "\n" + `{"verb":"zq"}`: "JSON lines without a method",
 		logLine(0, "GET /zq.png", 200):            "no request to import. Requests skipped: 1 for static files",
