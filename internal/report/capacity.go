@@ -25,6 +25,7 @@ func textCapacity(s *screen, r *result.Result) {
 	}
 	s.paragraph(yellow, view.Ending(r))
 	s.gap()
+	s.alerts(view.CapacityAlerts(r))
 	s.list(bold, "Where it fails", whereItFails(r)...)
 	s.block(green, "The plan", func(s *screen) {
 		for i, step := range c.Plan {
@@ -42,26 +43,15 @@ func textCapacity(s *screen, r *result.Result) {
 	}
 	s.list(bold, "At the goal", view.Sizes(c)...)
 	s.gap()
-	textRates(s, r)
+	s.table(view.Rates(r))
+	for _, line := range view.Breaks(c) {
+		s.item(red, line)
+	}
+	s.gap()
+	s.thresholds(r.Thresholds)
 	s.gap()
 	if len(r.Steps) > 0 {
 		s.paragraph(faint, view.RampLead)
-	}
-}
-
-// textRates sets what broke a rate under the table, where it is not cut short.
-func textRates(s *screen, r *result.Result) {
-	rates := view.Rates(r)
-	var broken []string
-	for i, step := range r.Capacity.Steps {
-		if !step.Held {
-			rates.Rows[i][len(rates.Columns)-1] = "FAIL"
-			broken = append(broken, "at "+view.Arrivals(r.Capacity, step.Rate)+": "+view.Join(": ", view.Broken(step.BrokenBy), step.Detail))
-		}
-	}
-	s.table(rates)
-	for _, line := range broken {
-		s.item(red, line)
 	}
 }
 
@@ -91,6 +81,7 @@ func (m *markdown) capacity(r *result.Result) {
 	}
 	summary := view.CapacitySummary(c)
 	m.heading(summary[0])
+	m.alerts(view.CapacityAlerts(r))
 	m.paragraph(strings.Join(summary[1:], " "))
 	m.paragraph(view.Ending(r))
 	m.list("Where it fails", whereItFails(r))
@@ -106,15 +97,17 @@ func (m *markdown) capacity(r *result.Result) {
 		m.paragraph("At the goal: " + sizing + ".")
 	}
 	m.table(view.Rates(r))
+	m.list("What failed", view.Breaks(c))
+	m.list("Thresholds", thresholdLines(r))
 	if len(r.Steps) > 0 {
 		m.paragraph(view.RampLead)
 	}
 }
 
-// capacitySuite has a case for the search, and one for its goal.
+// capacitySuite has a case for the search, after those of the thresholds, of which the goal is one.
 func capacitySuite(r *result.Result) junitSuite {
 	c := r.Capacity
-	suite := newSuite("chokepoint", r)
+	suite := thresholdSuite("chokepoint", r)
 	suite.Output = view.Join("\n", junitCapacity(r), suite.Output)
 	summary := strings.Join(view.CapacitySummary(c), " ")
 	search := junitCase{Name: "capacity"}
@@ -127,15 +120,6 @@ func capacitySuite(r *result.Result) junitSuite {
 		search.Output = view.Clean(summary)
 	}
 	suite.add(search)
-	if c.Goal > 0 {
-		goal := junitCase{Name: view.Clean("goal of " + view.Arrivals(c, c.Goal))}
-		if view.MissesGoal(c) {
-			goal.Failure = problem(summary)
-		} else if !view.MeetsGoal(c) {
-			goal.Error = problem("the search ended before it could tell")
-		}
-		suite.add(goal)
-	}
 	return suite
 }
 

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/chokepoint/chokepoint/internal/result"
+	"github.com/chokepoint/chokepoint/internal/units"
 )
 
 // sampleRate is a mix of two requests, of which checkout queues as at one server of 93 a second.
@@ -17,7 +18,7 @@ func sampleRate(rate float64) result.CapacityStep {
 		{Name: "browse", Figures: sampleStep(0, rate*0.9, 8+rate/20).Figures}, {Name: "checkout", Figures: sampleStep(0, rate*0.1, ms).Figures},
 	}
 	if !step.Held {
-		step.BrokenBy, step.Detail = "p95{checkout} < 300ms", "over its bound"
+		step.BrokenBy, step.Detail = "p95{checkout} < 300ms", units.Millis(ms*1.06)
 	}
 	return step
 }
@@ -36,7 +37,7 @@ func capacityResult() *result.Result {
 			Summary: "At 78 req/s requests wait for one row of stock.\nIt is held for 84% of the time.",
 		},
 		Objectives: []result.Objective{
-			{Text: "p95{checkout} < 300ms", Request: "checkout", Statistic: "p95", BoundMS: 300}, {Text: "p99 < 1s", Statistic: "p99", BoundMS: 1000},
+			{Text: "p95{checkout} < 300ms", Request: "checkout", Statistic: "p95", BoundMS: 300}, {Text: "p99.5 < 1s", Statistic: "p99.5", BoundMS: 1000},
 		},
 		Steps: []result.CapacityStep{sampleRate(23), sampleRate(46), sampleRate(65), sampleRate(72), sampleRate(78), sampleRate(100)},
 		Goal:  220, GoalMet: new(false), Reachable: new(true),
@@ -48,6 +49,9 @@ func capacityResult() *result.Result {
 		Outlook:  "These three changes should reach 220 req/s.\nReplicas alone would not.",
 		Replicas: 2, Pool: 7, PoolerSize: 12, Connections: 14, ConnectionsAllowed: 97,
 	}
+	r.Thresholds = []result.Threshold{
+		{Text: "p95{checkout} < 300ms", Passed: true, Detail: "282 ms at 72 req/s"}, {Text: "capacity >= 220 req/s", Detail: "the highest rate that held was 72 req/s"},
+	}
 	return r
 }
 
@@ -55,7 +59,7 @@ func capacityResult() *result.Result {
 func otherCapacities() map[string]*result.Result {
 	with := func(c result.Capacity) *result.Result {
 		r := capacityResult()
-		c.Objectives, r.Capacity = r.Capacity.Objectives, &c
+		c.Objectives, r.Capacity, r.Thresholds = r.Capacity.Objectives, &c, nil
 		return r
 	}
 	light := sampleRate(90)
@@ -88,5 +92,14 @@ func TestACapacityLeadsEveryFormatInOneOrder(t *testing.T) {
 				t.Fatalf("%s lacks %q in its place", extension, want)
 			}
 		}
+	}
+}
+
+func TestOnlyAThresholdThatFailsAtTheCapacityIsBadNews(t *testing.T) {
+	r := capacityResult()
+	r.Thresholds = append(r.Thresholds, result.Threshold{Text: "statements < 5", Detail: "9"})
+	head, ramp, _ := strings.Cut(written(t, resultSample(r).on(Terminal{})), "Where it fails")
+	if !strings.Contains(head, "THRESHOLD FAILED statements < 5") || strings.Count(head+ramp, "THRESHOLD FAILED") != 1 {
+		t.Errorf("got\n%s", head+ramp)
 	}
 }

@@ -126,7 +126,7 @@ func TestJUnitCountsWhatFailed(t *testing.T) {
 	for name, want := range map[string]junitCounts{
 		"rowlock": {Tests: 2, Failures: 1}, "hostile": {Tests: 2, Failures: 1}, "none": {Tests: 1}, "watch": {Tests: 1, Errors: 1},
 		"comparison": {Tests: 5, Failures: 2}, "experiment": {Tests: 7, Failures: 1, Errors: 1},
-		"capacity": {Tests: 2, Failures: 1}, "capacity-met": {Tests: 2}, "capacity-none": {Tests: 1, Failures: 1}, "capacity-unknown": {Tests: 2, Errors: 2},
+		"capacity": {Tests: 3, Failures: 1}, "capacity-met": {Tests: 1}, "capacity-none": {Tests: 1, Failures: 1}, "capacity-unknown": {Tests: 1, Errors: 1},
 	} {
 		var got junitSuites
 		if err := xml.Unmarshal([]byte(written(t, samples()[name].junit)), &got); err != nil {

@@ -108,16 +108,12 @@ func requestSuite(e *result.Experiment) junitSuite {
 	return suite
 }
 
-func newSuite(name string, r *result.Result) junitSuite {
-	return junitSuite{
+func thresholdSuite(name string, r *result.Result) junitSuite {
+	suite := junitSuite{
 		Name:    view.Clean(name),
 		Seconds: strconv.FormatFloat(r.Run.Seconds, 'f', 3, 64),
 		Output:  junitVerdict(r),
 	}
-}
-
-func thresholdSuite(name string, r *result.Result) junitSuite {
-	suite := newSuite(name, r)
 	for _, t := range r.Thresholds {
 		c := junitCase{Name: view.Clean(t.Text)}
 		if t.Passed {

@@ -34,17 +34,16 @@ func Markdown(w io.Writer, r *result.Result) error {
 	}
 	m.table(view.Steps(r, false))
 
-	var thresholds, background, system []string
-	for _, t := range r.Thresholds {
-		thresholds = append(thresholds, view.Outcome(t)+" "+view.Join(": ", t.Text, t.Detail))
-	}
+	var background, system []string
 	for _, b := range r.Background {
 		background = append(background, view.Join(": ", view.BackgroundLine(r, b), view.ShortSQL(b.Statement, markdownSQLChars)))
 	}
 	for _, line := range view.System(r) {
 		system = append(system, view.Join("; ", line.Text, line.Detail))
 	}
-	m.list("Thresholds", thresholds)
+	if r.Capacity == nil {
+		m.list("Thresholds", thresholdLines(r))
+	}
 	m.list("Drift", view.Drift(r))
 	m.list("Worst moments", view.WorstMoments(r))
 	if culprit := view.Culprit(r); culprit != "" {
@@ -88,6 +87,13 @@ func Markdown(w io.Writer, r *result.Result) error {
 	requests.table(steps)
 	m.fold("By request", &requests)
 	return m.writeTo(w)
+}
+
+func thresholdLines(r *result.Result) (lines []string) {
+	for _, t := range r.Thresholds {
+		lines = append(lines, view.Outcome(t)+" "+view.Join(": ", t.Text, t.Detail))
+	}
+	return lines
 }
 
 // ExperimentMarkdown is Markdown for an experiment or a comparison.

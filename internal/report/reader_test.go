@@ -39,7 +39,7 @@ func TestBadNewsComesBeforeTheSteps(t *testing.T) {
 			head, _, _ = strings.Cut(head, steps)
 		}
 		for _, news := range []string{
-			"p95 < 20ms: 46.6 ms", "(and 1 more)", "This throughput cannot last.", "The longest: No reply came. It began at second 16.",
+			"p95 < 20ms: 46.6 ms", "(and 1 more)", "This throughput cannot last.", "No reply came. It began at second 16. That was the longest.",
 			"10% of the requests at 16 users: 500 × 400", "p95 rose from 20 ms",
 		} {
 			if !strings.Contains(head, news) {

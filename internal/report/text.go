@@ -203,8 +203,14 @@ func textCourse(s *screen, r *result.Result) {
 }
 
 func textThresholds(s *screen, r *result.Result) {
+	if r.Capacity == nil {
+		s.thresholds(r.Thresholds)
+	}
+}
+
+func (s *screen) thresholds(thresholds []result.Threshold) {
 	s.block(bold, "Thresholds", func(s *screen) {
-		for _, t := range r.Thresholds {
+		for _, t := range thresholds {
 			st := red
 			if t.Passed {
 				st = green

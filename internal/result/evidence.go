@@ -149,7 +149,7 @@ type Moment struct {
 	// Step indexes Result.Steps; -1 outside them.
 	Step int `json:"step"`
 	// Purpose is that of the step under way, as the recording names it: "load",
-	// "rest", "baseline", "probe", "proof" or "settle". Phase is the part of that
+	// "rest", "baseline", "probe", "proof", "search" or "settle". Phase is the part of that
 	// step, and Detail a probe's request, a proof's arm or the load. All are empty between steps.
 	Purpose string `json:"purpose,omitempty"`
 	Phase   string `json:"phase,omitempty"`

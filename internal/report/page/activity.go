@@ -30,6 +30,10 @@ func activityOf(r *result.Result, m result.Moment) activity {
 	switch {
 	case m.Step >= 0 && m.Step < len(r.Steps):
 		return activity{"measured", chart.Blue, view.Load(r, m.Step)}
+	case m.Purpose == "search" && m.Detail == "":
+		return activity{kind: "drain", color: chart.Orange}
+	case m.Purpose == "search" && m.Phase == result.PhaseMeasure:
+		return activity{"the search", chart.Purple, m.Detail}
 	case known:
 		a.name = m.Detail
 		return a

@@ -13,12 +13,14 @@ import (
 func capacityAnswer(r *result.Result) answer {
 	c := r.Capacity
 	summary := view.CapacitySummary(c)
-	a := answer{Headline: summary[0], Lines: summary[1:], Notice: view.Ending(r), Tiles: capacityTiles(c)}
+	a := answer{Headline: summary[0], Lines: summary[1:], Notice: view.Ending(r), Tiles: capacityTiles(c), Alerts: view.CapacityAlerts(r)}
 	switch {
 	case c.Outcome == result.CapacityNone:
 		a.Tag, a.Tone = "no rate holds", bad
 	case view.MeetsGoal(c):
-		a.Tag, a.Tone = "goal met", good
+		if a.Tag, a.Tone = "goal met", good; len(a.Alerts) > 0 {
+			a.Tag, a.Tone = "goal met, but see below", caution
+		}
 	case !view.HasCapacity(c):
 		a.Tag, a.Tone = "capacity unknown", caution
 	case view.MissesGoal(c):
@@ -31,11 +33,10 @@ func capacityAnswer(r *result.Result) answer {
 		for _, alternative := range view.Alternatives(failing) {
 			lines = append(lines, "Could also be "+alternative)
 		}
-		why := entry{Tag: "Where it fails", Text: lines[0], Details: lines[1:], Code: shortSQL(failing.Verdict.Statement)}
+		why := entry{Tag: view.Join(" · ", "Where it fails", view.Confidence(failing)), Text: lines[0], Details: lines[1:], Code: shortSQL(view.Unquoted(failing.Verdict.Statement, lines...))}
 		if culprit := view.Culprit(failing); culprit != "" {
 			why.Details = append(why.Details, "Used up by "+culprit)
 		}
-		why.Details = append(why.Details, view.Confidence(failing))
 		a.Advice = append(a.Advice, block{"why", why})
 	}
 	a.advise("Check first", caution, r.Warnings)

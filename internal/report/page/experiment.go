@@ -113,7 +113,7 @@ func (c change) row(name string, e *result.Experiment) chart.Row {
 	text := tip(name, units.Change(c.size), row.Detail)
 	row.Points = []chart.Point{{At: c.size, Shape: chart.Dot, Color: color, Tip: text}}
 	if c.interval != nil {
-		row.Whiskers = []chart.Span{{From: c.interval.Low, To: c.interval.High, Color: color, Tip: text}}
+		row.Whiskers = []chart.Span{{From: c.interval.Low, To: min(c.interval.High, max(view.WidestChange, c.size)), Color: color, Tip: text}}
 	}
 	return row
 }

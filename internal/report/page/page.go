@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"html/template"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/chokepoint/chokepoint/internal/report/chart"
@@ -112,9 +113,11 @@ func Write(w io.Writer, r *result.Result) error {
 		ceiling := verdictAnswer(r)
 		ceiling.Notice = "" // the head has it
 		d.Head = capacityAnswer(r)
+		thresholds := Thresholds(r)
+		thresholds.Lead = view.ThresholdsSource(r.Capacity)
 		d.Sections = append([]Section{
-			Plan(r), Rates(r), {ID: "ceiling", Link: "The ceiling", Title: "The ceiling", Lead: view.RampLead, Blocks: []Block{ceiling}},
-		}, d.Sections...)
+			Plan(r), Rates(r), thresholds, {ID: "ceiling", Link: "The ceiling", Title: "The ceiling", Lead: view.RampLead, Blocks: []Block{ceiling}},
+		}, slices.DeleteFunc(d.Sections, func(s Section) bool { return s.ID == thresholds.ID })...)
 	}
 	if r.Run.Seconds > 0 {
 		d.Facts = append(d.Facts, units.Number(r.Run.Seconds)+" s")

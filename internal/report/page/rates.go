@@ -25,7 +25,7 @@ const (
 func Rates(r *result.Result) Section {
 	c := r.Capacity
 	s := Section{
-		ID: "rates", Link: "Rates", Title: "Latency against rate", Lead: "Arrivals were random, and repeats of a rate are pooled.",
+		ID: "rates", Link: "Rates", Title: "Latency against rate", Lead: "Each dot is a step of random arrivals, and a triangle one that lies above the scale.",
 		Missing: "The search ended before its first rate.",
 	}
 	if len(c.Steps) == 0 {
@@ -48,6 +48,7 @@ func Rates(r *result.Result) Section {
 		s.add(hint("`result.json` has " + units.Count(float64(more), "more request") + "."))
 	}
 	s.add(heading("Each rate"), Table(view.Rates(r)))
+	s.addList("", view.Breaks(c))
 	return s
 }
 
@@ -115,7 +116,7 @@ func ratesPlot(c *result.Capacity) chart.Plot {
 }
 
 func rateTip(c *result.Capacity, step result.CapacityStep) string {
-	lines := []string{view.Arrivals(c, step.Rate), view.RateOutcome(step)}
+	lines := []string{view.Arrivals(c, step.Rate) + " for " + units.Number(step.Seconds) + " s", view.RateOutcome(step)}
 	for _, name := range view.First(curveNames(c), maxCurves) {
 		var figures []string
 		for _, statistic := range curveStatistics(c, name) {
@@ -142,12 +143,16 @@ func curveStatistics(c *result.Capacity, name string) []string {
 func curve(c *result.Capacity, name string) chart.Panel {
 	p := chart.Panel{Title: cmp.Or(name, "All requests"), Format: axisMillis, Height: panel}
 	statistics := curveStatistics(c, name)
-	for i, statistic := range statistics {
-		series := chart.Series{Name: statistic, Color: chart.Nth(i), Dots: true}
+	// A statistic has the same colour in every panel.
+	color := func(statistic string) chart.Color {
+		return chart.Nth(max(slices.Index(view.Statistics(c.Objectives), statistic), 0))
+	}
+	for _, statistic := range statistics {
+		series := chart.Series{Name: statistic, Color: color(statistic), Dots: true}
 		for _, step := range c.Steps {
 			ms := view.Statistic(view.LatencyOf(step, name), statistic)
 			series.X, series.Y = append(series.X, step.Rate), append(series.Y, orGap(ms))
-			if step.Held || step.Rate <= c.FailsAt {
+			if !view.HasCapacity(c) {
 				p.Max = max(p.Max, 1.1*ms)
 			}
 			if step.Held {
@@ -159,7 +164,7 @@ func curve(c *result.Capacity, name string) chart.Panel {
 	for _, o := range objectivesOf(c, name) {
 		line := chart.Rule{At: o.BoundMS, Label: o.Text}
 		if len(statistics) > 1 {
-			line.Color = chart.Nth(slices.Index(statistics, o.Statistic))
+			line.Color = color(view.Drawn(o))
 		}
 		p.Levels, p.Max = append(p.Levels, line), max(p.Max, latencyReach*o.BoundMS)
 	}

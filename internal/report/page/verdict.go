@@ -84,7 +84,12 @@ func verdictTiles(r *result.Result) []tile {
 	if v.Ceiling != nil {
 		tiles = append(tiles, tile{Label: "Ceiling", Value: units.Number(*v.Ceiling), Unit: unit, Note: "best step: " + view.Rate(r, peak)})
 	} else if len(r.Steps) > 0 {
-		tiles = append(tiles, tile{Label: "Highest throughput", Value: units.Number(peak), Unit: unit})
+		best := slices.IndexFunc(r.Steps, func(s result.Step) bool { return s.Throughput == peak })
+		highest := tile{Label: "Highest throughput", Value: units.Number(peak), Unit: unit, Note: view.At(r, best)}
+		if best >= 0 && len(r.Steps[best].Stalls) > 0 {
+			highest.Note += ", its stalls included"
+		}
+		tiles = append(tiles, highest)
 	}
 	if len(r.Fixes) > 0 && r.Fixes[0].Tried != nil && !r.Fixes[0].Tried.RateMet {
 		tiles = append(tiles, triedTile(r, r.Fixes[0]))

@@ -4,6 +4,6 @@
     <testcase name="capacity" classname="chokepoint">
       <failure message="Even 2 req/s fails.">Even 2 req/s fails.</failure>
     </testcase>
-    <system-out>Even 2 req/s fails.&#xA;2 req/s: FAIL p95{checkout} &lt; 300ms: over its bound&#xA;Ceiling: 93 req/s, set by one row of stock.</system-out>
+    <system-out>Even 2 req/s fails.&#xA;2 req/s: breaks p95{checkout} &lt; 300ms: 1.97 s&#xA;Ceiling: 93 req/s, set by one row of stock.</system-out>
   </testsuite>
 </testsuites>

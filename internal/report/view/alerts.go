@@ -34,13 +34,10 @@ var alarming = []struct {
 
 // Alerts lists the failed thresholds, the backlogs, the stalls, the failed requests and a drift for the worse.
 func Alerts(r *result.Result) []Alert {
-	var failed []string
-	for _, t := range r.Thresholds {
-		if !t.Passed {
-			failed = append(failed, Join(": ", t.Text, t.Detail))
-		}
+	var alerts []Alert
+	if r.Capacity == nil { // else they are the search's, and not these steps'
+		alerts = thresholdAlerts(r.Thresholds)
 	}
-	alerts := alertsOf("threshold failed", failed)
 	for _, kind := range alarming {
 		var texts []string
 		for _, f := range r.Findings {
@@ -51,6 +48,16 @@ func Alerts(r *result.Result) []Alert {
 		alerts = append(alerts, alertsOf(kind.tag, texts)...)
 	}
 	return slices.Concat(alerts, stallAlert(r), failureAlert(r), driftAlert(r))
+}
+
+func thresholdAlerts(thresholds []result.Threshold) []Alert {
+	var failed []string
+	for _, t := range thresholds {
+		if !t.Passed {
+			failed = append(failed, Join(": ", t.Text, t.Detail))
+		}
+	}
+	return alertsOf("threshold failed", failed)
 }
 
 // alertsOf keeps the first few, and counts the rest.
@@ -91,7 +98,7 @@ func stallAlert(r *result.Result) []Alert {
 		}
 	}
 	if len(stalls) > 1 {
-		return []Alert{{fmt.Sprintf("%d stalls", len(stalls)), "The longest: " + text}}
+		return []Alert{{fmt.Sprintf("%d stalls", len(stalls)), text + " That was the longest."}}
 	}
 	return []Alert{{"stall", text}}
 }

@@ -1,7 +1,10 @@
 package view
 
 import (
+	"cmp"
+	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/chokepoint/chokepoint/internal/result"
@@ -9,7 +12,7 @@ import (
 )
 
 // RampLead introduces the diagnosis that follows a capacity, whose figures are of other steps.
-const RampLead = "The rest is from the ramp before the search, which found the most that the service can do at any latency."
+const RampLead = "The diagnosis below is of the ramp before the search, which looked for the most that the service can do at any latency."
 
 // Headline is the first sentence of a report.
 func Headline(r *result.Result) string {
@@ -64,8 +67,10 @@ func Broken(by string) string {
 		return "a growing backlog"
 	case result.BrokenByFailures:
 		return "failed requests"
+	case "":
+		return ""
 	}
-	return by
+	return "breaks " + by
 }
 
 // AtFailure is r with the verdict at the rate that fails in place of its own; nil if there is none.
@@ -121,11 +126,23 @@ func Statistic(l result.Latency, name string) float64 {
 	return ms
 }
 
-// Statistics names those that the objectives bound, or else p95.
+// Drawn is an objective's statistic or, for a percentile that a result does not hold, the nearest that it does.
+func Drawn(o result.Objective) string {
+	if _, known := (result.Latency{}).Of(o.Statistic); known {
+		return o.Statistic
+	}
+	percentile, _ := strconv.ParseFloat(strings.TrimPrefix(o.Statistic, "p"), 64)
+	nearest := slices.MinFunc([]float64{50, 75, 90, 95, 99}, func(a, b float64) int {
+		return cmp.Compare(math.Abs(a-percentile), math.Abs(b-percentile))
+	})
+	return "p" + units.Number(nearest)
+}
+
+// Statistics names those that are drawn for the objectives, or else p95.
 func Statistics(objectives []result.Objective) (names []string) {
 	for _, o := range objectives {
-		if !slices.Contains(names, o.Statistic) {
-			names = append(names, o.Statistic)
+		if !slices.Contains(names, Drawn(o)) {
+			names = append(names, Drawn(o))
 		}
 	}
 	if len(names) == 0 {
@@ -139,7 +156,7 @@ func RateOutcome(s result.CapacityStep) string {
 	if s.Held {
 		return "held"
 	}
-	return Join(": ", Join(" ", "FAIL", Broken(s.BrokenBy)), s.Detail)
+	return Join(": ", cmp.Or(Broken(s.BrokenBy), "fails"), s.Detail)
 }
 
 // LatencyOf is a request's latency at a rate or, without a name, that of all together.
@@ -159,11 +176,45 @@ func rateLatencies(c *result.Capacity) (shown []result.Objective) {
 	const most = 4
 	first := slices.DeleteFunc(slices.Clone(c.Objectives), func(o result.Objective) bool { return o.Text != c.BrokenBy })
 	for _, o := range slices.Concat(first, c.Objectives, []result.Objective{{Statistic: "p95"}, {Statistic: "p50"}}) {
-		if o = (result.Objective{Statistic: o.Statistic, Request: o.Request}); !slices.Contains(shown, o) {
+		if o = (result.Objective{Statistic: Drawn(o), Request: o.Request}); !slices.Contains(shown, o) {
 			shown = append(shown, o)
 		}
 	}
 	return First(shown, most)
+}
+
+// Breaks has a line for each thing that broke a rate, with its figure at each.
+func Breaks(c *result.Capacity) (lines []string) {
+	var causes []string
+	for _, s := range c.Steps {
+		if s.Held {
+			continue
+		}
+		figure := Join(", ", "at "+Arrivals(c, s.Rate), s.Detail)
+		if i := slices.Index(causes, s.BrokenBy); i >= 0 {
+			lines[i] += "; " + figure
+		} else {
+			causes, lines = append(causes, s.BrokenBy), append(lines, Join(": ", Broken(s.BrokenBy), figure))
+		}
+	}
+	return lines
+}
+
+// ThresholdsSource says where a search's thresholds were judged.
+func ThresholdsSource(c *result.Capacity) string {
+	if HasCapacity(c) {
+		return "Judged at " + Arrivals(c, c.Rate) + "."
+	}
+	return "Judged at the lightest load that was measured."
+}
+
+// CapacityAlerts are the thresholds that fail at the rate that held, such as one on
+// statements. The capacity's own sentences give the goal, and what breaks a rate.
+func CapacityAlerts(r *result.Result) []Alert {
+	if !HasCapacity(r.Capacity) {
+		return nil
+	}
+	return thresholdAlerts(slices.DeleteFunc(slices.Clone(r.Thresholds), func(t result.Threshold) bool { return strings.HasPrefix(t.Text, "capacity ") }))
 }
 
 // Rates has a row for each rate of the search.
@@ -174,14 +225,14 @@ func Rates(r *result.Result) Table {
 	for i, o := range latencies {
 		t.Columns = append(t.Columns, Column{Name: o.Statistic + when(o.Request != "", "{"+Shorten(o.Request, 24)+"}"), Optional: i > 0})
 	}
-	t.Columns = append(t.Columns, Column{Name: "failed"}, Column{Name: "dropped", Optional: true}, Column{Name: "outcome", Text: true})
+	t.Columns = append(t.Columns, Column{Name: "failed"}, Column{Name: "dropped", Optional: true}, Column{Name: "outcome"})
 	dropping := slices.ContainsFunc(c.Steps, func(s result.CapacityStep) bool { return s.Dropped > 0 })
 	for _, s := range c.Steps {
 		row := []string{units.Padded(s.Rate), units.Number(s.Seconds) + " s", units.Padded(s.Throughput)}
 		for _, o := range latencies {
 			row = append(row, Time(Statistic(LatencyOf(s, o.Request), o.Statistic)))
 		}
-		t.Add(append(row, units.Integer(s.Failed), when(dropping, units.Integer(s.Dropped)), RateOutcome(s))...)
+		t.Add(append(row, units.Integer(s.Failed), when(dropping, units.Integer(s.Dropped)), cmp.Or(when(s.Held, "held"), "FAIL"))...)
 	}
 	return t.Compact()
 }

@@ -75,10 +75,16 @@ func Changed(change float64, significant bool) string {
 	return units.Change(change)
 }
 
+// WidestChange is where an interval's end stops meaning anything, as that of two noisy trials can.
+const WidestChange = 100
+
 // Interval writes a change's confidence interval; it is empty without one.
 func Interval(i *result.Interval) string {
 	if i == nil {
 		return ""
+	}
+	if i.Low < WidestChange && i.High > WidestChange {
+		return units.Change(i.Low) + " to over " + units.Change(WidestChange)
 	}
 	return units.Change(i.Low) + " to " + units.Change(i.High)
 }
