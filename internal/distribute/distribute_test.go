@@ -183,6 +183,19 @@ func TestABodyArrivesByteForByte(t *testing.T) {
 	})
 }
 
+func TestASetupAndFlowsTravelWithTheirFiles(t *testing.T) {
+	path := folder(t, names{"in": "a=1", "buy": "b=2", "scenario.yaml": `
+target: http://a.test
+load: {rate: 10}
+setup: {path: /login, body_file: in, capture: {token: {json: token}}}
+auth: {bearer: "{{token}}"}
+flows: [{requests: [{body_file: buy, capture: {password: new}}]}]`})
+	text := manifest(t, path, nil, "--sessions", "7")
+	if files, _ := unpack(t, text); files["in"] != "a=1" || files["buy"] != "b=2" || !strings.Contains(text, "--sessions") {
+		t.Errorf("the manifest is:\n%s", text)
+	}
+}
+
 func TestWhatCannotBeDistributedIsRefusedWithoutQuotingSecrets(t *testing.T) {
 	const plain = "target: http://a.test\nload: {users: 2}\n"
 	for _, c := range []struct{ scenario, flags, want string }{
@@ -201,6 +214,7 @@ func TestWhatCannotBeDistributedIsRefusedWithoutQuotingSecrets(t *testing.T) {
 		{plain + "headers: ['Authorization: Bearer hunter2']", "", "headers holds"},
 		{plain + "requests: ['/a?b=1&access_token=hunter2']", "", "requests holds"},
 		{plain + `requests: [{path: /, body: '{"password": "hunter2"}'}]`, "", "requests.body holds"},
+		{plain + "setup: {path: /, body: 'user=a&password=hunter2'}", "", "setup.body holds"},
 		{plain + "requests: [{path: /, body_file: big}]", "", "1 MiB (1048576); shrink big"},
 		{plain + "requests: [{path: /, body_file: gone}]", "", "gone"},
 		{plain + "data: ${ROWS}", "", "cannot hold a variable"},
