@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,7 +12,6 @@ import (
 	"github.com/chokepoint/chokepoint/internal/capture/draft"
 	"github.com/chokepoint/chokepoint/internal/capture/postman"
 	"github.com/chokepoint/chokepoint/internal/capture/sent"
-	"github.com/chokepoint/chokepoint/internal/secret"
 	"github.com/chokepoint/chokepoint/internal/textfile"
 )
 
@@ -48,11 +46,9 @@ type step struct {
 	out   draft.Request
 }
 
-var notInCapture = regexp.MustCompile(`[^\pL\pN]+`)
-
 // capture is called only for a value that is used, since one that is missing fails the request.
 func (st *step) capture(set postman.Set) (name string) {
-	name = strings.ToLower(notInCapture.ReplaceAllString(wordStart.ReplaceAllString(set.Variable, "${1}_${2}"), "_"))
+	name = snakeCase(set.Variable)
 	if name == "" || name[0] <= '9' || slices.Contains(draft.Builtins, name) {
 		name = "the_" + name
 	}
@@ -115,56 +111,6 @@ func (s *scope) locateAll(requests []postman.Request, host string) ([]*step, err
 	}
 	s.draft.Origin = all.requests[0].origin
 	return slices.DeleteFunc(steps, func(st *step) bool { return st.origin != s.draft.Origin }), nil
-}
-
-// loginsFirst finds the setup, wherever the collection has it: for each token the
-// first login that gives it, and else the first login, for its cookies.
-func (s *scope) loginsFirst(steps []*step) []*step {
-	var setup []*step
-	var first *step
-	given := map[string]bool{}
-	for _, wantsCredentials := range []bool{true, false} {
-		for _, st := range steps {
-			r := s.preview(st)
-			credentials := sent.HasCredentials(r)
-			if credentials != wantsCredentials || !credentials && !sent.IsAboutLogin(r) || r.Method == "DELETE" {
-				continue
-			}
-			if first == nil && credentials && sent.IsAboutLogin(r) {
-				first = st
-			}
-			for _, set := range st.After.Sets {
-				if set.FromReply() && secret.IsName(set.Variable) && !given[set.Variable] && (sent.IsAboutLogin(r) || len(steps) == 1 || !slices.ContainsFunc(steps, s.logsInAs(set.Variable))) {
-					given[set.Variable], st.inSetup = true, true
-				}
-			}
-		}
-	}
-	if len(given) == 0 && first != nil {
-		first.inSetup = true
-	}
-	rest := slices.DeleteFunc(slices.Clone(steps), func(st *step) bool {
-		if st.inSetup {
-			setup = append(setup, st)
-		}
-		return st.inSetup
-	})
-	return append(setup, rest...)
-}
-
-// logsInAs tests for a login that gives the variable, which is to be preferred to a registration that does.
-func (s *scope) logsInAs(variable string) func(*step) bool {
-	return func(st *step) bool {
-		return slices.ContainsFunc(st.After.Sets, func(set postman.Set) bool { return set.Variable == variable }) &&
-			sent.IsAboutLogin(s.preview(st)) && sent.HasCredentials(s.preview(st))
-	}
-}
-
-// preview builds a request without a trace in the draft or in other steps.
-func (s *scope) preview(st *step) draft.Request {
-	scratch := scope{draft: &draft.Draft{}, environment: s.environment, values: map[string][]string{}, expandedBytes: s.expandedBytes}
-	r := scratch.build(&step{Request: st.Request, path: st.path})
-	return draft.Request{Method: r.method, Path: r.path, Headers: r.headers, Body: r.body}
 }
 
 func (s *scope) convert(st *step, hasSetup bool) error {

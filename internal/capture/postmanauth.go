@@ -37,7 +37,7 @@ func (s *scope) setting(text, name, holds string) string {
 	scripted := s.scripted
 	s.scripted = nil
 	defer func() { s.scripted = scripted }()
-	return s.credential(text, s.distinct(name, text), holds, "")
+	return s.credential(text, name, holds, "")
 }
 
 func (s *scope) useBasic(settings map[string]string) bool {
@@ -82,7 +82,7 @@ func (s *scope) authorize(r *request, st *step) {
 		r.headers = scenario.OverrideHeaders(r.headers, []scenario.Header{{Name: name, Value: value}})
 	}
 	token := func(text, escape string) string {
-		return s.credential(text, s.distinct("TOKEN", text), "the Authorization header, after Bearer", escape)
+		return s.credential(text, "TOKEN", "the Authorization header, after Bearer", escape)
 	}
 	switch kind := st.Auth.Type; {
 	case kind == "", kind == "noauth":
@@ -93,7 +93,7 @@ func (s *scope) authorize(r *request, st *step) {
 		set("Authorization", "Bearer "+token(settings["token"], ""))
 	case kind == "apikey":
 		name := s.expand(cmp.Or(settings["key"], "X-Api-Key"), "")
-		variable := s.distinct(variableName(name), settings["value"])
+		variable := variableName(name)
 		if settings["in"] == "query" {
 			r.addQuery(url.QueryEscape(name) + "=" + s.credential(settings["value"], variable, "the API key", "url"))
 		} else {

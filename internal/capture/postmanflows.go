@@ -120,7 +120,7 @@ var (
 // plain drops a title that may hold data or a secret: Postman's default one is the URL.
 func (s *scope) plain(title string) string {
 	title = strings.TrimSpace(title)
-	holdsSecret := slices.ContainsFunc(strings.Fields(title), func(word string) bool { return s.secrets[word] != "" })
+	holdsSecret := slices.ContainsFunc(s.secrets, func(v postman.Pair) bool { return strings.Contains(title, v.Value) })
 	if !plainTitle.MatchString(title) || dataLike.MatchString(title) || holdsSecret || secret.JWT.MatchString(title) {
 		return ""
 	}
@@ -133,35 +133,34 @@ func (st *step) label(s *scope) string {
 
 // listScripts says what was not run. It quotes no code, which may hold secrets.
 func (s *scope) listScripts(shared []postman.Script, steps []*step) {
-	const maxListed = 20
-	var lines []string
+	var lines, checking []string
+	list := func(owner string, script postman.Script) {
+		if effects := script.Effects(); effects != "" {
+			lines = append(lines, owner+": "+effects)
+		} else if script.Other > 0 {
+			checking = append(checking, owner)
+		}
+	}
 	for _, script := range shared {
 		owner := "the collection"
 		if len(script.Folders) > 0 {
 			owner = fmt.Sprintf("the folder %q", s.plain(script.Folders[len(script.Folders)-1]))
 		}
 		for _, set := range script.Sets {
-			if set.FromReply() { // it would fail every request whose reply lacks the value
+			if set.FromReply() { // as a capture, it would fail every request whose reply lacks the value
 				script.Computed = append(script.Computed, set.Variable)
 			}
 		}
-		lines = append(lines, owner+": "+script.Summary())
+		list(owner, script)
 	}
 	for _, st := range steps {
-		for i, script := range []postman.Script{st.Before, st.After} {
-			if script.Other > 0 {
-				lines = append(lines, []string{"before ", "after "}[i]+st.label(s)+": "+script.Summary())
-			}
-		}
+		list("before "+st.label(s), st.Before)
+		list("after "+st.label(s), st.After)
 	}
-	if len(lines) == 0 {
-		return
+	if len(checking) > 0 {
+		lines = append(lines, "checks and other code: "+strings.Join(checking, ", "))
 	}
-	// Those that only assert come last, since the requests work without them.
-	slices.SortStableFunc(lines, func(a, b string) int { return min(1, strings.Count(b, ";")) - min(1, strings.Count(a, ";")) })
-	if len(lines) > maxListed {
-		s.draft.Comments = append(s.draft.Comments, "Scripts that are not run:\n  "+strings.Join(lines, "\n  "))
-		lines = append(lines[:maxListed:maxListed], fmt.Sprintf("and %d more, which the scenario lists", len(lines)-maxListed))
+	if len(lines) > 0 {
+		s.draft.Notes = append(s.draft.Notes, "Scripts are not run, so this is missing:\n  "+strings.Join(lines, "\n  "))
 	}
-	s.draft.Notes = append(s.draft.Notes, "Scripts are not run. These do more than capture a value or expect a status:\n  "+strings.Join(lines, "\n  "))
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/chokepoint/chokepoint/internal/capture/draft"
 	"github.com/chokepoint/chokepoint/internal/capture/postman"
-	"github.com/chokepoint/chokepoint/internal/capture/sent"
 	"github.com/chokepoint/chokepoint/internal/scenario"
 	"github.com/chokepoint/chokepoint/internal/secret"
 )
@@ -128,34 +127,3 @@ func (s *scope) setFormData(r *request, st *step, fields []postman.Pair) {
 	r.headers = scenario.OverrideHeaders(r.headers, []scenario.Header{{Name: "Content-Type", Value: "multipart/form-data; boundary=chokepoint-form-boundary"}})
 	r.setMultipart(parts)
 }
-
-// hideSecrets makes variables of those that are written out in a request.
-func (s *scope) hideSecrets(r *draft.Request, isLogin bool) {
-	sent.Edit(r, func(v sent.Value) string {
-		switch known := s.secrets[v.Text]; {
-		case s.draft.HasMark(v.Text):
-			return v.Text
-		case known != "":
-			return s.unknown(known, "", v.Place.Escape())
-		case isLogin && v.NamesUser():
-			return s.draft.EscapedVariable(s.distinct("LOGIN_USER", v.Text), "the user who logs in", v.Place.Escape())
-		case v.Place == sent.Path || v.Place == sent.Header || v.Place == sent.Query: // the draft sees to these
-			return v.Text
-		case v.IsPassword() || secret.IsName(v.Key) && !notSecret.MatchString(v.Text) || secret.JWT.MatchString(v.Text),
-			isLogin && secret.Words(v.Key) == "client_id":
-			key := cmp.Or(secret.Words(v.Key), "secret")
-			return s.draft.EscapedVariable(s.distinct(variableName(key), v.Text), "the field "+key, v.Place.Escape())
-		}
-		return v.Text
-	})
-	// What is not JSON or a form, such as XML, has no fields to go by.
-	var found secret.Found
-	found.Text(string(r.Body))
-	for _, text := range found {
-		if !s.draft.HasMark(text) && !notSecret.MatchString(text) {
-			r.Body = []byte(strings.ReplaceAll(string(r.Body), text, s.draft.Variable(s.distinct("SECRET", text), "a secret in a body")))
-		}
-	}
-}
-
-var notSecret = regexp.MustCompile(`^(\d{1,2}|true|false)$`)

@@ -15,7 +15,8 @@ import (
 // Variables may hold variables, and so grow without end.
 const (
 	maxVariableDepth = 20
-	maxExpandedMB    = 64
+	maxExpandedMB    = 256
+	useBytes         = 1000 // what a use counts as, which bounds the time too
 )
 
 // scope gives a collection's {{variables}} their meaning, as its requests go by.
@@ -24,8 +25,8 @@ type scope struct {
 	environment map[string]postman.Pair
 	// scripted has what the scripts so far have set.
 	scripted map[string]scripted
-	// secrets has the name of each secret variable by its value, which a request may spell out.
-	secrets map[string]string
+	// secrets has the variables whose values a request must not spell out.
+	secrets []postman.Pair
 	// values has those that each variable's name was asked for.
 	values map[string][]string
 	// current is the request whose text is being expanded.
@@ -38,20 +39,28 @@ type scope struct {
 func newScope(d *draft.Draft, c *collections) *scope {
 	s := &scope{
 		draft: d, environment: map[string]postman.Pair{}, scripted: map[string]scripted{},
-		secrets: map[string]string{}, values: map[string][]string{},
+		values: map[string][]string{},
 	}
+	noted := map[string]bool{}
 	note := func(variables []postman.Pair) {
 		const minSecretBytes = 8 // a shorter one may be a word of a route
 		for _, v := range variables {
-			if (v.Type == "secret" || secret.IsName(v.Key)) && len(v.Value) >= minSecretBytes {
-				s.secrets[v.Value] = v.Key
+			if !noted[v.Value] && len(v.Value) >= minSecretBytes && (v.Type == "secret" || secret.IsName(v.Key)) {
+				noted[v.Value], s.secrets = true, append(s.secrets, v)
 			}
 		}
 	}
+	note(c.environment)
 	for _, r := range c.Requests {
 		note(r.Variables)
 	}
-	note(c.environment)
+	for _, r := range c.Requests {
+		for _, key := range []string{"token", "accessToken", "password", "clientSecret"} {
+			if text := r.Auth.Settings[key]; !variable.MatchString(text) {
+				note([]postman.Pair{{Key: key, Value: text}})
+			}
+		}
+	}
 	for _, v := range c.environment {
 		s.environment[v.Key] = v
 	}
@@ -75,7 +84,7 @@ func (s *scope) expand(text, escape string) string { return s.within(nil, text, 
 func (s *scope) credential(text, name, holds, escape string) string {
 	scheme := secret.Scheme.FindString(text)
 	if rest := text[len(scheme):]; rest == "" || strings.TrimSpace(variable.ReplaceAllString(rest, "")) != "" {
-		return scheme + s.draft.EscapedVariable(name, holds, escape)
+		return scheme + s.draft.EscapedVariable(s.distinct(name, text), holds, escape)
 	}
 	return s.within(nil, text, escape, true)
 }
@@ -83,8 +92,8 @@ func (s *scope) credential(text, name, holds, escape string) string {
 func (s *scope) within(open []string, text, escape string, isSecret bool) string {
 	return variable.ReplaceAllStringFunc(text, func(match string) string {
 		value := s.value(open, match[2:len(match)-2], escape, isSecret)
-		if s.expandedBytes += len(match) + len(value); s.expandedBytes > maxExpandedMB<<20 {
-			s.err = fmt.Errorf("the variables expand to more than the limit of %d MB", maxExpandedMB)
+		if s.expandedBytes += useBytes + len(value); s.expandedBytes > maxExpandedMB<<20 {
+			s.err = fmt.Errorf("the variables expand to more than the limit of %d MB or %d uses", maxExpandedMB, maxExpandedMB<<20/useBytes)
 		}
 		return value
 	})
@@ -145,15 +154,25 @@ func (s *scope) defined(name string) postman.Pair {
 	return own
 }
 
+// meant tells variables apart by their value, such as those of one name in two folders.
+func (s *scope) meant(name string) string { return cmp.Or(s.defined(name).Value, name) }
+
 func (s *scope) unknown(name, why, escape string) string {
-	return s.draft.EscapedVariable(variableName(name), strings.TrimSuffix(fmt.Sprintf("Postman's %.60s, %s", name, why), ", "), escape)
+	return s.draft.EscapedVariable(s.distinct(variableName(name), s.meant(name)), strings.TrimSuffix(fmt.Sprintf("Postman's %.60s, %s", name, why), ", "), escape)
 }
 
-var wordStart = regexp.MustCompile(`([a-z])([A-Z])`)
+var (
+	wordStart = regexp.MustCompile(`([a-z])([A-Z])`)
+	notInWord = regexp.MustCompile(`[^\pL\pN]+`)
+)
+
+func snakeCase(name string) string {
+	return strings.ToLower(notInWord.ReplaceAllString(wordStart.ReplaceAllString(name, "${1}_${2}"), "_"))
+}
 
 // variableName avoids those that a shell has set already, whose values would be sent unasked.
 func variableName(name string) string {
-	name = strings.ToUpper(wordStart.ReplaceAllString(name, "${1}_${2}"))
+	name = strings.ToUpper(snakeCase(name))
 	if slices.Contains(strings.Fields("TARGET USER USERNAME LOGNAME HOME HOST HOSTNAME PATH PWD LANG LANGUAGE TERM SHELL UID GID PORT NAME MAIL"), name) {
 		return "POSTMAN_" + name
 	}

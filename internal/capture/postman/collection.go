@@ -115,7 +115,7 @@ func (c *Collection) readFolder(folder gjson.Result, above Request, disabled boo
 	}
 	above.inherit(folder)
 	for _, listen := range []string{"prerequest", "test"} {
-		if script := readScript(folder, listen); script.Lines > 0 && !disabled {
+		if script := readScript(folder, listen); script.Other+len(script.Sets) > 0 && !disabled {
 			script.Folders = above.Folders
 			c.Scripts = append(c.Scripts, script)
 		}

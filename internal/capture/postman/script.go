@@ -13,16 +13,15 @@ import (
 type Script struct {
 	// Folders leads to the folder that has it, if no request does.
 	Folders []string
-	// Lines counts those with code, and Other the statements that are neither
-	// among Sets nor lead up to one.
-	Lines, Other int
-	Sets         []Set
+	// Other counts the statements that are neither among Sets nor lead up to one.
+	Other int
+	Sets  []Set
 	// Computed names the variables that it sets in any other way.
 	Computed []string
 	// Status is the one that it asserts, or 0.
 	Status int
-	// Steers is set if it sends requests or changes their order.
-	Steers bool
+	// Steers is set if it sends requests or changes their order, and Edits if it changes its own.
+	Steers, Edits bool
 }
 
 // Set gives a variable a part of the reply, or else the constant Text.
@@ -46,19 +45,19 @@ func (s Set) Path() string {
 	return strings.Join(keys, ".")
 }
 
-// Summary says what running the script would have done, as in "3 lines; sets nonce".
-func (s Script) Summary() string {
-	summary := fmt.Sprintf("%d lines", s.Lines)
-	if s.Lines == 1 {
-		summary = "1 line"
-	}
+// Effects says what running the script would have changed, if anything, as in `sets "nonce"`.
+func (s Script) Effects() string {
+	var effects []string
 	if len(s.Computed) > 0 {
-		summary += "; sets " + strings.Trim(fmt.Sprintf("%.40q", s.Computed), "[]")
+		effects = append(effects, "sets "+strings.Trim(fmt.Sprintf("%.40q", s.Computed), "[]"))
 	}
 	if s.Steers {
-		summary += "; sends or skips requests"
+		effects = append(effects, "sends or skips requests")
 	}
-	return summary
+	if s.Edits {
+		effects = append(effects, "changes the request")
+	}
+	return strings.Join(effects, "; ")
 }
 
 const (
@@ -70,7 +69,7 @@ const (
 var (
 	// Braces end a statement unless they belong to a destructuring, and a line
 	// break unless the statement is plainly unfinished.
-	token       = regexp.MustCompile(stringOrComment.String() + `|(?:const|let|var)\s*\{[^{}]*\}|[(,=+?:|&]\s*\n|\n\s*[.)+?:|&]|[;{}\n]`)
+	token       = regexp.MustCompile(stringOrComment.String() + `|\{\}|(?:const|let|var)\s*\{[^{}]*\}|[(,=+?:|&]\s*\n|\n\s*[.)+?:|&]|[;{}\n]`)
 	setCall     = regexp.MustCompile(`(?s)` + setter + quoted + `\s*,(.*)$`)
 	assignment  = regexp.MustCompile(`(?s)^(?:(?:const|let|var)\s+)?(` + identifier + `)\s*([+-]?)=([^=>].*)$`)
 	destructure = regexp.MustCompile(`(?s)^(?:const|let|var)\s*\{([^}]*)\}\s*=(.*)$`)
@@ -80,11 +79,15 @@ var (
 	constant    = regexp.MustCompile(`^(?:` + quoted + `|(-?[\d.]+|true|false))$`)
 	local       = regexp.MustCompile(`^` + identifier)
 	accessor    = regexp.MustCompile(`^\s*(?:\??\.(` + identifier + `)|(?:\?\.)?\[\s*(?:(\d+)|` + quoted + `)\s*\])`)
-	asText      = regexp.MustCompile(`^String\((.*)\)$|^(.*)\.toString\(\)$`)
-	status      = regexp.MustCompile(`^pm\.response\.to\.have\.status\(\s*([1-5]\d\d)\s*\)$|^pm\.expect\(pm\.response\.code\)\.to\.(?:be\.)?(?:eql|equal)\(([1-5]\d\d)\)$`)
-	steering    = regexp.MustCompile(`\b(sendRequest|setNextRequest|skipRequest|runRequest)\b`)
-	branching   = regexp.MustCompile(`\b(if|else|for|while|switch|forEach|catch)\b`)
-	framing     = regexp.MustCompile(`^(\)*|try|console\..*|pm\.test\(.*|if\s*\(.*\))$`)
+	// Guards, as in reply.user || {} and reply && reply.id, change nothing for a reply that has the value.
+	fallback  = regexp.MustCompile(`\s*(\|\||\?\?)\s*(\{\}|\[\]|null|undefined|""|'')$`)
+	guard     = regexp.MustCompile(`^([\w$.?\[\]]+\s*&&\s*)+`)
+	asText    = regexp.MustCompile(`^String\((.*)\)$|^(.*)\.toString\(\)$`)
+	status    = regexp.MustCompile(`^pm\.response\.to\.have\.status\(\s*([1-5]\d\d)\s*\)$|^pm\.expect\(pm\.response\.code\)\.to\.(?:be\.)?(?:eql|equal)\(([1-5]\d\d)\)$`)
+	steering  = regexp.MustCompile(`\b(sendRequest|setNextRequest|skipRequest|runRequest)\b`)
+	editing   = regexp.MustCompile(`pm\.request\.[\w.]*(add|upsert|remove|update)\w*\(|pm\.request\.[\w.]+\s*=[^=]`)
+	branching = regexp.MustCompile(`\b(if|else|for|while|switch|forEach|catch)\b`)
+	framing   = regexp.MustCompile(`^(\)*|try|console\..*|pm\.test\(.*|if\s*\(.*\))$`)
 )
 
 func readScript(item gjson.Result, listen string) Script {
@@ -101,12 +104,7 @@ func readScript(item gjson.Result, listen string) Script {
 // condition around a capture to be true, as it is for a request that succeeds.
 func ParseScript(code string) Script {
 	code = withoutComments(code)
-	s := Script{Steers: steering.MatchString(code)}
-	for line := range strings.Lines(code) {
-		if strings.TrimSpace(line) != "" {
-			s.Lines++
-		}
-	}
+	s := Script{Steers: steering.MatchString(code), Edits: editing.MatchString(code)}
 	known := locals{}
 	var blocks []bool // for each open one, whether it may be skipped
 	from := 0
@@ -184,7 +182,7 @@ func (l locals) assign(name, expression string) bool {
 }
 
 func (l locals) evaluate(expression string) (value Set, ok bool) {
-	expression = strings.TrimSpace(expression)
+	expression = guard.ReplaceAllString(fallback.ReplaceAllString(strings.TrimSpace(expression), ""), "")
 	if match := asText.FindStringSubmatch(expression); match != nil {
 		expression = match[1] + match[2]
 	}
