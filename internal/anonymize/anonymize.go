@@ -118,7 +118,12 @@ func (a *Anonymizer) value(f field, padded string) string {
 		}
 	}
 	if a.isSpared(text) {
-		return a.aroundSpared(text, func(piece string) string { return a.value(f, piece) })
+		return a.aroundSpared(text, func(piece string) string {
+			if piece[0] == '@' && strings.Contains(piece, ".") { // a made-up domain may be somebody's
+				return "@example.com"
+			}
+			return a.value(f, piece)
+		})
 	}
 	if verdict == replaceIt {
 		return a.replace(f, onRequest, text)

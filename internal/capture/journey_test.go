@@ -73,7 +73,7 @@ var journeys = map[string]struct {
 		{line: "PUT /orders/17/", headers: "If-Match: \"v1\"", reply: `<a href="/items/new"></a><a href="/items/4">`},
 		{line: "GET /items/4", headers: "Referer: https://shop.test/orders/17/", reply: `{"next": "/items?cursor=c9f0f895fb"}`},
 		{line: "GET /items?cursor=c9f0f895fb"}},
-		[]string{"status: [303]", `{header: Location, pattern: '/orders/([\w-]+)'}`, "If-Match: '{{etag}}'", "/items/{{items_id}}",
+		[]string{"status: [303]", `{header: Location, pattern: '/orders/([\w-]+)'}`, "If-Match: '{{e_tag}}'", "/items/{{items_id}}",
 			"Referer: ${TARGET:origin}/orders/{{orders_id}}/", "cursor={{cursor}}"}},
 	"a meta tag, a hidden field and a cookie": {[]entry{
 		{line: "GET /", replyHeaders: "Set-Cookie: XSRF-TOKEN=c00kie99%3D", reply: `<meta name="csrf-token" content="m3ta+t0ken"><input type=hidden name="a[b]" value="Ann &amp; Bo">`},
@@ -99,7 +99,7 @@ func TestASessionBecomesRepeatable(t *testing.T) {
 }
 
 func TestWhatIsRememberedOfRepliesIsBounded(t *testing.T) {
-	list := `{"items": [` + strings.Repeat(`{"id": 1},`, 6000) + `{}], "token": "t0ken-at-the-end"}`
+	list := `{"orders": [` + strings.Repeat(`{"id": 1},`, 6000) + `{}], "token": "t0ken-at-the-end"}`
 	_, printed := importAll(t, false, harOf("http://h", entry{line: "GET /", reply: list}, entry{line: "GET /?a=t0ken-at-the-end"}))
 	expectParts(t, printed, "more ids than are remembered", "a={{token}}")
 }

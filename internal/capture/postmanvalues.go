@@ -185,7 +185,7 @@ var dynamics = map[string]string{
 	"$timestamp": "<int 1700000000 1800000000>", "$randomBoolean": "true", "$randomAlphaNumeric": "<int 0 9>",
 	"$randomEmail": "<uuid>@example.com", "$randomExampleEmail": "<uuid>@example.com", "$randomUserName": "user<int 1 999999999>",
 	"$randomPassword": "<uuid>", "$randomPrice": "<int 1 999>.<int 10 99>", "$randomBankAccount": "<int 10000000 99999999>",
-	"$randomPhoneNumber": "<int 200 999>-555-01<int 10 99>", "$randomIP": "198.51.100.<int 1 254>",
+	"$randomPhoneNumber": "<int 200 999>-555-01<int 10 99>", "$randomIP": "198.<int 18 19>.<int 0 255>.<int 1 254>",
 	"$randomDateRecent": "<now>", "$randomDatePast": "<now>", "$randomDateFuture": "<now>",
 	"$randomCountryCode": "US", "$randomCurrencyCode": "USD", "$randomLocale": "en",
 	"$randomLatitude": "<int -89 89>.<int 0 9999>", "$randomLongitude": "<int -179 179>.<int 0 9999>",

@@ -75,7 +75,8 @@ func Recognises(start []byte) bool {
 	case top.Get("info._postman_id").Exists(), strings.Contains(top.Get("info.schema").Str, "postman"), keys["_postman_variable_scope"]:
 		return true
 	}
-	return top.Get("item.0.request").Exists() || top.Get("item.0.item").Exists() || keys["info"] && keys["item"] || top.Get("values.0.key").Exists() ||
+	return top.Get("item.0.request").Exists() || top.Get("item.0.item").Exists() || keys["info"] && keys["item"] ||
+		top.Get("variable.0.key").Exists() || top.Get("event.0.listen").Exists() || top.Get("values.0.key").Exists() ||
 		keys["name"] && (keys["values"] || keys["order"] || keys["requests"]) || keys["version"] && keys["collections"]
 }
 
