@@ -79,6 +79,9 @@ var journeys = map[string]struct {
 		{line: "GET /", replyHeaders: "Set-Cookie: XSRF-TOKEN=c00kie99%3D", reply: `<meta name="csrf-token" content="m3ta+t0ken"><input type=hidden name="a[b]" value="Ann &amp; Bo">`},
 		{line: "POST /a", headers: "X-CSRF-Token: m3ta+t0ken\nX-XSRF-TOKEN: c00kie99=\nCookie: XSRF-TOKEN=c00kie99%3D", body: "a%5Bb%5D=Ann+%26+Bo"}},
 		[]string{"{html: 'meta[name=csrf-token]'}", "X-XSRF-TOKEN: '{{xsrf_token}}'", "a%5Bb%5D={{a_b}}", "!Cookie:", "!Ann"}},
+	"a form that is sent back with one change": {[]entry{
+		{line: "GET /edit", reply: `<input name=at value="19:56:21"><input name=size value="large"><input type=radio name=mode value=fast>`},
+		{line: "POST /edit", body: "at=19%3A56%3A21&size=12&mode=fast"}}, []string{"at={{at}}&size=12&mode=fast"}},
 	"a cookie from before the recording": {[]entry{{line: "GET /", headers: "Cookie: sid=1"}}, []string{"Cookie: ${COOKIE}"}},
 	"an idempotency key":                 {[]entry{{line: "POST /a", headers: "Idempotency-Key: 123e4567-e89b-42d3-a456-426614174000"}}, []string{"Key: '{{uuid}}'"}},
 	"pauses": {[]entry{

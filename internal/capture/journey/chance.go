@@ -52,7 +52,7 @@ func stem(word string) string {
 	return strings.TrimRight(strings.ReplaceAll(word, "y", "i"), "es")
 }
 
-// formField is the thing of a page's hidden field, which a form sends back under its name.
+// formField is the thing of a page's field, which a form sends back under its name.
 func formField(name string) string { return "field " + name }
 
 // thingsOf lists what a value that was sent may stand for.

@@ -68,7 +68,7 @@ func (r *Reader) readPage(page string) {
 		}
 		capture := field(string(tag), name)
 		switch kind := strings.ToLower(attributes["type"]); {
-		case kind == "hidden", kind == "submit":
+		case string(tag) == "input" && kind != "checkbox" && kind != "radio": // whose value the user picks
 			first(offer{text, name, "", formField(name), capture})
 		case string(tag) == "meta" && isDistinctive(name, text):
 			first(offer{text: text, key: name, capture: capture})

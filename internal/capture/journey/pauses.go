@@ -21,7 +21,9 @@ type Span struct{ Start, End time.Time }
 func setThinkTimes(exchanges []*Exchange, assets []Span) {
 	var ends []time.Time
 	for _, e := range exchanges {
-		ends = append(ends, e.End)
+		if e.End.After(e.Start) { // or its own end would seem to come before its start
+			ends = append(ends, e.End)
+		}
 	}
 	slices.SortFunc(ends, time.Time.Compare)
 	slices.SortFunc(assets, func(a, b Span) int { return a.Start.Compare(b.Start) })
