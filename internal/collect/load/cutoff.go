@@ -5,7 +5,7 @@ import (
 	"errors"
 )
 
-// ErrGaveUp, as the cause with which a step's context ends, says that its
+// ErrGaveUp is the cause with which a step's context ends once its
 // requests have had their time. Those under way then count against the service.
 var ErrGaveUp = errors.New("gave up on the requests under way")
 
