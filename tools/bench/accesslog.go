@@ -33,7 +33,8 @@ func writeLog(path, timeLayout, line string) (lines float64, err error) {
 	skewed := rand.NewZipf(random, 1.1, 1, 1e6)
 	at := time.Date(2025, 3, 5, 0, 0, 0, 0, time.UTC)
 	for written := 0; written < logMB*bytesInMB && err == nil; lines++ {
-		method, target := "GET", ""
+		method := "GET"
+		var target string
 		switch n := random.Uint64(); random.IntN(5) {
 		case 0:
 			target = fmt.Sprint("/items/", 1+skewed.Uint64())

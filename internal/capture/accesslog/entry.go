@@ -74,9 +74,10 @@ func (p *parser) parseText(line string) (entry, bool) {
 func nextQuoted(line string, from int) (start, end int, found bool) {
 	start = from + strings.IndexByte(line[from:], '"') + 1
 	for end = start; start > from && end < len(line); end++ {
-		if line[end] == '\\' {
+		switch line[end] {
+		case '\\':
 			end++
-		} else if line[end] == '"' {
+		case '"':
 			return start, end, true
 		}
 	}

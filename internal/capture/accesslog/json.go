@@ -56,9 +56,10 @@ func (f *jsonFields) gather(object gjson.Result, top bool) {
 				f.gather(value, false)
 			}
 		case "status", "DownstreamStatus", "response_code", "status_code", "response_status", "response":
-			if value.Type == gjson.Number {
+			switch value.Type {
+			case gjson.Number:
 				f.status = strings.TrimSuffix(value.Raw, ".0")
-			} else if value.Type == gjson.String {
+			case gjson.String:
 				f.status = value.Str
 			}
 		case "RequestHost", "authority", ":authority", "http_host", "vhost":

@@ -19,7 +19,7 @@ const (
 	maxHosts     = 1000
 	// giveUpLines without one request are enough to refuse a file.
 	giveUpLines = 100_000
-	// AllHosts, as Options.Host, joins the requests to every host.
+	// AllHosts is the Options.Host that joins the requests to every host.
 	AllHosts = "*"
 )
 
