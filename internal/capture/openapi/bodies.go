@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -13,7 +12,6 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/chokepoint/chokepoint/internal/scenario"
-	"github.com/chokepoint/chokepoint/internal/secret"
 )
 
 const (
@@ -74,7 +72,7 @@ func (b *builder) addBody() error {
 	if err != nil {
 		return err
 	}
-	if b.finish(v, "", ""); b.Method == "POST" && b.writes {
+	if b.finish(v, "", ""); v.object && b.Method == "POST" {
 		b.varyNames(v)
 	}
 	switch {
@@ -90,12 +88,10 @@ func (b *builder) addBody() error {
 	return nil
 }
 
-var takenOnce = regexp.MustCompile(`^(name|user_?name|login|slug|e_?mail|sku)$`)
-
 // varyNames lets an example create more than one thing.
 func (b *builder) varyNames(body *value) {
 	for _, v := range body.children {
-		if !v.quoted || v.bare || b.draft.HasMark(v.text) || !takenOnce.MatchString(secret.Words(v.name)) {
+		if !v.quoted || v.bare || b.draft.HasMark(v.text) || !v.slot.fresh {
 			continue
 		}
 		end := strings.Index(v.text+"@", "@")

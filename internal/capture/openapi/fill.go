@@ -45,7 +45,11 @@ func (s *Spec) Fill(d *draft.Draft, options Options) {
 // and a path if they have none. Known holds the templates of a log's keys, by name.
 func (s *Spec) Complete(d *draft.Draft, calls []Call, known map[string]string, options Options) {
 	used := map[string]bool{}
+	routes := strings.Join(s.Routes(), "")
 	given := func(at slot) (string, bool) {
+		if at.fresh && strings.Contains(routes, "{"+at.name+"}") {
+			return "", false // the user's value is of a thing that exists already
+		}
 		for _, name := range []string{at.column, at.name, strings.ToLower(at.name)} {
 			if text, ok := options.Params[name]; ok && name != "" {
 				used[name] = true

@@ -51,6 +51,8 @@ type slot struct {
 	column string
 	// key is set for what must name something that exists, and so cannot be made up.
 	key bool
+	// fresh is set for the name that a POST or a PATCH gives to something.
+	fresh bool
 	// nth tells the elements of a list apart.
 	nth int
 	// whole is set for the body itself.
@@ -60,15 +62,21 @@ type slot struct {
 func (s slot) element() slot { return slot{name: s.name, column: s.column, key: s.key} }
 
 var (
-	keyName  = regexp.MustCompile(`(^|_)(id|uuid|guid)s?$`)
-	ownedKey = regexp.MustCompile(`(request|correlation|trace|idempotency|external)_id$`)
+	keyName   = regexp.MustCompile(`(^|_)(id|uuid|guid)s?$`)
+	takenOnce = regexp.MustCompile(`^(name|user_?name|login|slug|e_?mail|sku)$`)
+	freeText  = regexp.MustCompile(`^(description|title|notes?|comment|body|text|content|message)$`)
+	ownedKey  = regexp.MustCompile(`(request|correlation|trace|idempotency|external)_id$`)
 )
 
 // slotOf tells keys by their names. A bare id in a POST is the new thing's own.
 func (m *maker) slotOf(name string, inCreated bool) slot {
 	words := secret.Words(name)
-	own := ownedKey.MatchString(words) || inCreated && m.method == "POST" && (words == "id" || words == "uuid")
-	return slot{name: name, column: columnOf(name, ""), key: keyName.MatchString(words) && !own}
+	inCreated = inCreated && m.method == "POST" && m.writes
+	own := ownedKey.MatchString(words) || inCreated && (words == "id" || words == "uuid")
+	return slot{
+		name: name, column: columnOf(name, ""), key: keyName.MatchString(words) && !own,
+		fresh: (inCreated || m.method == "PATCH") && (own || takenOnce.MatchString(words)),
+	}
 }
 
 // make returns a value that the schemas allow: the first example that fits,
@@ -202,6 +210,8 @@ func (m *maker) makeObject(at slot, d *demands) (*value, error) {
 		isTag := d.Discriminator != nil && d.Discriminator.PropertyName == name
 		required := !listed || isTag || slices.Contains(d.required, name) || uint64(len(made.children)) < d.MinProps
 		plain := at.whole && m.writes && len(d.required) == 0 && property.isPlain() && !keyName.MatchString(secret.Words(name))
+		// A PATCH of every property would rename the thing, or make it public.
+		plain = plain && (m.method != "PATCH" || freeText.MatchString(secret.Words(name)))
 		// A constant often tells the service which of several schemas is meant.
 		wanted := !property.Deprecated && (plain || len(property.examples) > 0 || len(property.enum) == 1)
 		if at.whole && !wanted {

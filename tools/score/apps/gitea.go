@@ -17,6 +17,7 @@ var gitea = &application{name: "gitea", migrate: installGitea, serve: serveGitea
 	INSERT INTO repository (id, owner_id, owner_name, lower_name, name, default_branch, is_private, is_empty, is_archived, is_mirror,
 			num_issues, num_closed_issues, num_pulls, num_closed_pulls)
 		SELECT n, 1, 'team', 'repo-' || n, 'repo-' || n, 'main', false, true, false, false, 100, 0, 0, 0 FROM generate_series(1, 50) n;
+	SELECT setval('repository_id_seq', 50);
 	INSERT INTO repo_unit (repo_id, type, config) SELECT id, 2, '{}' FROM repository; -- the issue tracker
 	INSERT INTO issue_index SELECT id, 100 FROM repository;
 	INSERT INTO issue (repo_id, index, poster_id, name, content, is_closed, is_pull, num_comments, created_unix, updated_unix)
