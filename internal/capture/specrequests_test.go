@@ -33,7 +33,7 @@ paths:
 func TestASloppySwaggerFileSendsFormsAndUploads(t *testing.T) {
 	seen, warnings := replay(t, `{"basePath": "/api", "consumes": ["application/json"], "paths": {
 		"/a": {"post": {"responses": {"200": {"$ref": "#/nowhere"}}, "parameters": [null,
-			{"in": "query", "name": "n", "required": "true", "type": "array", "items": {"type": "int"}, "x-example": [1, 2]},
+			{"in": "Query", "name": "n", "required": "true", "type": "array", "items": {"type": "int"}, "x-example": [1, 2]},
 			{"in": "formData", "name": "q", "required": true, "type": "string", "maxLength": "long", "default": "a b"}]}},
 		"b": {"post": {"parameters": [{"$ref": "#/parameters/upload"}]}},
 		"/c": {"post": {"parameters": [{"in": "body", "schema": {"properties": {"on": {"type": "boolean", "required": true}, "x": {"$ref": "#/lost"}}}}]}},

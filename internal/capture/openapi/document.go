@@ -28,7 +28,7 @@ var (
 // is often still YAML.
 func parse(content []byte) (any, error) {
 	text := textfile.Unfence(textfile.Decode(content))
-	if !bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
+	if start := bytes.TrimSpace(text); !bytes.HasPrefix(start, []byte("{")) && !bytes.HasPrefix(start, []byte("/")) {
 		return parseYAML(text)
 	}
 	tree, err := parseJSON(text)

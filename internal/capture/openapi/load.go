@@ -148,14 +148,17 @@ func (t *tidier) copyOperation(item located, method string, consumes any) (objec
 	return operation, nil
 }
 
+var places = keys("path:path query:query header:header cookie:cookie body:body formdata:formData")
+
 func (t *tidier) copyParameter(from located) (object, error) {
 	from, err := t.follow(from)
 	if err != nil {
 		return nil, err
 	}
 	parameter := t.copyKeys(from, "parameter")
-	if textOf(parameter["in"]) == "" || textOf(parameter["name"]) == "" && parameter["in"] != "body" {
-		t.warnf("ignored a parameter without `name` or `in`")
+	in := places[strings.ToLower(strings.TrimSpace(textOf(parameter["in"])))]
+	if parameter["in"] = in; in == "" || textOf(parameter["name"]) == "" && in != "body" || !t.swagger && (in == "body" || in == "formData") {
+		t.warnf("ignored a parameter without `name` or `in`, or with an `in` that its version of OpenAPI lacks")
 		return nil, nil
 	}
 	// OpenAPI 2 puts the schema's keys on the parameter, and so do many specs of version 3.
