@@ -160,7 +160,7 @@ func (k *keyring) met(o *Operation) (met openapi3.SecurityRequirement) {
 	}
 	for _, requirement := range k.requirements(o) {
 		lacking := slices.ContainsFunc(slices.Collect(maps.Keys(requirement)), func(name string) bool { return !slices.Contains(k.chosen, name) })
-		if !lacking && (met == nil || len(met) == 0) {
+		if !lacking && len(met) == 0 {
 			met = requirement
 		}
 	}

@@ -78,5 +78,3 @@ func (v *value) pairs(name, style string, explode bool) (pairs []string) {
 
 // asJSONText is the value as one string of JSON.
 func (v *value) asJSONText() *value { return &value{text: v.json()} }
-
-func asItIs(text string) string { return text }
