@@ -128,10 +128,7 @@ func (t Threshold) despite(j judged) string {
 func (t Threshold) statementsOutcome(r Reading) result.Threshold {
 	outcome := result.Threshold{Text: t.Text, Passed: r.Holds, Request: r.Request, Detail: "no count of statements: " + r.Missing}
 	if r.Missing == "" {
-		outcome.Detail = fmt.Sprintf("statements were %s for each request", t.format(r.Value))
-		if r.Request != "" {
-			outcome.Detail = fmt.Sprintf("statements were %s for each %s", t.format(r.Value), r.Request)
-		}
+		outcome.Detail = fmt.Sprintf("statements were %s for each %s", t.format(r.Value), r.Request)
 	}
 	return outcome
 }

@@ -158,10 +158,6 @@ func (t Threshold) ofGauge(step result.Step) Reading {
 	return high
 }
 
-func (t Threshold) ofStatements(*result.Result) Reading {
-	return t.lacking("they were not counted")
-}
-
 func (t Threshold) reading(value float64) Reading {
 	return Reading{Value: value, Bound: t.bound, Unit: t.unit, Holds: t.holds(value), Request: t.Request}
 }
