@@ -104,7 +104,7 @@ func Write(w io.Writer, r *result.Result) error {
 		Facts: facts(r),
 		Head:  Verdict(r),
 		Sections: []Section{
-			Tried(r), System(r), Ladder(r), Findings(r), Background(r), Thresholds(r), Load(r), Requests(r), TimeSplit(r), HostCPU(r), Timeline(r), Blocking(r),
+			Tried(r), System(r), Ladder(r), Findings(r), Background(r), Thresholds(r), Course(r), Load(r), Requests(r), TimeSplit(r), HostCPU(r), Timeline(r), Blocking(r),
 			Anatomy(r), Waterfall(r), Proof(r), Statements(r), WholeStatements(r), Coverage(r),
 		},
 		Footer: view.SamplerCost(r),
