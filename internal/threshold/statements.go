@@ -25,7 +25,7 @@ func (t Threshold) ofStatements(r *result.Result) Reading {
 		}
 		work := r.Profile.Alone[name]
 		if len(names) == 1 {
-			work = lightestWork(r)
+			work = firstWork(r.Profile)
 		}
 		reading := t.ofWork(work, watchedServers(r), name)
 		if reading.Request = name; worst == nil || t.Worse(reading, *worst) {
@@ -75,15 +75,14 @@ func sentNames(r *result.Result) (names []string) {
 	return slices.Compact(names)
 }
 
-// lightestWork is that of the step with the fewest retries in it.
-func lightestWork(r *result.Result) (lightest result.Work) {
-	var at result.Step
-	for i, step := range r.Profile.Steps {
-		if step.Work.Requests > 0 && (lightest.Requests == 0 || r.Steps[i].CompareLoad(at) < 0) {
-			lightest, at = step.Work, r.Steps[i]
+// firstWork is that of the first step to have any: later ones are heavier, and may hold retries.
+func firstWork(p *result.Profile) result.Work {
+	for _, step := range p.Steps {
+		if step.Work.Requests > 0 {
+			return step.Work
 		}
 	}
-	return lightest
+	return result.Work{}
 }
 
 func watchedServers(r *result.Result) (n int) {

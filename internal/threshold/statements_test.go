@@ -13,8 +13,8 @@ func TestStatementsAreThoseOfEachRequestAlone(t *testing.T) {
 	}
 	run := func(servers int, alone map[string]result.Work, names ...string) *result.Result {
 		r := &result.Result{
-			Steps:   []result.Step{{Users: 64}, {Users: 2}},
-			Profile: &result.Profile{Planned: map[string]result.Planned{}, Alone: alone, Steps: []result.StepProfile{{Work: tapped(9)}, {Work: tapped(3)}}},
+			Steps:   []result.Step{{Users: 2}},
+			Profile: &result.Profile{Planned: map[string]result.Planned{}, Alone: alone, Steps: []result.StepProfile{{}, {Work: tapped(3)}, {Work: tapped(9)}}},
 		}
 		for _, name := range names {
 			r.Profile.Planned[name] = result.Planned{}
