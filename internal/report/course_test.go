@@ -15,7 +15,7 @@ func TestDriftAndWorstMomentsAreInEveryFormat(t *testing.T) {
 		Steps: []result.Step{{
 			Users: 8, Seconds: 7200, Drift: []result.Drift{{Statistic: result.OfFailed, From: 0.01, To: 0.04}},
 			WorstMoments: []result.WorstMoment{
-				{Statistic: result.OfP95, Period: result.Period{AtSeconds: 3725, Seconds: 5}, Value: 711, Overall: 70, Request: "pay"},
+				{Statistic: result.OfP95, Period: result.Period{AtSeconds: 3725, Seconds: 5}, Value: 711, Overall: 70.6, Request: "pay"},
 			},
 		}},
 	}
@@ -23,7 +23,7 @@ func TestDriftAndWorstMomentsAreInEveryFormat(t *testing.T) {
 		text := strings.Join(strings.Fields(html.UnescapeString(strings.ReplaceAll(written(t, write), `\`, ""))), " ")
 		for _, want := range []string{
 			"8 users: failures rose from 1% in the step's first third to 4% in its last",
-			"p95 711 ms for 5 s from 1h2m5s into the run (00:02:05 UTC), against 70 ms over the step; worst for pay",
+			"p95 711 ms for 5 s from 1h2m5s into the run (00:02:05 UTC), against 70.6 ms over the step; worst for pay",
 		} {
 			if !strings.Contains(text, want) {
 				t.Errorf("%s lacks %q", name, want)

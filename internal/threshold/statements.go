@@ -9,8 +9,9 @@ import (
 	"github.com/chokepoint/chokepoint/internal/result"
 )
 
-// strayCalls is how many of other clients' statements may be taken for each request's.
-const strayCalls = 0.05
+// strayCalls is how many background statements may be taken for each request's:
+// their rate is known only from a second at rest.
+const strayCalls = 0.25
 
 // ofStatements judges the threshold's own request, or else the worst of all that were sent.
 func (t Threshold) ofStatements(r *result.Result) Reading {
@@ -54,7 +55,7 @@ func (t Threshold) ofWork(w result.Work, servers int, name string) Reading {
 	for _, text := range slices.Sorted(maps.Keys(counts.Calls)) {
 		calls += counts.Calls[text]
 	}
-	// Five statements must not break "<= 5" for being counted as 5.02.
+	// Five statements must not break "<= 5" for being counted as 5.1.
 	if whole := math.Round(calls); math.Abs(calls-whole) <= strayCalls+calls/w.Requests {
 		calls = whole
 	}

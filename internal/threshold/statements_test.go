@@ -24,7 +24,7 @@ func TestStatementsAreThoseOfEachRequestAlone(t *testing.T) {
 		}
 		return r
 	}
-	probes := map[string]result.Work{"browse": tapped(5.04), "history": tapped(22), "pay": tapped(5.3)}
+	probes := map[string]result.Work{"browse": tapped(5.11), "history": tapped(22), "pay": tapped(5.4)}
 	mix := run(1, probes, "browse", "history", "pay")
 	for _, c := range []struct {
 		text   string
@@ -33,7 +33,7 @@ func TestStatementsAreThoseOfEachRequestAlone(t *testing.T) {
 		detail string
 	}{
 		{"statements{browse} <= 5", mix, true, "were 5 for each browse"},
-		{"statements{pay} <= 5", mix, false, "were 5.3 for each pay"},
+		{"statements{pay} <= 5", mix, false, "were 5.4 for each pay"},
 		{"statements <= 5", mix, false, "were 22 for each history"},
 		{"statements{other} <= 5", mix, false, `no request named "other"`},
 		{"statements <= 5", run(1, nil, "browse"), true, "were 3 for each browse"},
