@@ -23,10 +23,10 @@ func TestDriftAndWorstMomentsAreInEveryFormat(t *testing.T) {
 		text := strings.Join(strings.Fields(html.UnescapeString(strings.ReplaceAll(written(t, write), `\`, ""))), " ")
 		for _, want := range []string{
 			"8 users: failures rose from 1% in the step's first third to 4% in its last",
-			"p95 711 ms for 5 s from 1h2m5s into the run (00:02:05 UTC), against 70.6 ms over the step; worst for pay",
+			"p95 711 ms for 5 s from second 3,725 (00:02:05 UTC), against 70.6 ms over the step; worst for pay",
 		} {
 			if !strings.Contains(text, want) {
-				t.Errorf("%s lacks %q", name, want)
+				t.Errorf("%s lacks %q:\n%s", name, want, text)
 			}
 		}
 	}
