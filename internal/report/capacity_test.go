@@ -26,7 +26,7 @@ func sampleRate(rate float64) result.CapacityStep {
 // capacityResult misses its goal, and has a plan.
 func capacityResult() *result.Result {
 	r := unsaturatedResult()
-	r.Run.Mode, r.Requests = "capacity", []result.Class{{Name: "browse", Share: 0.9, Probed: true}, {Name: "checkout", Share: 0.1, Probed: true}}
+	r.Requests = []result.Class{{Name: "browse", Share: 0.9, Probed: true}, {Name: "checkout", Share: 0.1, Probed: true}}
 	r.Verdict = result.Verdict{Limit: result.RowLock, Object: "public.stock", Ceiling: new(93.0), Summary: "Ceiling: 93 req/s, set by one row of stock."}
 	r.Steps = []result.Step{sampleStep(1, 40, 25), sampleStep(16, 93, 172)}
 	r.Capacity = &result.Capacity{

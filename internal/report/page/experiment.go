@@ -190,6 +190,9 @@ func Predictions(e *result.Experiment) Section {
 // Verdicts folds each variant's own diagnosis under its name.
 func Verdicts(e *result.Experiment) Section {
 	s := Section{ID: "verdicts", Link: "Verdicts", Title: "What limits each", Lead: "Open one for its diagnosis."}
+	if slices.ContainsFunc(e.Variants, func(v result.Variant) bool { return len(v.Trials) > 1 }) {
+		s.Lead += " Each is of one trial, so its figures can differ from the medians above."
+	}
 	for i, v := range e.Variants {
 		r := v.Result
 		if r == nil {

@@ -112,7 +112,7 @@ func Write(w io.Writer, r *result.Result) error {
 	if r.Capacity != nil {
 		ceiling := verdictAnswer(r)
 		ceiling.Notice = "" // the head has it
-		d.Head = capacityAnswer(r)
+		d.Kind, d.Head = "capacity", capacityAnswer(r)
 		thresholds := Thresholds(r)
 		thresholds.Lead = view.ThresholdsSource(r.Capacity)
 		d.Sections = append([]Section{

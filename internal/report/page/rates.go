@@ -13,9 +13,9 @@ import (
 const (
 	// maxCurves bounds the page's size. The JSON has every request.
 	maxCurves = 12
-	// goalReach is how many times the highest rate the axis may span. A goal
+	// goalReach is how many times the measured rates' range the axis may span. A goal
 	// beyond would squeeze the measurements into a corner.
-	goalReach = 3
+	goalReach = 2
 	// latencyReach is how many times its objective, or what held, a panel may
 	// span. An overloaded step would else flatten all that matters.
 	latencyReach = 3
@@ -79,8 +79,13 @@ func curveNames(c *result.Capacity) []string {
 }
 
 func ratesPlot(c *result.Capacity) chart.Plot {
-	highest := c.Steps[len(c.Steps)-1].Rate
-	plot := chart.Plot{To: 1.05 * highest, Axis: view.ArrivalUnit(c) + " sent"}
+	// A search's rates lie close together, so the axis starts near the lowest.
+	lowest, highest := c.Steps[0].Rate, c.Steps[len(c.Steps)-1].Rate
+	if c.Goal > 0 {
+		lowest = min(lowest, c.Goal)
+	}
+	margin := max(highest-lowest, highest/4) / 10
+	plot := chart.Plot{From: max(lowest-margin, 0), To: highest + margin, Axis: view.ArrivalUnit(c) + " sent"}
 	if view.HasCapacity(c) {
 		label := "capacity: "
 		if c.Outcome == result.CapacityAtLeast {
@@ -89,13 +94,13 @@ func ratesPlot(c *result.Capacity) chart.Plot {
 		plot.Rules = append(plot.Rules, chart.Rule{At: c.Rate, Label: label + view.Arrivals(c, c.Rate), Color: chart.Blue})
 	}
 	goal := chart.Rule{At: c.Goal, Label: "goal: " + view.Arrivals(c, c.Goal), Color: chart.Green}
-	if c.Goal > goalReach*highest {
-		goal.At, goal.Label = plot.To*1.15, goal.Label+", beyond a break in the axis"
-		plot.Ticks = append(chart.Ticks(0, highest, units.Number), chart.Rule{At: goal.At, Label: "⋯ " + units.Number(c.Goal)})
+	if span := plot.To - plot.From; c.Goal-plot.From > goalReach*span {
+		goal.At, goal.Label = plot.To+span/4, goal.Label+", beyond a break in the axis"
+		plot.Ticks = append(chart.Ticks(plot.From, highest, units.Number), chart.Rule{At: goal.At, Label: "⋯ " + units.Number(c.Goal)})
 		plot.To = goal.At
 	} else {
-		plot.To = max(plot.To, 1.05*c.Goal)
-		plot.Ticks = chart.Ticks(0, plot.To, units.Number)
+		plot.To = max(plot.To, c.Goal+margin)
+		plot.Ticks = chart.Ticks(plot.From, plot.To, units.Number)
 	}
 	if c.Goal > 0 {
 		plot.Rules = append(plot.Rules, goal)
@@ -105,7 +110,7 @@ func ratesPlot(c *result.Capacity) chart.Plot {
 		plot.Legend = []chart.Key{{Name: "fails from " + view.Arrivals(c, c.FailsAt), Color: chart.Vermilion, Shape: chart.Shade}}
 	}
 	for i, step := range c.Steps {
-		column := chart.Span{To: 1.05 * highest, Tip: rateTip(c, step)}
+		column := chart.Span{From: plot.From, To: highest + margin, Tip: rateTip(c, step)}
 		if i > 0 {
 			column.From = (c.Steps[i-1].Rate + step.Rate) / 2
 			plot.Columns[i-1].To = column.From

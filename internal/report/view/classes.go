@@ -152,7 +152,7 @@ func Shares(c result.Ceiling) string {
 func RungUsers(r *result.Result) []string {
 	var lines []string
 	for _, c := range SharedRungs(r) {
-		lines = append(lines, "of the use of "+Rung(r, c)+": "+Shares(c))
+		lines = append(lines, "use of "+Rung(r, c)+": "+Shares(c))
 	}
 	return lines
 }
