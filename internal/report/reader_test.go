@@ -79,6 +79,7 @@ func TestFiguresSayWhereTheyComeFrom(t *testing.T) {
 	r := triedResult()
 	r.Try.Alpha, r.Fixes[0].Tried.Rounds = 0.05, []float64{41, 42, 43}
 	r.Findings[0].Kind = result.SlowStatement
+	r.Findings = append(r.Findings, result.Finding{Kind: result.SeqScan, Evidence: []string{"It takes 70 ms a call."}})
 	for _, c := range []struct {
 		sample
 		formats string
@@ -87,7 +88,7 @@ func TestFiguresSayWhereTheyComeFrom(t *testing.T) {
 		{experimentSample(e), "txt md html", []string{"median of 3 trials", "95% interval"}},
 		{experimentSample(e), "html", []string{"one trial of 3", "p95 is 2.01 s here and 552 ms above"}},
 		{resultSample(r), "txt md html", []string{"42 req/s (3 rounds, 95% interval 37.8 to 46.2)", "(likely 30 to 60)"}},
-		{resultSample(r), "txt html", []string{"are with one user", "Means at 16 users, with what the load adds", "Means at 16 users, so a hold"}},
+		{resultSample(r), "txt html", []string{"slow-statement are with one user", "its own estimate of a call", "Means at 16 users, with what the load adds", "Means at 16 users, so a hold"}},
 		// The top step's first moment is second 25 of the timeline, and its second trace began 0.8 s later.
 		{resultSample(r), "html", []string{"16 users, at 25 s", `"label">25.80 s<`}},
 	} {

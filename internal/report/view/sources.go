@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/chokepoint/chokepoint/internal/result"
 	"github.com/chokepoint/chokepoint/internal/units"
@@ -42,10 +43,19 @@ func timedAlone(r *result.Result) bool {
 
 // FindingsSource says where the findings' times come from, if another table gives others.
 func FindingsSource(r *result.Result) string {
-	timed := slices.ContainsFunc(r.Findings, func(f result.Finding) bool {
-		return f.Kind == result.SlowStatement || f.Kind == result.IdleInTransaction
-	})
-	return when(timed && timedAlone(r), "The times of a call and of an idle transaction are with one user, when nothing queues.")
+	var kinds []string
+	var again bool
+	for _, f := range r.Findings {
+		if (f.Kind == result.SlowStatement || f.Kind == result.IdleInTransaction) && !slices.Contains(kinds, string(f.Kind)) {
+			kinds = append(kinds, string(f.Kind))
+		}
+		again = again || f.Kind != result.SlowStatement && strings.Contains(strings.Join(f.Evidence, " "), "s a call")
+	}
+	if !timedAlone(r) {
+		return ""
+	}
+	return Join(" ", when(len(kinds) > 0, "The times in "+strings.Join(kinds, " and ")+" are with one user, when nothing queues."),
+		when(again, "A cause has its own estimate of a call, from the lightest steps that caught it often enough."))
 }
 
 // StatementsSource says what the statements' times are means of.
