@@ -19,6 +19,9 @@ func (s *scope) arrange(steps []*step, options Options) {
 	s.nameAll(steps, options)
 	isLoad := func(st *step) bool { return !st.inSetup && st.out.Off == "" }
 	hasLoad := slices.ContainsFunc(steps, isLoad)
+	if !slices.ContainsFunc(steps, func(st *step) bool { return st.out.Off == "" }) {
+		d.Warnf("every request is switched off: see the comment beside each weight, and switch one on")
+	}
 	var rest []*step
 	for _, st := range steps {
 		if st.inSetup = st.inSetup && hasLoad && st.out.Off == ""; st.inSetup {

@@ -81,8 +81,7 @@ func (r *Reader) keep(o offer) {
 	if o.text == "" || len(o.text) > maxValueBytes {
 		return
 	}
-	used := max(len(r.reply.offers)/maxOffersOfReply, r.offeredBytes/(maxOfferedMB<<20))
-	if used > 1 || used == 1 && !secret.IsName(o.key) {
+	if used := r.boundsUsed(); used > 1 || used == 1 && !secret.IsName(o.key) {
 		r.Overflowed = true
 		return
 	}
@@ -95,8 +94,9 @@ func (r *Reader) keep(o offer) {
 	r.reply.offers = append(r.reply.offers, o)
 }
 
-func (r *Reader) isFull() bool {
-	return r.offeredBytes >= 2*maxOfferedMB<<20 || len(r.reply.offers) >= 2*maxOffersOfReply
+// boundsUsed is 0 within the bounds, 1 past one of them, and more past twice that.
+func (r *Reader) boundsUsed() int {
+	return max(len(r.reply.offers)/maxOffersOfReply, r.offeredBytes/(maxOfferedMB<<20))
 }
 
 // readCookies takes several lines, as Firefox joins them.
@@ -118,24 +118,32 @@ var (
 )
 
 func (r *Reader) readJSON(body, owner string) {
-	things := map[[2]string]string{} // keys repeat
+	type meaning struct {
+		thing   string
+		isToken bool
+	}
+	meanings := map[[2]string]meaning{} // keys repeat, and matching them takes most of the time
 	sent.WalkJSON(body, owner, func(leaf sent.Leaf) {
-		if r.isFull() || len(leaf.Text) > maxValueBytes {
+		if len(leaf.Text) > maxValueBytes {
 			return
 		}
-		thing, known := things[[2]string{leaf.Key, leaf.Owner}]
+		m, known := meanings[[2]string{leaf.Key, leaf.Owner}]
 		if !known {
-			thing = identified(leaf.Key, leaf.Owner)
-			things[[2]string{leaf.Key, leaf.Owner}] = thing
+			m = meaning{identified(leaf.Key, leaf.Owner), secret.IsName(leaf.Key)}
+			meanings[[2]string{leaf.Key, leaf.Owner}] = m
+		}
+		if r.boundsUsed() > 0 && !m.isToken {
+			r.Overflowed = true
+			return
 		}
 		isLink := strings.HasPrefix(leaf.Text, "/") || strings.HasPrefix(leaf.Text, "http")
-		isValue := thing != "" || isDistinctive(leaf.Key, leaf.Text)
+		isValue := m.thing != "" || isDistinctive(leaf.Key, leaf.Text)
 		if !isLink && !isValue || !plainPath.MatchString(strings.Join(leaf.Path, "/")+"/") {
 			return
 		}
 		capture := draft.Capture{From: "json", Expression: strings.Join(leaf.Path, ".")}
 		if isValue {
-			r.keep(offer{leaf.Text, leaf.Key, leaf.Owner, thing, capture})
+			r.keep(offer{leaf.Text, leaf.Key, leaf.Owner, m.thing, capture})
 		}
 		if isLink {
 			r.readLink(leaf.Text, capture)

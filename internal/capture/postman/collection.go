@@ -162,7 +162,7 @@ func (r *Request) read(item gjson.Result) {
 		return
 	}
 	r.inherit(request)
-	r.Method = strings.ToUpper(cmp.Or(request.Get("method").String(), "GET"))
+	r.Method = strings.ToUpper(cmp.Or(strings.TrimSpace(request.Get("method").String()), "GET"))
 	r.URL = readURL(request.Get("url"))
 	headers := request.Get("header")
 	r.Headers = pairs(headers)
