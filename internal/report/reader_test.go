@@ -127,3 +127,9 @@ func TestWhatRepeatsIsShownOnce(t *testing.T) {
 		t.Errorf("a page without a database asks for one %d times", n)
 	}
 }
+
+func TestABacklogIsNewsWithoutAFindingToo(t *testing.T) {
+	if head, _, _ := strings.Cut(written(t, samples()["rowlock"].on(Terminal{})), "users  req/s"); !strings.Contains(head, "outbox grew by 2 a second") {
+		t.Errorf("the report starts with\n%s", head)
+	}
+}

@@ -51,7 +51,7 @@ func capacityTiles(c *result.Capacity) (tiles []tile) {
 	case c.Outcome == result.CapacityAtLeast:
 		rate("Capacity, at least", c.Rate, "nothing higher was sent", "")
 	case c.Outcome == result.CapacityFound && c.Confirmed:
-		rate("Capacity", c.Rate, "confirmed in a long step", "")
+		rate("Capacity", c.Rate, "confirmed", "")
 	case c.Outcome == result.CapacityFound:
 		rate("Capacity", c.Rate, "not confirmed", caution)
 	}

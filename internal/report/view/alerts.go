@@ -47,7 +47,7 @@ func Alerts(r *result.Result) []Alert {
 		}
 		alerts = append(alerts, alertsOf(kind.tag, texts)...)
 	}
-	return slices.Concat(alerts, stallAlert(r), failureAlert(r), driftAlert(r))
+	return slices.Concat(alerts, gaugeAlerts(r), stallAlert(r), failureAlert(r), driftAlert(r))
 }
 
 func thresholdAlerts(thresholds []result.Threshold) []Alert {
@@ -58,6 +58,17 @@ func thresholdAlerts(thresholds []result.Threshold) []Alert {
 		}
 	}
 	return alertsOf("threshold failed", failed)
+}
+
+// gaugeAlerts are the backlogs without a finding, as a run that allows no verdict has none.
+func gaugeAlerts(r *result.Result) []Alert {
+	var texts []string
+	for _, g := range r.Gauges {
+		if g.Backlog && !slices.ContainsFunc(r.Findings, func(f result.Finding) bool { return f.Kind == result.Backlog }) {
+			texts = append(texts, g.Name+" grew by "+units.Number(g.GrowthPerSecond)+" a second, to "+units.Number(g.Peak)+".")
+		}
+	}
+	return alertsOf("backlog", texts)
 }
 
 // alertsOf keeps the first few, and counts the rest.

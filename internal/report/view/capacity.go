@@ -12,7 +12,7 @@ import (
 )
 
 // RampLead introduces the diagnosis that follows a capacity, whose figures are of other steps.
-const RampLead = "The diagnosis below is of the ramp before the search, which looked for the most that the service can do at any latency."
+const RampLead = "The diagnosis below is of the ramp before the search. Its ceiling and its fixes are throughputs at any latency."
 
 // Headline is the first sentence of a report.
 func Headline(r *result.Result) string {
