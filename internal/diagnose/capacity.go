@@ -19,17 +19,19 @@ import (
 // SearchSpace returns the rates among which the ramp puts the capacity. Its
 // Ceiling is 0 if nothing succeeded. The times are the caller's to fill in.
 func (d *Diagnosis) SearchSpace() search.Space {
-	all := study.New(&d.system)
-	s, asked := all[0], d.system.Main().Search
+	c, asked := d.judge(), d.system.Main().Search
+	s := c.Study
 	if s.Best == nil {
 		return search.Space{}
 	}
-	ceiling := s.Best.Peak()
-	if limit := d.judge().Judgement; limit != nil && limit.Limit != nil && limit.Limit.MeanMS(limit.Weights) > 0 {
+	ceiling, guess := s.Best.Peak(), 0.0
+	if aim := d.aim(c); aim != nil {
 		// In a short step, the other requests run ahead of the one that queues.
-		ceiling = min(ceiling, cmp.Or(limit.Limit.Ceiling(limit.Weights), ceiling))
+		ceiling, guess = min(ceiling, cmp.Or(aim.Limit.Ceiling(aim.Weights), ceiling)), aim.Modelled()
 	}
-	space := search.Space{Ceiling: ceiling / asked.RequestsPerArrival, Goal: asked.Goal, Rarest: asked.RequestsPerArrival}
+	space := search.Space{
+		Ceiling: ceiling / asked.RequestsPerArrival, Guess: guess / asked.RequestsPerArrival, Goal: asked.Goal, Rarest: asked.RequestsPerArrival,
+	}
 	space.Highest = cmp.Or(asked.MaxRate, max(marks.FarthestRate*space.Ceiling, marks.GoalMargin*asked.Goal))
 	space.Lightest = marks.LightestLoad * min(space.Ceiling, space.Highest)
 	for _, t := range d.follower.thresholds {
@@ -38,6 +40,20 @@ func (d *Diagnosis) SearchSpace() search.Space {
 		}
 	}
 	return space
+}
+
+// aim sets the ladder against the thresholds on latency; it is nil when no limit was named.
+func (d *Diagnosis) aim(c explain.Case) *model.Aim {
+	if c.Judgement == nil || c.Judgement.Limit == nil {
+		return nil
+	}
+	aim := resource.Aim(c.System, c.Judgement)
+	for _, t := range d.follower.thresholds {
+		if q, _ := t.Quantile(); t.Kind() == threshold.Latency {
+			aim.Objectives = append(aim.Objectives, model.Objective{Class: t.Request, Quantile: q, BoundMS: t.Bound()})
+		}
+	}
+	return aim
 }
 
 // SearchPoints returns what came of each step of the search so far, and the latest step's figures.
@@ -117,20 +133,11 @@ func strain(r threshold.Reading) float64 {
 // addCapacity concludes the search. The thresholds are judged at its answer, since the ramp breaks them on purpose.
 func (d *Diagnosis) addCapacity(c explain.Case, r *result.Result) {
 	asked := d.system.Main().Search
-	found := explain.Search{Case: c, Asked: *asked, Steps: d.searched(), Space: d.SearchSpace()}
+	found := explain.Search{Case: c, Asked: *asked, Steps: d.searched(), Space: d.SearchSpace(), Aim: d.aim(c)}
 	found.Conclude()
 	for _, t := range d.follower.thresholds {
 		if t.Kind() == threshold.Latency {
-			bound := t.At(r, result.Step{}).Bound
-			found.Objectives = append(found.Objectives, result.Objective{Text: t.Text, Request: t.Request, Statistic: t.Statistic(), BoundMS: bound})
-		}
-	}
-	if c.Judgement != nil && c.Judgement.Limit != nil {
-		found.Aim = resource.Aim(c.System, c.Judgement)
-		for _, t := range d.follower.thresholds {
-			if q, _ := t.Quantile(); t.Kind() == threshold.Latency {
-				found.Aim.Objectives = append(found.Aim.Objectives, model.Objective{Class: t.Request, Quantile: q, BoundMS: t.At(r, result.Step{}).Bound})
-			}
+			found.Objectives = append(found.Objectives, result.Objective{Text: t.Text, Request: t.Request, Statistic: t.Statistic(), BoundMS: t.Bound()})
 		}
 	}
 	found.Write(r)

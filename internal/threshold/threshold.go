@@ -58,6 +58,9 @@ func (t Threshold) Kind() Kind { return t.kind }
 // "growth" or "statements".
 func (t Threshold) Statistic() string { return t.statistic }
 
+// Bound is in the unit of its readings.
+func (t Threshold) Bound() float64 { return t.bound }
+
 // Quantile gives 0.95 for p95 and 1 for max. No other statistic has one.
 func (t Threshold) Quantile() (q float64, ok bool) { return t.quantile, t.quantile > 0 }
 

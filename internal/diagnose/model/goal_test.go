@@ -8,7 +8,7 @@ import (
 
 // aimAt is a mix of a rare pay and a common browse, whose capacity is just what the queues allow.
 func aimAt(objective Objective, resources ...Resource) *Aim {
-	m := &Model{Weights: ByClass{"pay": 0.1, "browse": 0.9}, BareMS: ByClass{"pay": 100, "browse": 10}}
+	m := &Model{Weights: ByClass{"pay": 0.1, "browse": 0.9}, BareMS: ByClass{"pay": 100, "browse": 10}, Best: Measured{Rate: 1000}}
 	a := &Aim{
 		Judgement: &Judgement{Model: m, ease: 1}, Objectives: []Objective{objective}, Replicas: 1, Most: 1e5,
 		Spread: map[string][]float64{"pay": {1}, "browse": {1}}, Room: map[ID]float64{},

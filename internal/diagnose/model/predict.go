@@ -57,13 +57,19 @@ func (j *Judgement) Predict(changes ...Change) *Forecast {
 		f.Value = max(f.Value, reached)
 		f.Low = max(f.Low, reached*(1-marks.Noise))
 	}
-	f.Low, f.High = min(f.Low, f.Value), max(f.High, f.Value)
-	if f.High > marks.WidestRange*f.Low {
-		// A wider one says nothing, so keep the part of it that is nearest the likeliest value.
-		f.Low = min(max(f.Low, f.Value/math.Sqrt(marks.WidestRange)), f.High/marks.WidestRange)
-		f.High = max(math.Nextafter(f.Low*marks.WidestRange, 0), f.Value)
-	}
+	f.Estimate = f.narrowed()
 	return f
+}
+
+// narrowed returns a range that holds the value. A very wide one says nothing, so
+// it keeps the part that is nearest the value.
+func (e Estimate) narrowed() Estimate {
+	e.Low, e.High = min(e.Low, e.Value), max(e.High, e.Value)
+	if e.High > marks.WidestRange*e.Low {
+		e.Low = min(max(e.Low, e.Value/math.Sqrt(marks.WidestRange)), e.High/marks.WidestRange)
+		e.High = max(math.Nextafter(e.Low*marks.WidestRange, 0), e.Value)
+	}
+	return e
 }
 
 // Collapsed reports whether the top load got clearly less done than a lighter one.

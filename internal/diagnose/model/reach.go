@@ -81,11 +81,15 @@ func (a *Aim) slots(r Rung, sizes Sizes) float64 {
 	return r.Capacity * sizes.Replicas / a.Replicas
 }
 
+// Modelled is the capacity that the ladder alone predicts.
+func (a *Aim) Modelled() float64 {
+	return a.network(state{}, likely).capacity(a.Objectives, marks.FarthestRate*a.Best.Rate)
+}
+
 // Fit is the measured capacity against the model's own figure for it. Far under 1,
 // what breaks the objectives is not on the ladder. It is 1 when no rate held.
 func (a *Aim) Fit() float64 {
-	n := a.network(state{}, likely)
-	modelled := n.capacity(a.Objectives, math.Inf(1))
+	modelled := a.Modelled()
 	switch {
 	case a.Held == 0:
 		return 1
@@ -144,7 +148,7 @@ func (g gauge) likely(s state) float64 {
 func (g gauge) estimate(s state) Estimate {
 	at := func(o outlook) float64 { return max(g.reach(g.network(s, o), o)*yield(s, o), g.Held) }
 	value := at(likely)
-	return Estimate{min(at(worst), value), value, max(at(best), value)}
+	return Estimate{at(worst), value, at(best)}.narrowed()
 }
 
 func yield(s state, o outlook) float64 {

@@ -7,6 +7,7 @@
 package search
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strconv"
@@ -17,6 +18,8 @@ import (
 type Space struct {
 	// Ceiling is the most that got through at any latency.
 	Ceiling float64
+	// Guess is where the ladder puts the answer; 0 if it cannot.
+	Guess float64
 	// Lightest and Highest bound the rates.
 	Lightest, Highest float64
 	// Goal, if it lies near the answer, is itself tried.
@@ -39,8 +42,9 @@ type Step struct {
 }
 
 const (
-	// firstShare of the ceiling is where the search starts, under it so that no backlog builds up.
-	firstShare = 0.7
+	// The search starts between these parts of the ceiling, or without a guess in their
+	// middle. That is under the ceiling, so that no backlog builds up.
+	lowStart, highStart = 0.5, 0.9
 	// narrow is the ratio of two rates from which the steps lengthen.
 	narrow = 1.3
 	// The long steps take turns a little under the estimate, and a little over it.
@@ -50,6 +54,8 @@ const (
 	leastShort, leastLong       = 2 * time.Second, 10 * time.Second
 	// A short step takes at most one part of the time in shortParts, and likewise a long one.
 	shortParts, longParts = 16, 8
+	// Any step has fewestRequests, within one part in fewestParts.
+	fewestRequests, fewestParts = 50, 5
 	// enoughRequests near the answer put it within about 2%: the error is 2/√n.
 	enoughRequests = 10_000
 	// maxSteps ends a search whose steps take no time, or are all void.
@@ -71,7 +77,7 @@ func (s Space) Next(points []Point, left time.Duration) (next Step, more bool) {
 
 func (s Space) aim(points []Point, left time.Duration) (rate float64, long, more bool) {
 	if len(points) == 0 {
-		return firstShare * s.Ceiling, false, true
+		return min(max(cmp.Or(s.Guess/s.Ceiling, (lowStart+highStart)/2), lowStart), highStart) * s.Ceiling, false, true
 	}
 	held, failed := bracket(points)
 	late := left < 3*s.length(max(held.rate, failed.rate), true)
@@ -129,15 +135,17 @@ func (s Space) closeIn(points []Point, estimate float64, left time.Duration) (ra
 }
 
 func (s Space) length(rate float64, long bool) time.Duration {
-	requests, least, parts := float64(shortRequests), leastShort, time.Duration(shortParts)
-	if long {
-		if s.Long > 0 {
-			return s.Long
-		}
-		requests, least, parts = longRequests, leastLong, longParts
+	timeFor := func(requests float64) time.Duration {
+		return time.Duration(min(requests/(s.Rarest*rate), s.Time.Seconds()) * float64(time.Second))
 	}
-	needed := time.Duration(min(requests/(s.Rarest*rate), s.Time.Seconds()) * float64(time.Second))
-	return max(min(max(needed, least), s.Time/parts), s.Least).Round(100 * time.Millisecond)
+	length := min(max(timeFor(shortRequests), leastShort), s.Time/shortParts)
+	if long && s.Long > 0 {
+		return s.Long
+	} else if long {
+		length = min(max(timeFor(longRequests), leastLong), s.Time/longParts)
+	}
+	// Where time is short, a few steps that show something beat many that do not.
+	return max(length, min(timeFor(fewestRequests), s.Time/fewestParts), s.Least).Round(100 * time.Millisecond)
 }
 
 // round keeps three digits, so that the rate that is reported is the one that was sent.
