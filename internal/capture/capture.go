@@ -94,10 +94,10 @@ func (in *inputs) read(file File) error {
 		return err
 	}
 	start, err := text.Peek(startBytes)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
-	if start = bytes.TrimSpace(start); len(start) == 0 && err == io.EOF {
+	if start = bytes.TrimSpace(start); len(start) == 0 && errors.Is(err, io.EOF) {
 		in.draft.Warnf("%s is empty", file.Name) // as a log is, right after its rotation
 		return nil
 	}
@@ -137,7 +137,7 @@ type gzipReader struct{ *gzip.Reader }
 
 func (r gzipReader) Read(p []byte) (int, error) {
 	n, err := r.Reader.Read(p)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		err = damagedGzip(err)
 	}
 	return n, err

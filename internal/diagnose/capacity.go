@@ -24,19 +24,19 @@ func (d *Diagnosis) SearchSpace() search.Space {
 	if s.Best == nil {
 		return search.Space{}
 	}
-	ceiling, guess := s.Best.Peak(), 0.0
+	ceiling, guess, each := s.Best.Peak(), 0.0, s.Run.Header.RequestsPerArrival()
 	if aim := d.aim(c); aim != nil {
 		// In a short step, the other requests run ahead of the one that queues.
 		ceiling, guess = min(ceiling, cmp.Or(aim.Limit.Ceiling(aim.Weights), ceiling)), aim.Modelled()
 	}
 	space := search.Space{
-		Ceiling: ceiling / asked.RequestsPerArrival, Guess: guess / asked.RequestsPerArrival, Goal: asked.Goal, Rarest: asked.RequestsPerArrival,
+		Ceiling: ceiling / each, Guess: guess / each, Goal: asked.Goal, Rarest: each,
 	}
 	space.Highest = cmp.Or(asked.MaxRate, max(marks.FarthestRate*space.Ceiling, marks.GoalMargin*asked.Goal))
 	space.Lightest = marks.LightestLoad * min(space.Ceiling, space.Highest)
 	for _, t := range d.follower.thresholds {
 		if c := s.Class(t.Request); c != nil && searchesBy(t) {
-			space.Rarest = min(space.Rarest, c.Weight*asked.RequestsPerArrival)
+			space.Rarest = min(space.Rarest, c.Weight*each)
 		}
 	}
 	return space

@@ -12,7 +12,6 @@ import (
 // searching ramps a hot row of 10 ms, whose ceiling is 100 a second.
 func searching(search record.Search, server *record.Server, thresholds ...string) *script {
 	s := newScript(record.Header{Requests: []record.RequestInfo{{Name: "get", Weight: 1}}, Thresholds: thresholds}, server)
-	search.RequestsPerArrival = 1
 	s.emit(record.Record{Search: &search})
 	return s.play(hotRow(1, 100), hotRow(4, 100), hotRow(16, 100))
 }
@@ -111,5 +110,15 @@ func TestAThresholdOnARequestThatWasNotSentConfirmsNothing(t *testing.T) {
 	r := searching(record.Search{}, monitored(), "p95{refund} < 50ms").play(atRandom(70, 48)).end(t)
 	if r.Capacity.Confirmed || passed(r) {
 		t.Errorf("want no confirmation, and a failed threshold: %+v", r.Capacity)
+	}
+}
+
+func TestARateOfFlowsCountsPassesAndNotRequests(t *testing.T) {
+	header := record.Header{Flow: true, Requests: []record.RequestInfo{{Name: "get"}, {Name: "get"}, {Name: "get"}}}
+	behind := hotRow(16, 100)
+	behind.Step, behind.owed = record.Step{Rate: 60}, 40
+	r := newScript(header, monitored()).play(hotRow(1, 100), behind).end(t)
+	if wantLimit(t, r, result.RowLock); !r.Steps[1].Saturated || r.Steps[1].Rate != 60 || strings.Contains(r.Verdict.Summary, "kept up") {
+		t.Errorf("100 req/s are far behind 60 passes of three: %s", r.Verdict.Summary)
 	}
 }

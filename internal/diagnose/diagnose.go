@@ -40,6 +40,9 @@ func (d *Diagnosis) Add(rec record.Record) {
 // Steps returns the figures of the load steps so far.
 func (d *Diagnosis) Steps() []result.Step { return d.follower.steps(study.New(&d.system)) }
 
+// RequestsPerArrival is above 1 when a rate counts passes through flows.
+func (d *Diagnosis) RequestsPerArrival() float64 { return d.system.Main().Header.RequestsPerArrival() }
+
 // Draining reports whether a gauge is still well above where it began, so that
 // it is worth watching for longer after the load.
 func (d *Diagnosis) Draining() bool {
@@ -101,7 +104,7 @@ func (d *Diagnosis) Result() *result.Result {
 	r.Profile = profile(all)
 	c.Write(r)
 	if c.Judgement != nil && c.Judgement.Limit != nil {
-		r.Predictor = predictor{c.Judgement, resource.UsualChanges(s), explain.Labels(c)}
+		r.Predictor = predictor{c.Judgement, resource.UsualChanges(s), explain.Labels(c), h.RequestsPerArrival()}
 	}
 	for _, v := range d.system.Main().Variables {
 		r.Variables = append(r.Variables, result.Variable(v))

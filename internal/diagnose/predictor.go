@@ -15,6 +15,8 @@ type predictor struct {
 	judgement *model.Judgement
 	usual     resource.Usual
 	labels    map[model.ID]string
+	// perArrival is the requests of one arrival.
+	perArrival float64
 }
 
 // Predict turns a variation into changes to the model.
@@ -83,7 +85,7 @@ func (p predictor) changes(v result.Variation) (changes []model.Change, known bo
 		changes = append(changes, *plan[0].Change)
 	}
 	if v.Users > 0 || v.Rate > 0 {
-		changes = append(changes, model.Change{Load: &model.Load{Users: float64(v.Users), Arrivals: v.Rate, ThinkMS: j.Load.ThinkMS}})
+		changes = append(changes, model.Change{Load: &model.Load{Users: float64(v.Users), Arrivals: v.Rate * p.perArrival, ThinkMS: j.Load.ThinkMS}})
 	}
 	return changes, true
 }

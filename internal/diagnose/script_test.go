@@ -50,8 +50,8 @@ type scene struct {
 	// The cores in use, of four. With none, nothing runs on this host.
 	databaseCores, serviceCores, generatorCores float64
 	backlog, rollbacks                          int64
-	// backlogEach is added to the backlog in every half second.
-	backlogEach int64
+	// backlogEach is added to the backlog in every half second, and owed to the requests that were due.
+	backlogEach, owed int64
 	// each is called in every half second, for other records.
 	each func(half int) record.Record
 	// more is called with every sample, for those of other nodes.
@@ -163,7 +163,7 @@ func (c scene) load(pace float64) *record.Load {
 			load.EndedFailed++
 		}
 	}
-	requests.Scheduled = load.EndedOK + load.EndedFailed
+	requests.Scheduled = load.EndedOK + load.EndedFailed + c.owed
 	load.Requests = []record.Requests{requests}
 	if c.mix != nil {
 		load.Requests = []record.Requests{{Name: "browse", Scheduled: load.EndedOK * 9 / 10}, {Name: "pay", Scheduled: load.EndedOK / 10}}

@@ -16,7 +16,7 @@ func steps(all study.System) []result.Step {
 	s, steps := all[0], []result.Step{}
 	for _, l := range s.Levels {
 		step := result.Step{
-			Users: l.Users, Rate: l.Arrivals, Random: l.Random, Seconds: l.Whole.Seconds(), Figures: figures(l.Total),
+			Users: l.Users, Rate: l.Step.Rate, Random: l.Random, Seconds: l.Whole.Seconds(), Figures: figures(l.Total),
 			Throughput:     l.Whole.Throughput(),
 			BytesPerSecond: float64(l.Ended.Bytes) / l.Whole.Seconds(),
 			Saturated:      !l.Unsteady && s.PressureAt(l) == study.Saturated,

@@ -31,7 +31,7 @@ const restStatTime = 700 * time.Millisecond
 // attempt measures one candidate. Whatever goes wrong with that is its obstacle;
 // the error is for what ends all trying: Ctrl-C, or a change that is stuck.
 func (t *trier) attempt(ctx context.Context, c *candidate) (*record.Attempt, error) {
-	a := &record.Attempt{Change: c.asked, How: c.how, Rate: t.pace.step.Rate}
+	a := &record.Attempt{Change: c.asked, How: c.how, Rate: t.pace.step.Rate * t.pace.perArrival}
 	if v, whole := t.variantWith(c); whole {
 		a.Variant = v.YAML()
 	}

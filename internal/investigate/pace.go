@@ -44,6 +44,8 @@ const (
 type pace struct {
 	step  load.Step // without its times
 	round time.Duration
+	// perArrival is the requests of one arrival.
+	perArrival float64
 	// coldWarmup is for a service that has just started, and drain is a guess.
 	warmup, coldWarmup, drain time.Duration
 }
@@ -51,8 +53,8 @@ type pace struct {
 func paceOf(plan scenario.Load, diagnosis *result.Result) pace {
 	top := diagnosis.TopStep()
 	p := pace{
-		step:   load.Step{Users: top.Users, Rate: top.Rate, Random: top.Random, Timeout: plan.Timeout, Connections: plan.Connections},
-		warmup: blockWarmup, coldWarmup: DefaultWarmup, drain: min(millis(top.LatencyMS.P95), maxRound),
+		step:       load.Step{Users: top.Users, Rate: top.Rate, Random: top.Random, Timeout: plan.Timeout, Connections: plan.Connections},
+		perArrival: 1, warmup: blockWarmup, coldWarmup: DefaultWarmup, drain: min(millis(top.LatencyMS.P95), maxRound),
 	}
 	rate := top.Throughput
 	if i := slices.IndexFunc(top.Requests, func(r result.Request) bool { return r.Name == diagnosis.Verdict.Request }); i >= 0 && len(top.Requests) > 1 {
@@ -74,7 +76,7 @@ func millis(ms float64) time.Duration { return time.Duration(ms * float64(time.M
 
 func (p pace) describe() string {
 	if p.step.Rate > 0 {
-		return fmt.Sprintf("%s req/s offered", units.Number(p.step.Rate))
+		return fmt.Sprintf("%s req/s offered", units.Number(p.step.Rate*p.perArrival))
 	}
 	return units.Count(float64(p.step.Users), "user")
 }

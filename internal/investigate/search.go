@@ -17,7 +17,7 @@ import (
 
 // The time of a search: by default all of it ends within three minutes.
 const (
-	DefaultSearchTime = 170 * time.Second
+	DefaultSearchTime = 160 * time.Second
 	LeastSearchTime   = 5 * time.Second
 )
 
@@ -43,13 +43,9 @@ type Search struct {
 
 func (v *investigation) beginSearch() {
 	sc := v.Scenario
-	var requests, weights float64
-	for _, pass := range sc.Passes() {
-		requests, weights = requests+pass.Weight*float64(pass.To-pass.From), weights+pass.Weight
-	}
 	v.began = time.Now()
 	v.session.BeginSearch(record.Search{
-		Goal: sc.Goal.Rate, GoalTimes: sc.Goal.Times, MaxRate: sc.Load.MaxRate, Replicas: v.Search.Replicas, RequestsPerArrival: requests / weights,
+		Goal: sc.Goal.Rate, GoalTimes: sc.Goal.Times, MaxRate: sc.Load.MaxRate, Replicas: v.Search.Replicas,
 	})
 }
 

@@ -79,6 +79,7 @@ func (t *trier) climb(ctx context.Context, diagnosis *result.Result) (err error)
 	t.record(record.Trial{})
 	for began := time.Now(); ; {
 		t.pace = paceOf(t.Scenario.Load, diagnosis)
+		t.pace.perArrival = consult(t.investigation, (*diagnose.Diagnosis).RequestsPerArrival)
 		winner, err := t.compete(ctx, t.choose(ctx, diagnosis))
 		if err != nil || winner == nil {
 			return cmp.Or(err, ctx.Err())

@@ -10,6 +10,4 @@ type Search struct {
 	MaxRate float64 `json:"max_rate,omitempty"`
 	// Replicas is the user's word for how many serve a target that the run did not start.
 	Replicas int `json:"replicas,omitempty"`
-	// RequestsPerArrival is the mean length of a pass: 1 for a mix.
-	RequestsPerArrival float64 `json:"requests_per_arrival"`
 }

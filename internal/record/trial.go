@@ -42,7 +42,7 @@ type Attempt struct {
 	How     string `json:"how,omitempty"`
 	Variant string `json:"variant,omitempty"`
 
-	// Rate is the arrivals a second of a fixed rate, or 0.
+	// Rate is the requests a second that a fixed rate asks for, or 0.
 	Rate   float64 `json:"rate,omitempty"`
 	Blocks []Block `json:"blocks,omitempty"`
 	// RestStatements passed the taps each second while there was no load.

@@ -80,7 +80,7 @@ func (s *Search) Write(r *result.Result) {
 		c.Rate, c.Confirmed = s.Held.Point.Rate, s.answer.Confirmed() && s.Held.Unjudged == nil
 	}
 	if s.Aim != nil {
-		s.Aim.Held = c.Rate * s.Asked.RequestsPerArrival
+		s.Aim.Held = c.Rate * s.perArrival()
 	}
 	if s.Failed != nil {
 		c.FailsAt, c.BrokenBy, c.Request = s.Failed.Point.Rate, s.Failed.BrokenBy, s.Failed.Request
@@ -104,8 +104,10 @@ func (s *Search) outcome() result.CapacityOutcome {
 	return result.CapacityUnknown
 }
 
+func (s *Search) perArrival() float64 { return s.Run.Header.RequestsPerArrival() }
+
 func (s *Search) arrivalUnit() string {
-	if s.Run.Header.Flow {
+	if s.perArrival() > 1 {
 		return "passes/s"
 	}
 	return "req/s"
@@ -136,8 +138,8 @@ func (s *Search) summary(c *result.Capacity) []string {
 	default:
 		return append(lines, s.whyUnsettled())
 	}
-	if s.Run.Header.Flow {
-		lines = append(lines, fmt.Sprintf("A pass through a flow is %s, so that is %s.", count(s.Asked.RequestsPerArrival, "request"), s.rate(c.Rate*s.Asked.RequestsPerArrival)))
+	if s.perArrival() > 1 {
+		lines = append(lines, fmt.Sprintf("A pass through a flow is %s, so that is %s.", count(s.perArrival(), "request"), s.rate(c.Rate*s.perArrival())))
 	}
 	if s.Held.Unjudged != nil {
 		lines = append(lines, fmt.Sprintf("It is not confirmed: that step had no figure for %s. Give a longer --duration.", strings.Join(s.Held.Unjudged, " or ")))

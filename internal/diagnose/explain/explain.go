@@ -133,7 +133,7 @@ func load(l *study.Level) string {
 	case l.Users > 0:
 		return units.Count(float64(l.Users), "user")
 	case l.Arrivals > 0:
-		return units.Number(l.Arrivals) + " arrivals a second"
+		return units.Number(l.Step.Rate) + " arrivals a second"
 	case l.Probe != "":
 		return "the probe of " + l.Probe
 	}

@@ -32,8 +32,8 @@ func (s *Search) writeGoal(c *result.Capacity) []string {
 		line += fmt.Sprintf(": it is %s times the capacity", units.Number(c.Goal/c.Rate))
 	}
 	if c.Outlook = s.whyNoPlan(c); c.Outlook == "" {
-		s.Aim.Most = marks.BeyondGoal * c.Goal * s.Asked.RequestsPerArrival
-		s.writeRoute(c, s.Aim.Route(c.Goal*s.Asked.RequestsPerArrival))
+		s.Aim.Most = marks.BeyondGoal * c.Goal * s.perArrival()
+		s.writeRoute(c, s.Aim.Route(c.Goal*s.perArrival()))
 	}
 	return []string{line + "."}
 }
@@ -63,7 +63,7 @@ func (s *Search) writeRoute(c *result.Capacity, route model.Route) {
 		c.Plan = append(c.Plan, s.planStep(leg, route))
 	}
 	var lines []string
-	toArrivals := 1 / s.Asked.RequestsPerArrival
+	toArrivals := 1 / s.perArrival()
 	switch r := route.Shared; {
 	case r != nil && r.Connections():
 		lines = append(lines, fmt.Sprintf("No number of replicas will do: the server has room for only %s, which allow about %s.",
@@ -90,7 +90,7 @@ func (s *Search) writeRoute(c *result.Capacity, route model.Route) {
 }
 
 func (s *Search) planStep(leg model.Leg, route model.Route) result.PlanStep {
-	toArrivals, r := 1/s.Asked.RequestsPerArrival, leg.Of
+	toArrivals, r := 1/s.perArrival(), leg.Of
 	step := result.PlanStep{
 		Reaches: leg.Reaches.Value * toArrivals, Low: leg.Reaches.Low * toArrivals, High: leg.Reaches.High * toArrivals,
 		Limit: r.Limit, Object: r.Object, Node: r.Node, Remedy: string(leg.Remedy), Hardware: leg.Hardware,

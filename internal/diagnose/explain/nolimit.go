@@ -47,7 +47,7 @@ func (c Case) damage(damage study.Damage) []string {
 	case study.Restarted:
 		return []string{fmt.Sprintf("No verdict: the service stopped answering properly (%s). See whether it crashed or restarted.", commonestError(c.Top))}
 	case study.NoToken:
-		return []string{"No verdict: no token could be had for much of the run."}
+		return []string{"No verdict: no token could be had, or no login lasted, for much of the run."}
 	}
 	stall := c.Stalls[slices.IndexFunc(c.Stalls, func(stall study.Stall) bool { return stall.Level == c.Top && !stall.Usual })]
 	if c.Top.Whole.Ended.EndedOK+c.Top.Whole.Ended.EndedFailed == 0 && !stall.Own {

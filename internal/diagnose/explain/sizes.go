@@ -46,7 +46,7 @@ func (s *Search) writeSizes(c *result.Capacity, route model.Route) {
 // needed is the connections that the goal takes of a server whose pool is on no rung.
 func (s *Search) needed(server *study.Study, route model.Route, goal float64) float64 {
 	holdMS := server.ByClass(func(c *study.Class) float64 { return min(c.DB.Busy, c.BareMS) })
-	return s.Aim.Needed(route, server.Run.Node, holdMS, goal*s.Asked.RequestsPerArrival)
+	return s.Aim.Needed(route, server.Run.Node, holdMS, goal*s.perArrival())
 }
 
 func each(all, replicas float64) int { return int(math.Ceil(all / replicas)) }

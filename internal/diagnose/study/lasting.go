@@ -29,7 +29,7 @@ func (s *Study) Pileup(l *Level) *Pileup {
 	}
 	// A rare request's queue is lost among the others. A flow's are not all due within the step.
 	for _, r := range whole.Requests {
-		if c := s.Class(r.Name); c != nil && s.Mixed() && !s.Run.Header.Flow {
+		if c := s.Class(r.Name); c != nil && s.Mixed() && s.Run.Header.RequestsPerArrival() == 1 {
 			ok := float64(r.OK.Count())
 			if late := ok - whole.EndedByName[r.Name]; late > chance(ok, c.BareMS) {
 				return &Pileup{Request: r.Name, PerSecond: late / whole.Seconds()}

@@ -19,7 +19,8 @@ type Level struct {
 	Total    *record.Requests
 
 	// Rate counts successes, and EndedRate failures too. Under a plain watch
-	// they count transactions. Arrivals is the fixed rate asked for, if any.
+	// they count transactions. Arrivals is the requests that a fixed rate asks
+	// for, if any: with flows, more than the step's own rate.
 	Rate, EndedRate, Arrivals float64
 	// Present is how many requests were under way, think time left out.
 	Present float64
@@ -43,7 +44,7 @@ type Level struct {
 }
 
 func (s *Study) newLevel(step *facts.Step, index int) *Level {
-	l := &Level{index: index, Step: step, Whole: step, Total: step.Total(), Rate: step.Pace(), Arrivals: step.Rate}
+	l := &Level{index: index, Step: step, Whole: step, Total: step.Total(), Rate: step.Pace(), Arrivals: step.Rate * s.Run.Header.RequestsPerArrival()}
 	seconds := step.Seconds()
 	l.MeanMS = facts.MS(l.Total.OK.Mean())
 	l.ThinkMS = facts.Ratio(facts.MS(step.Ended.Paused), float64(step.Ended.EndedOK+step.Ended.EndedFailed))

@@ -71,12 +71,24 @@ func (s *Study) PressureAt(l *Level) Pressure {
 
 func (s *Study) missedRate(l *Level, okShare, bareMS float64) Pressure {
 	// Without a warm-up, nothing can end during the first response time.
-	lead := max(bareMS-facts.MS(l.Warmup), 0) / 1000
+	// A flow's last request is due only a whole pass after its arrival.
+	passMS, each := bareMS, s.Run.Header.RequestsPerArrival()
+	if each > 1 {
+		passMS *= float64(len(s.Run.Header.Requests))
+		for _, r := range s.Run.Header.Requests {
+			passMS += facts.MS(r.Think)
+		}
+	}
+	lead := max(passMS-facts.MS(l.Warmup), 0) / 1000
 	due := okShare * l.Arrivals * (l.Seconds() - lead)
-	edge := float64(marks.EdgeRequests)
+	edge := marks.EdgeRequests * each
 	if l.Random {
 		// More may happen to be under way at its end than at its start.
-		edge += marks.Chance * math.Sqrt(2*l.Arrivals*bareMS/1000)
+		edge += marks.Chance * each * math.Sqrt(2*l.Step.Rate*passMS/1000)
+	}
+	if each > 1 {
+		// Which flows were drawn is luck too, and a pass that fails sends no more.
+		due = min(due, okShare*float64(l.Total.Scheduled)*(1-lead/l.Seconds()))
 	}
 	return grade(facts.Ratio(due-float64(l.Ended.EndedOK)-edge, due), marks.Rate)
 }

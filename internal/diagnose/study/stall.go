@@ -92,7 +92,7 @@ func (s *Study) leastStallMS(l *Level) float64 {
 	}
 	spacingMS := facts.MS(l.Ended.Gaps.Quantile(0.5))
 	if l.Arrivals > 0 {
-		spacingMS = max(spacingMS, 1000/l.Arrivals)
+		spacingMS = max(spacingMS, 1000/l.Step.Rate)
 	}
 	if l.Random {
 		// The longest of n random gaps is ln n mean ones.
