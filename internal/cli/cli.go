@@ -23,7 +23,7 @@ const (
 	exitOK          = 0   // measured, whatever the verdict
 	exitFailed      = 1   // could not measure
 	exitUsage       = 2   // bad usage or input
-	exitCheck       = 3   // a threshold failed, or a comparison found a regression
+	exitCheck       = 3   // a threshold or a capacity fell short, or a comparison found a regression
 	exitInterrupted = 130 // with what was measured saved
 )
 

@@ -14,6 +14,7 @@ import (
 
 // order is the rounds of each block of a trial: without the change, with it, and
 // so on. Each reads the same from both ends, so a steady drift cancels out.
+// A rehearsal or a server's setting alternates, and an index or an option is made once.
 type order struct {
 	rounds   []int
 	restarts bool

@@ -5,6 +5,7 @@ import "github.com/chokepoint/chokepoint/internal/result"
 // These come from each provider's documentation or source; none was run. A wait
 // for room in the log is internal, like LWLock:WALInsert: it comes before the
 // commit, and neither a quicker commit nor fewer reads would shorten it.
+// No event of their own was found for RDS, Cloud SQL, Azure or Supabase.
 
 // A reader that forwards writes waits for another server, in IPC:AuroraWriteForward…,
 // which is left unknown.
