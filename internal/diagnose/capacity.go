@@ -47,7 +47,7 @@ func (d *Diagnosis) aim(c explain.Case) *model.Aim {
 	if c.Judgement == nil || c.Judgement.Limit == nil {
 		return nil
 	}
-	aim := resource.Aim(c.System, c.Judgement)
+	aim := resource.Aim(c.System, study.Searched(&d.system), c.Judgement)
 	for _, t := range d.follower.thresholds {
 		if q, _ := t.Quantile(); t.Kind() == threshold.Latency {
 			aim.Objectives = append(aim.Objectives, model.Objective{Class: t.Request, Quantile: q, BoundMS: t.Bound()})

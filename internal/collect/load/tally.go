@@ -89,7 +89,7 @@ func (t *tally) beginPass(due, now time.Duration) (ticket, bool) {
 	if t.plan.schedule.rate > 0 {
 		t.interval.lag.Add(now - due)
 	}
-	return t.admit(ticket{due: due, pass: pass, request: t.plan.mix.First(pass), measured: measured}), true
+	return t.admit(ticket{due: due, pass: pass, request: t.plan.mix.First(pass, t.plan.schedule.random > 0), measured: measured}), true
 }
 
 // continuePass admits the request of a flow that follows previous. A pass that

@@ -29,7 +29,7 @@ func (s *Search) verdictAtFailure(ceiling result.Verdict) *result.Verdict {
 		return unknown(fmt.Sprintf("%s nothing on the ladder is full enough to explain it: the lowest ceiling is %s.", at, s.rate(s.limit().PerSecond())),
 			"Look for pauses and slow outliers in the service, or for other work on its host.")
 	}
-	r, waitMS, full := s.Aim.Obstacle(rate)
+	r, full := s.Aim.Obstacle(rate)
 	v, c := ceiling, s.on(r.Server)
 	if r.ID != s.limit().ID {
 		v = result.Verdict{Limit: r.Limit, Object: r.Object, Node: r.Node, Ceiling: new(r.Ceiling(s.Aim.Weights)), Confidence: ceiling.Confidence}
@@ -43,9 +43,9 @@ func (s *Search) verdictAtFailure(ceiling result.Verdict) *result.Verdict {
 	v.IfLifted, v.IfLiftedLow, v.IfLiftedHigh, v.Evidence = nil, nil, nil, nil
 	w := c.words(r)
 	v.Summary = fmt.Sprintf("%s the longest wait of %s is for %s, which is %s full.", at, cmp.Or(failed.Request, "the requests"), w.label, units.Percent(full))
-	if class := c.user(r); w.uses != "" && class != nil && full < marks.Lasting && waitMS > 0 {
-		v.Summary += fmt.Sprintf("\n%s %s. Random arrivals queue long before the ceiling of %s: here for about %s on average.",
-			c.each(class), fmt.Sprintf(w.uses, units.Millis(r.DemandMS[class.Name])), s.rate(r.Ceiling(s.Aim.Weights)), units.Millis(waitMS))
+	if class := c.user(r); w.uses != "" && class != nil {
+		v.Summary += fmt.Sprintf("\n%s %s, for a ceiling of %s; random arrivals queue before that.",
+			c.each(class), fmt.Sprintf(w.uses, units.Millis(r.DemandMS[class.Name])), s.rate(r.Ceiling(s.Aim.Weights)))
 	}
 	return &v
 }

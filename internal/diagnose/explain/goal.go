@@ -58,7 +58,7 @@ func (s *Search) whyNoPlan(c *result.Capacity) string {
 
 func (s *Search) writeRoute(c *result.Capacity, route model.Route) {
 	c.Reachable = &route.Arrives
-	s.writeSizes(c, route)
+	pool := s.writeSizes(c, route)
 	for _, leg := range route.Legs {
 		c.Plan = append(c.Plan, s.planStep(leg, route))
 	}
@@ -86,7 +86,7 @@ func (s *Search) writeRoute(c *result.Capacity, route model.Route) {
 	case end.Low < c.Goal:
 		lines = append(lines, "The plan should get there, but its range starts under the goal.")
 	}
-	c.Outlook = strings.Join(slices.Concat(lines, s.unseen(route, c)), "\n")
+	c.Outlook = strings.Join(slices.Concat(lines, s.unseen(route, pool)), "\n")
 }
 
 func (s *Search) planStep(leg model.Leg, route model.Route) result.PlanStep {
@@ -115,10 +115,10 @@ func (s *Search) planStep(leg model.Leg, route model.Route) result.PlanStep {
 }
 
 // unseen says what the plan could not take into account.
-func (s *Search) unseen(route model.Route, c *result.Capacity) (lines []string) {
+func (s *Search) unseen(route model.Route, pool int) (lines []string) {
 	has := func(is func(model.Rung) bool) bool { return slices.ContainsFunc(s.Aim.Ladder, is) }
-	if !has(func(r model.Rung) bool { return r.Kind == resource.Pool }) && c.Pool > 0 {
-		lines = append(lines, fmt.Sprintf("The pool never filled, so its size was not seen: see that each replica may open %s.", whole(float64(c.Pool), "connection")))
+	if pool > 0 {
+		lines = append(lines, fmt.Sprintf("The pool never filled, so its size was not seen: see that each replica may open %s.", whole(float64(pool), "connection")))
 	}
 	if !has(func(r model.Rung) bool { return r.Is(model.Cores) && r.Costs&model.ServiceCPU != 0 }) {
 		lines = append(lines, "The service's CPU was not seen, and may take more replicas than this; give --cpu service=URL.")

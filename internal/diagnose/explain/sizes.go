@@ -16,9 +16,10 @@ import (
 
 // writeSizes gives the numbers at the end of a route. With several servers they
 // are the largest of any, and the connections those of the server that is nearest its limit.
-func (s *Search) writeSizes(c *result.Capacity, route model.Route) {
+// It returns the pool that the goal needs, if that is more than one that never filled was seen to have.
+func (s *Search) writeSizes(c *result.Capacity, route model.Route) (unseen int) {
 	if !route.Arrives {
-		return
+		return 0
 	}
 	c.Replicas = int(route.Sizes.Replicas)
 	for _, server := range s.System {
@@ -33,7 +34,17 @@ func (s *Search) writeSizes(c *result.Capacity, route model.Route) {
 		if !server.UsesDatabase() {
 			continue
 		}
-		pool := each(cmp.Or(slots(resource.Pool), s.needed(server, route, c.Goal)), route.Sizes.Replicas)
+		pool := each(slots(resource.Pool), route.Sizes.Replicas)
+		if pool == 0 {
+			seen := server.Top.Connections.Open()
+			if pools := server.Pools(server.Top); len(pools) > 0 {
+				seen = pools[0].MostWanted
+			}
+			had, needs := each(math.Round(seen), s.Aim.Replicas), each(s.needed(server, route, c.Goal), route.Sizes.Replicas)
+			if pool = max(had, needs); needs > had {
+				unseen = max(unseen, needs)
+			}
+		}
 		pooler := slots(resource.Pooler)
 		c.Pool, c.PoolerSize = max(c.Pool, pool), max(c.PoolerSize, int(pooler))
 		connections, allowed := cmp.Or(int(pooler), pool*c.Replicas), server.RoomForConnections()
@@ -41,6 +52,7 @@ func (s *Search) writeSizes(c *result.Capacity, route model.Route) {
 			c.Connections, c.ConnectionsAllowed = connections, allowed
 		}
 	}
+	return unseen
 }
 
 // needed is the connections that the goal takes of a server whose pool is on no rung.

@@ -17,6 +17,9 @@ const (
 	// Misfit is the measured capacity, against the model's, under which the ladder does not explain it.
 	Misfit = 0.4
 
+	// MetSeconds of requests that meet at a lock are a few samples' worth.
+	MetSeconds = 0.2
+
 	// GoalMargin is what a plan must be predicted to reach, against the goal, and
 	// SizeMargin what replicas and connections are sized for.
 	GoalMargin, SizeMargin = 1.05, 1.3

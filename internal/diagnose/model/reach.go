@@ -99,15 +99,14 @@ func (a *Aim) Fit() float64 {
 	return a.Held / modelled
 }
 
-// Obstacle returns the rung at which the objectives break at a rate, with the
-// mean wait there and how full it is.
-func (a *Aim) Obstacle(rate float64) (at Rung, waitMS, full float64) {
+// Obstacle returns the rung at which the objectives break at a rate, and how full it is.
+func (a *Aim) Obstacle(rate float64) (at Rung, full float64) {
 	n := a.network(state{}, likely)
 	if len(n.rungs) == 0 {
-		return *a.Limit, 0, 1
+		return *a.Limit, 1
 	}
-	at, waitMS = n.longestWait(a.Objectives, rate)
-	return at, waitMS, min((rate*at.MeanMS(a.Weights)/1000+at.Capacity-at.Free())/at.Capacity, 1)
+	at, _ = n.longestWait(a.Objectives, rate)
+	return at, min((rate*at.MeanMS(a.Weights)/1000+at.Capacity-at.Free())/at.Capacity, 1)
 }
 
 // gauge predicts capacities, with the headroom that the search measured.
@@ -119,7 +118,7 @@ type gauge struct {
 }
 
 func (a *Aim) gauge() gauge {
-	at, _, _ := a.Obstacle(a.Held)
+	at, _ := a.Obstacle(a.Held)
 	return gauge{a, a.Fit(), at.ID}
 }
 

@@ -15,8 +15,9 @@ const Resize model.Remedy = "resize"
 var numbers = []model.Remedy{RaisePool, RaisePooler, MoreWorkers, MoreProcesses}
 
 // Aim describes what a plan may do with a judged system. The caller adds what it is to achieve.
-func Aim(all study.System, j *model.Judgement) *model.Aim {
+func Aim(all, searched study.System, j *model.Judgement) *model.Aim {
 	s := all.Lead()
+	j = withCollisions(all, searched, j)
 	a := &model.Aim{Judgement: j, Spread: map[string][]float64{}, Room: map[model.ID]float64{}}
 	a.Replicas = float64(max(s.Run.Header.Replicas, s.Run.Search.Replicas, 1))
 	for _, c := range s.Classes {

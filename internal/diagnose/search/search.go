@@ -90,6 +90,9 @@ func (s Space) aim(points []Point, left time.Duration) (rate float64, long, more
 		return 1.5 * held.rate, late, true
 	case held.rate == 0 && failed.rate <= round(s.Lightest):
 		return s.Lightest, true, !slices.ContainsFunc(points, func(p Point) bool { return p.Long && !p.Held && p.Rate <= round(s.Lightest) })
+	case held.rate == 0 && Conclude(points).Held != nil:
+		// Some held, but were outweighed: the answer is not far under the lightest of them all.
+		return slices.MinFunc(points, func(a, b Point) int { return cmp.Compare(a.Rate, b.Rate) }).Rate / tight, true, true
 	case held.rate == 0 && len(points) > 2:
 		return failed.rate / 4, late, true
 	case held.rate == 0:

@@ -13,16 +13,30 @@ import (
 // service, and even its connections. So the requests' work is whatever the
 // load sets going, and the rest is background.
 type cast struct {
-	clients   map[int]bool // the groups of backends that requests use
-	strangers map[int]bool // by pid: backends of those groups that only do other work
+	clients   map[int]bool     // the groups of backends that requests use
+	strangers map[tenancy]bool // backends of those groups that only do other work
 	// pollers are those of the strangers that are idle but for a statement now and then.
 	pollers map[int]record.StatementID
 	// chores are the statements that run in the service's pool without any load.
 	chores map[record.StatementID]bool
 }
 
+// tenancy is a backend in the hands of one group. A pooler passes it from one to another.
+type tenancy struct{ pid, client int }
+
+func tenancyOf(b record.Backend) tenancy { return tenancy{b.PID, b.Client} }
+
+// estrange marks a backend as a stranger, in the hands of any group that requests use.
+func (c *cast) estrange(pid int) {
+	for client := range c.clients {
+		c.strangers[tenancy{pid, client}] = true
+	}
+}
+
 // pooled reports whether a backend is one of the service's connections.
-func (c *cast) pooled(b record.Backend) bool { return c.clients[b.Client] && !c.strangers[b.PID] }
+func (c *cast) pooled(b record.Backend) bool {
+	return c.clients[b.Client] && !c.strangers[tenancyOf(b)]
+}
 
 // Ours reports whether a backend works, or last worked, for a request.
 func (s *Study) Ours(b record.Backend) bool { return s.cast.pooled(b) && !s.cast.chores[b.Statement] }
@@ -42,13 +56,12 @@ func (s *Study) InWatchedDatabase(client record.Client) bool {
 }
 
 func (s *Study) findCast(all []*Level) {
-	c := &cast{clients: map[int]bool{}, strangers: map[int]bool{}, chores: map[record.StatementID]bool{}}
+	c := &cast{clients: map[int]bool{}, strangers: map[tenancy]bool{}, chores: map[record.StatementID]bool{}}
 	s.cast = c
-	byPID := func(b record.Backend) int { return b.PID }
-	loaded := effort(s.Top, byPID)
-	for pid, atRest := range effort(s.Rest, byPID) {
-		if atRest >= marks.AtWork && loaded[pid] < atRest+marks.MoreWork {
-			c.strangers[pid] = true
+	loaded := effort(s.Top, tenancyOf)
+	for backend, atRest := range effort(s.Rest, tenancyOf) {
+		if atRest >= marks.AtWork && loaded[backend] < atRest+marks.MoreWork {
+			c.strangers[backend] = true
 		}
 	}
 	s.findClients()
@@ -62,8 +75,8 @@ func (s *Study) findCast(all []*Level) {
 
 // effort returns the mean number of backends at work, by key. One that has just
 // gone idle counts for a little.
-func effort(l *Level, key func(record.Backend) int) facts.Tally[int] {
-	sums := facts.Tally[int]{}
+func effort[K comparable](l *Level, key func(record.Backend) K) map[K]float64 {
+	sums := map[K]float64{}
 	if l == nil {
 		return sums
 	}
@@ -91,7 +104,7 @@ func atWork(b record.Backend) bool {
 // for one, so groups that do come first too.
 func (s *Study) findClients() {
 	byClient := func(b record.Backend) int {
-		if s.cast.strangers[b.PID] {
+		if s.cast.strangers[tenancyOf(b)] {
 			return 0
 		}
 		return b.Client

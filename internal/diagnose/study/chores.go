@@ -40,7 +40,7 @@ func (s *Study) findChores() {
 				s.cast.chores[id] = atRest[client][id] >= marks.AtWork/2
 			}
 			for pid := range pids {
-				delete(s.cast.strangers, pid)
+				delete(s.cast.strangers, tenancy{pid, client})
 			}
 		}
 	}
@@ -157,7 +157,7 @@ func (s *Study) findPollers() {
 	})
 	maps.DeleteFunc(pollers, func(_ int, id record.StatementID) bool { return others[id] })
 	for pid := range pollers {
-		s.cast.strangers[pid] = true
+		s.cast.estrange(pid)
 	}
 	s.cast.pollers = pollers
 }

@@ -125,16 +125,23 @@ func (s *Study) HeldBy(c *Class) []HeldLock {
 
 // HeldAtOnce reports whether two requests were seen to hold a lock, or rows of
 // its table, at the same time: then it is not one lock.
-func (s *Study) HeldAtOnce(lock HeldLock) bool {
-	return slices.ContainsFunc(s.Top.Samples.List, func(sample facts.Sample) bool {
+func (s *Study) HeldAtOnce(lock HeldLock) bool { return s.Overlap(s.Top, lock.Object) > 0 }
+
+// Overlap is the part of a level's time in which two requests held rows of a table at once.
+func (s *Study) Overlap(l *Level, table string) float64 {
+	var overlapping float64
+	for _, sample := range l.Samples.List {
 		holders := 0
 		for _, b := range sample.Backends {
-			if s.Ours(b) && b.Wrote && facts.Busy(b) && !facts.IsLockPart(facts.Part(b)) && s.Reads(b.Statement, lock.Object) {
+			if s.Ours(b) && b.Wrote && facts.Busy(b) && !facts.IsLockPart(facts.Part(b)) && s.Reads(b.Statement, table) {
 				holders++
 			}
 		}
-		return holders > 1
-	})
+		if holders > 1 {
+			overlapping++
+		}
+	}
+	return facts.Ratio(overlapping, float64(len(l.Samples.List)))
 }
 
 // TriesLocks reports whether the service was seen to call pg_try_advisory_lock.

@@ -23,7 +23,7 @@ func (s *Study) findLongHolders(l *Level) {
 		for _, wait := range sample.Locks.Waits {
 			root, seen := backends[wait.Root]
 			if seen && s.Ours(root) && s.Ours(backends[wait.PID]) && max(root.TransactionUS, root.StateUS) > longestUS {
-				s.cast.strangers[root.PID] = true
+				s.cast.strangers[tenancyOf(root)] = true
 			}
 		}
 	}
@@ -59,7 +59,7 @@ func (s *Study) findLoneHolders(all []*Level) {
 	}
 	for _, pid := range facts.Keys(holders) {
 		if shared, seen := shares[pid]; seen && !shared && !waited[pid] && len(shares) > 2 {
-			s.cast.strangers[pid] = true
+			s.cast.estrange(pid)
 		}
 	}
 }

@@ -3,6 +3,7 @@ package script
 import (
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"slices"
 
 	"github.com/chokepoint/chokepoint/internal/scenario"
@@ -58,13 +59,19 @@ func (s *Script) Only(name string) (*Script, error) {
 
 // First returns the index of the request that opens the pass numbered pass.
 // Steps of the golden ratio keep even a short run close to the weights, which
-// random draws would not.
-func (s *Script) First(pass uint64) int {
+// random draws would not. But they also keep two of a kind apart, so arrivals that
+// are to be independent must be drawn.
+func (s *Script) First(pass uint64, independent bool) int {
 	if len(s.shares) == 1 {
 		return 0
 	}
 	const goldenRatio = 0x9e3779b97f4a7c15 // its fraction, in units of 2⁻⁶⁴
 	point := float64((s.seed+pass)*goldenRatio>>11) / (1 << 53)
+	if independent {
+		var random rand.PCG
+		random.Seed(^s.seed, pass*goldenRatio)
+		point = float64(random.Uint64()>>11) / (1 << 53)
+	}
 	return s.passes[slices.IndexFunc(s.shares, func(share float64) bool { return point < share })].From
 }
 
