@@ -24,14 +24,12 @@ func (d *Diagnosis) SearchSpace() search.Space {
 	if s.Best == nil {
 		return search.Space{}
 	}
-	ceiling, guess, each := s.Best.Peak(), 0.0, s.Run.Header.RequestsPerArrival()
+	// Users who think may never have kept it as busy as one who does not.
+	ceiling, guess, each := cmp.Or(s.Saturation(), max(s.Best.Peak(), facts.Ratio(1000, s.BareMS))), 0.0, s.Run.Header.RequestsPerArrival()
 	if aim := d.aim(c); aim != nil {
-		// In a short step, the other requests run ahead of the one that queues.
 		ceiling, guess = min(ceiling, cmp.Or(aim.Limit.Ceiling(aim.Weights), ceiling)), aim.Modelled()
 	}
-	space := search.Space{
-		Ceiling: ceiling / each, Guess: guess / each, Goal: asked.Goal, Rarest: each,
-	}
+	space := search.Space{Ceiling: ceiling / each, Unsaturated: s.Saturation() == 0, Guess: guess / each, Goal: asked.Goal, Rarest: each}
 	space.Highest = cmp.Or(asked.MaxRate, max(marks.FarthestRate*space.Ceiling, marks.GoalMargin*asked.Goal))
 	space.Lightest = marks.LightestLoad * min(space.Ceiling, space.Highest)
 	for _, t := range d.follower.thresholds {
@@ -70,15 +68,15 @@ func searchesBy(t threshold.Threshold) bool {
 }
 
 func (d *Diagnosis) searched() (steps []explain.Searched) {
-	all := study.Searched(&d.system)
+	all, saturation := study.Searched(&d.system), study.New(&d.system)[0].Saturation()
 	for i, step := range d.follower.steps(all) {
-		steps = append(steps, d.judgeRate(all[0], all[0].Levels[i], step))
+		steps = append(steps, d.judgeRate(all[0], all[0].Levels[i], step, saturation))
 	}
 	return steps
 }
 
 // judgeRate finds what is furthest past its bound in a step.
-func (d *Diagnosis) judgeRate(s *study.Study, l *study.Level, step result.Step) explain.Searched {
+func (d *Diagnosis) judgeRate(s *study.Study, l *study.Level, step result.Step, saturation float64) explain.Searched {
 	at := explain.Searched{
 		CapacityStep: result.CapacityStep{Step: step, Held: true},
 		Point:        search.Point{Rate: step.Rate, Seconds: step.Seconds, Long: l.Long, Void: s.Accident(l)},
@@ -109,7 +107,17 @@ func (d *Diagnosis) judgeRate(s *study.Study, l *study.Level, step result.Step) 
 		note(l.FailedShare/allowed, l.FailedShare < allowed, result.BrokenByFailures, "", explain.Failures(l))
 	}
 	// A threshold that broke says more, and how far off the rate is.
-	if at.Pileup = s.Pileup(l); at.Pileup != nil && at.CapacityStep.Held {
+	at.Pileup = s.Pileup(l, saturation)
+	for _, g := range step.Gauges {
+		switch {
+		case slices.ContainsFunc(d.follower.thresholds, func(t threshold.Threshold) bool { return t.Gauge == g.Name && t.Statistic() == "growth" }):
+		case g.GrowthPerSecond == nil:
+			at.Unjudged = append(at.Unjudged, "the growth of "+g.Name)
+		case at.Pileup == nil && *g.GrowthPerSecond*step.Seconds > marks.FewJobs:
+			at.Pileup = &study.Pileup{Gauge: g.Name, PerSecond: *g.GrowthPerSecond}
+		}
+	}
+	if at.Pileup != nil && at.CapacityStep.Held {
 		note(marks.Grown, false, result.BrokenByBacklog, at.Pileup.Request, explain.Pileup(*at.Pileup))
 	}
 	at.Point.Held = at.CapacityStep.Held

@@ -27,8 +27,8 @@ const (
 	// A step of the ramp takes at most one part of it in rampParts, and a warm-up one in warmupParts.
 	rampParts, warmupParts = 30, 100
 	searchWarmup           = time.Second
-	// gaugeTime is the least in which a gauge shows a trend.
-	gaugeTime = 6 * time.Second
+	// A gauge shows a trend in gaugeTime, and in stillGaugeTime that it has none and is not just stale.
+	gaugeTime, stillGaugeTime = 6 * time.Second, 20 * time.Second
 )
 
 // Search says how the capacity is looked for. The scenario has the goal and the bound on the rate.
@@ -62,7 +62,7 @@ func (s *Search) shorten(step load.Step) load.Step {
 	if most := s.Time / rampParts; step.Duration > most {
 		step.Duration, step.Warmup = most, min(step.Warmup, most/5)
 	}
-	step.MaxDuration = min(step.MaxDuration, 3*s.Time/rampParts)
+	step.MaxDuration = min(step.MaxDuration, s.Time/4)
 	return step
 }
 
@@ -76,7 +76,7 @@ func (v *investigation) search(ctx context.Context) error {
 	step := load.Step{Random: true, Warmup: v.searchWarmup(), Timeout: plan.Timeout, Connections: plan.Connections}
 	space.Time, space.Overhead, space.Long = v.timeFor(1, v.Search.Time), step.Warmup, v.Search.Hold
 	if len(v.Scenario.Gauges) > 0 {
-		space.Least = min(gaugeTime, space.Time/5)
+		space.Least, space.LeastLong = min(gaugeTime, space.Time/5), min(stillGaugeTime, space.Time/4)
 	}
 	var points []search.Point
 	for latest := (result.CapacityStep{Step: v.lastStep()}); ; step.Draw++ {

@@ -23,6 +23,8 @@ func (s *Search) verdictAtFailure(ceiling result.Verdict) *result.Verdict {
 		return unknown(at + " the replies are in order, but what works off the gauge does not keep up. chokepoint cannot see into that.")
 	case s.Held == nil && s.outcome() == result.CapacityNone:
 		return &result.Verdict{Limit: result.None, Confidence: ceiling.Confidence, Summary: at + " nothing queues: it is the requests' own time, or their own failures."}
+	case s.Aim == nil && ceiling.Limit == result.None:
+		return unknown(at + " the cause is not known, since the ramp reached no ceiling.")
 	case s.Aim == nil:
 		return &ceiling
 	case s.unexplained():

@@ -77,7 +77,7 @@ func (s *Search) Write(r *result.Result) {
 			"If the service does that often, its capacity is lower.", whole(float64(void), "step")))
 	}
 	if s.Held != nil {
-		c.Rate, c.Confirmed = s.Held.Point.Rate, s.answer.Confirmed() && s.Held.Unjudged == nil
+		c.Rate, c.Confirmed = s.Held.Point.Rate, s.answer.Confirmed() && s.Held.Unjudged == nil && (s.Failed != nil || s.Held.Point.Rate >= s.Space.Highest)
 	}
 	if s.Aim != nil {
 		s.Aim.Held = c.Rate * s.perArrival()
@@ -98,10 +98,14 @@ func (s *Search) outcome() result.CapacityOutcome {
 		return result.CapacityFound
 	case s.Held != nil:
 		return result.CapacityAtLeast
-	case s.Failed != nil && s.Failed.Point.Rate <= marks.AsFast*s.Space.Lightest, s.Damage() == study.Intact && s.Space.Ceiling == 0:
+	case s.atLightest() && !s.byGauge(), s.Damage() == study.Intact && s.Space.Ceiling == 0:
 		return result.CapacityNone
 	}
 	return result.CapacityUnknown
+}
+
+func (s *Search) atLightest() bool {
+	return s.Failed != nil && s.Failed.Point.Rate <= marks.AsFast*s.Space.Lightest
 }
 
 func (s *Search) perArrival() float64 { return s.Run.Header.RequestsPerArrival() }
@@ -123,20 +127,20 @@ func (s *Search) summary(c *result.Capacity) []string {
 		return []string{"No capacity: even with one user, no request succeeded.", "Run with --check to see the reply, and mend the request first."}
 	case c.Outcome == result.CapacityNone:
 		return []string{fmt.Sprintf("No capacity: even the lightest load, %s, %s.", s.arrivals(c.FailsAt), s.breaks()), "At that rate hardly a request waits for another, so less load will not do."}
+	case c.Outcome == result.CapacityUnknown && s.atLightest():
+		return []string{fmt.Sprintf("The capacity is under %s, which %s.", s.arrivals(c.FailsAt), s.breaks()), "Give that as --max-rate to search under it."}
 	case c.Outcome == result.CapacityUnknown && s.Failed != nil:
 		return []string{fmt.Sprintf("The capacity is under %s, which %s.", s.arrivals(c.FailsAt), s.breaks()), s.whyUnsettled()}
 	case c.Outcome == result.CapacityUnknown:
 		return []string{"The capacity is not known: no rate was measured.", s.whyUnsettled()}
 	}
-	held := fmt.Sprintf("%s of random arrivals, which met every threshold for %s.", s.arrivals(c.Rate), units.Millis(1000*s.Held.Point.Seconds))
+	held := fmt.Sprintf("%s of random arrivals, which held for %s.", s.arrivals(c.Rate), units.Millis(1000*s.Held.Point.Seconds))
 	lines := []string{"Capacity: at least " + held}
 	switch {
 	case s.Failed != nil:
 		lines = []string{"Capacity: " + held, fmt.Sprintf("%s %s.", s.arrivals(c.FailsAt), s.breaks())}
-	case marks.AsFast*c.Rate >= s.Space.Highest:
+	case c.Rate >= s.Space.Highest:
 		lines = append(lines, "The search goes no higher; --max-rate sets that bound.")
-	default:
-		return append(lines, s.whyUnsettled())
 	}
 	if s.perArrival() > 1 {
 		lines = append(lines, fmt.Sprintf("A pass through a flow is %s, so that is %s.", count(s.perArrival(), "request"), s.rate(c.Rate*s.perArrival())))
@@ -198,9 +202,12 @@ func (s *Search) Demand(c *result.Capacity) *result.Threshold {
 	first, _, _ := strings.Cut(c.Summary, "\n")
 	switch {
 	case c.Goal > 0:
-		t := &result.Threshold{Text: "capacity >= " + s.arrivals(c.Goal), Passed: c.Rate >= c.Goal, Detail: first}
+		t := &result.Threshold{Text: "capacity >= " + s.arrivals(c.Goal), Passed: c.GoalMet != nil && *c.GoalMet, Detail: first}
 		if c.Rate > 0 {
 			t.Detail = "the highest rate that held was " + s.arrivals(c.Rate)
+		}
+		if c.GoalMet == nil {
+			t.Detail = "it is not shown either way; " + t.Detail
 		}
 		return t
 	case c.Rate == 0:

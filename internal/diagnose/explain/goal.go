@@ -20,10 +20,12 @@ func (s *Search) writeGoal(c *result.Capacity) []string {
 	}
 	goal := "The goal of " + s.arrivals(c.Goal)
 	switch {
+	case c.Rate >= c.Goal && (s.answer.Lucky || s.Held.Unjudged != nil || !s.Held.Long && c.Rate < marks.Grown*c.Goal):
+		return []string{goal + " is not shown to be met, since that rate is not confirmed."}
 	case c.Rate >= c.Goal:
 		c.GoalMet = new(true)
 		return []string{fmt.Sprintf("%s is met, with %s to spare.", goal, units.Percent(c.Rate/c.Goal-1))}
-	case s.Failed == nil && c.Outcome != result.CapacityNone, s.Failed != nil && c.Outcome == result.CapacityUnknown && c.FailsAt > c.Goal:
+	case s.Failed == nil && c.Outcome != result.CapacityNone, c.FailsAt > c.Goal && !c.Confirmed && c.Outcome != result.CapacityNone:
 		return []string{goal + " was not tried, so it is not shown to be met."}
 	}
 	c.GoalMet = new(false)
@@ -58,13 +60,15 @@ func (s *Search) whyNoPlan(c *result.Capacity) string {
 
 func (s *Search) writeRoute(c *result.Capacity, route model.Route) {
 	c.Reachable = &route.Arrives
-	pool := s.writeSizes(c, route)
+	sizes := s.writeSizes(c, route)
 	for _, leg := range route.Legs {
 		c.Plan = append(c.Plan, s.planStep(leg, route))
 	}
 	var lines []string
 	toArrivals := 1 / s.perArrival()
 	switch r := route.Shared; {
+	case r != nil && r.Crowded():
+		lines = append(lines, "No number of replicas or connections will do: the service's own background work takes whatever its pool has.")
 	case r != nil && r.Connections():
 		lines = append(lines, fmt.Sprintf("No number of replicas will do: the server has room for only %s, which allow about %s.",
 			whole(r.Capacity, "connection"), s.arrivals(route.ByNumbers*toArrivals)))
@@ -86,7 +90,7 @@ func (s *Search) writeRoute(c *result.Capacity, route model.Route) {
 	case end.Low < c.Goal:
 		lines = append(lines, "The plan should get there, but its range starts under the goal.")
 	}
-	c.Outlook = strings.Join(slices.Concat(lines, s.unseen(route, pool)), "\n")
+	c.Outlook = strings.Join(slices.Concat(lines, sizes, s.unseen(route)), "\n")
 }
 
 func (s *Search) planStep(leg model.Leg, route model.Route) result.PlanStep {
@@ -115,11 +119,8 @@ func (s *Search) planStep(leg model.Leg, route model.Route) result.PlanStep {
 }
 
 // unseen says what the plan could not take into account.
-func (s *Search) unseen(route model.Route, pool int) (lines []string) {
+func (s *Search) unseen(route model.Route) (lines []string) {
 	has := func(is func(model.Rung) bool) bool { return slices.ContainsFunc(s.Aim.Ladder, is) }
-	if pool > 0 {
-		lines = append(lines, fmt.Sprintf("The pool never filled, so its size was not seen: see that each replica may open %s.", whole(float64(pool), "connection")))
-	}
 	if !has(func(r model.Rung) bool { return r.Is(model.Cores) && r.Costs&model.ServiceCPU != 0 }) {
 		lines = append(lines, "The service's CPU was not seen, and may take more replicas than this; give --cpu service=URL.")
 	}

@@ -16,10 +16,10 @@ import (
 
 // writeSizes gives the numbers at the end of a route. With several servers they
 // are the largest of any, and the connections those of the server that is nearest its limit.
-// It returns the pool that the goal needs, if that is more than one that never filled was seen to have.
-func (s *Search) writeSizes(c *result.Capacity, route model.Route) (unseen int) {
+// It returns what the user must see to, beside the steps.
+func (s *Search) writeSizes(c *result.Capacity, route model.Route) (lines []string) {
 	if !route.Arrives {
-		return 0
+		return nil
 	}
 	c.Replicas = int(route.Sizes.Replicas)
 	for _, server := range s.System {
@@ -36,13 +36,9 @@ func (s *Search) writeSizes(c *result.Capacity, route model.Route) (unseen int) 
 		}
 		pool := each(slots(resource.Pool), route.Sizes.Replicas)
 		if pool == 0 {
-			seen := server.Top.Connections.Open()
-			if pools := server.Pools(server.Top); len(pools) > 0 {
-				seen = pools[0].MostWanted
-			}
-			had, needs := each(math.Round(seen), s.Aim.Replicas), each(s.needed(server, route, c.Goal), route.Sizes.Replicas)
-			if pool = max(had, needs); needs > had {
-				unseen = max(unseen, needs)
+			var line string
+			if pool, line = s.on(server.Run.Node).unseenPool(s.needed(server, route, c.Goal), s.Aim.Replicas, route.Sizes.Replicas); line != "" {
+				lines = append(lines, line)
 			}
 		}
 		pooler := slots(resource.Pooler)
@@ -52,7 +48,27 @@ func (s *Search) writeSizes(c *result.Capacity, route model.Route) (unseen int) 
 			c.Connections, c.ConnectionsAllowed = connections, allowed
 		}
 	}
-	return unseen
+	if c.Connections > c.ConnectionsAllowed && c.ConnectionsAllowed > 0 {
+		lines = append(lines, fmt.Sprintf("The goal takes %s, and the server allows %d: raise its limit to that, or put PgBouncer in front.",
+			whole(float64(c.Connections), "connection"), c.ConnectionsAllowed))
+	}
+	return lines
+}
+
+// unseenPool sizes a pool that never filled, from the connections that it had and those that are needed in all.
+func (c Case) unseenPool(needed, replicasBefore, replicas float64) (pool int, line string) {
+	seen, most := c.Top.Connections.Open(), c.RoomForConnections()/int(replicas)
+	if pools := c.Pools(c.Top); len(pools) > 0 {
+		seen, most = pools[0].MostWanted, 0
+	}
+	had, needs, which := each(math.Round(seen), replicasBefore), each(needed, replicas), strings.Replace(c.where(), " on ", " for ", 1)
+	switch {
+	case needs > had:
+		return needs, fmt.Sprintf("The pool%s never filled, so its size was not seen: see that each replica may open %s.", which, whole(float64(needs), "connection"))
+	case most > 0 && had > most:
+		return max(most, needs), fmt.Sprintf("Keep each replica's pool%s to %d, or together they will open more than the server allows.", which, max(most, needs))
+	}
+	return had, ""
 }
 
 // needed is the connections that the goal takes of a server whose pool is on no rung.

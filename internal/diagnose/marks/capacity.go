@@ -10,6 +10,11 @@ const (
 	RarestTail = 0.001
 	// MayFail is the part of the requests that a rate may lose, beyond what one user does, when no threshold says.
 	MayFail = 0.01
+	// A queue may grow by Wander times the root of the requests that passed it, and
+	// by UnderWay times the root of those that it holds when none waits.
+	Wander, UnderWay = 0.4, 2.5
+	// FewJobs more in a gauge are no backlog.
+	FewJobs = 5
 	// LightestLoad is the part of the ceiling at which hardly a request finds another.
 	LightestLoad = 0.05
 	// FarthestRate is how many times the ramp's throughput a search may send, unless it is told.

@@ -62,6 +62,7 @@ func (a *Aim) Route(goal float64) Route {
 		}
 	}
 	s.sizes = g.least(s, enough, goal*marks.SizeMargin)
+	route.Arrives = route.Arrives && g.likely(s) >= goal
 	route.Sizes, route.Rungs, route.Legs = s.sizes, a.network(s, likely).rungs, g.order(s)
 	return route
 }
@@ -72,6 +73,9 @@ func (a *Aim) largest() Sizes {
 	for _, r := range a.Ladder {
 		if r.Connections() {
 			sizes.Slots[r.ID] = max(cmp.Or(a.Room[r.ID], marks.MostReplicas*r.Capacity), r.Capacity)
+		}
+		if room := a.Room[r.ID]; room > 0 && r.Grows&WithPool != 0 {
+			sizes.Replicas = max(min(sizes.Replicas, room), a.Replicas) // each needs a connection
 		}
 	}
 	return sizes
@@ -158,22 +162,25 @@ func (g gauge) least(s state, enough, ample float64) Sizes {
 	largest := s.sizes
 	ample = max(min(ample, g.likely(s)*(1-marks.Negligible)), enough)
 	s.sizes = Sizes{Replicas: g.Replicas, Slots: map[ID]float64{}}
+	canGrow := func(r Rung) bool {
+		if r.Connections() {
+			return !r.Crowded() && max(r.Capacity, s.sizes.Slots[r.ID]) < largest.Slots[r.ID]
+		}
+		return r.Elastic() && s.sizes.Replicas < largest.Replicas
+	}
 	grown := map[ID]bool{}
 	for _, target := range []float64{enough, ample} {
 		for g.likely(s) < target {
-			n := g.network(s, likely).keeping(func(r Rung) bool {
-				canGrow := r.Connections() && r.Capacity < largest.Slots[r.ID] || !r.Connections() && r.Elastic() && s.sizes.Replicas < largest.Replicas
-				return canGrow && (target == enough || grown[r.ID])
-			})
+			n := g.network(s, likely).keeping(func(r Rung) bool { return canGrow(r) && (target == enough || grown[r.ID]) })
 			if len(n.rungs) == 0 {
 				break
 			}
-			at, waitMS := n.longestWait(g.Objectives, target)
-			if waitMS < marks.Trace*at.MeanMS(g.Weights) {
+			at, waitMS := n.longestWait(g.Objectives, target/min(g.fit, 1))
+			if target != enough && waitMS < marks.Trace*at.MeanMS(g.Weights) {
 				break // what is missing is another rung's doing
 			}
 			if grown[at.ID] = true; at.Connections() {
-				s.sizes.Slots[at.ID] = min(more(at.Capacity), largest.Slots[at.ID])
+				s.sizes.Slots[at.ID] = min(more(max(at.Capacity, s.sizes.Slots[at.ID])), largest.Slots[at.ID])
 			} else {
 				s.sizes.Replicas = min(more(s.sizes.Replicas), largest.Replicas)
 			}

@@ -2,6 +2,7 @@ package model
 
 import (
 	"math"
+	"math/rand/v2"
 	"slices"
 	"testing"
 )
@@ -137,5 +138,39 @@ func TestRequestsThatAreTooSlowAloneNeedAFixOfTheirOwnTime(t *testing.T) {
 	a := aimAt(Objective{Class: "pay", Quantile: 0.95, BoundMS: 50}, r)
 	if route := a.Route(100); !a.TooSlowAlone() || route.ByNumbers != 0 || !route.Arrives || !slices.Equal(remedies(route), []Remedy{"index"}) {
 		t.Errorf("want the index alone: %+v", route)
+	}
+}
+
+func TestARouteThatArrivesEndsAtItsGoalAndWithinTheServersRoom(t *testing.T) {
+	for seed := range uint64(60) {
+		random := rand.New(rand.NewPCG(seed, 3))
+		draw := func(most int) float64 { return float64(1 + random.IntN(most)) }
+		replicas, room := draw(3), 30+draw(70)
+		resources := []Resource{poolOf(replicas * draw(10)), row(), workersOf(replicas * draw(4)), coresOf(draw(16))}
+		random.Shuffle(3, func(i, j int) { resources[i+1], resources[j+1] = resources[j+1], resources[i+1] })
+		a := aimAt(Objective{Class: "pay", Quantile: 0.95, BoundMS: 120 + draw(600)}, resources[:int(draw(4))]...)
+		a.Replicas, a.Room[ID{Kind: "pool"}], a.Held = replicas, room, a.Held*(0.5+draw(50)/100)
+		goal := a.Held * (0.1 + math.Pow(20, random.Float64()))
+		route := a.Route(goal)
+		if !route.Arrives {
+			continue
+		}
+		n, pool := len(route.Legs), route.Rungs[0].Capacity
+		if n == 0 || route.Legs[n-1].Reaches.Value < goal || n > 1 && route.Legs[n-2].Reaches.Value >= 1.05*goal {
+			t.Errorf("seed %d: a goal of %.0f is not reached by its last leg: %+v", seed, goal, route.Legs)
+		}
+		if math.Ceil(pool/route.Sizes.Replicas)*route.Sizes.Replicas > room {
+			t.Errorf("seed %d: %v replicas have %v connections, of %v", seed, route.Sizes.Replicas, pool, room)
+		}
+	}
+}
+
+func TestAPoolThatBackgroundWorkFillsIsNoMereNumber(t *testing.T) {
+	pool := poolOf(10)
+	pool.Grows, pool.Background = WithPool, ByClass{"loops": 9.5}
+	pool.Fixes = []Fix{{Remedy: "own-pool", Change: &Change{Freed: pool.ID}}}
+	a := aimAt(Objective{Quantile: 0.95, BoundMS: 900}, pool)
+	if route := a.Route(3 * a.Held); !slices.Equal(remedies(route), []Remedy{"own-pool"}) || route.Shared == nil {
+		t.Errorf("the loops would take any new connection too: %+v", route)
 	}
 }

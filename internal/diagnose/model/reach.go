@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -49,6 +50,11 @@ func (r Rung) Connections() bool {
 	return r.Grows&(WithPool|WithPoolerSize) != 0 && !r.Is(Hidden)
 }
 
+// Crowded reports whether it is a pool that background work fills, and would at any size.
+func (r Rung) Crowded() bool {
+	return r.Grows&WithPool != 0 && r.Background.Sum() >= marks.Full.From*r.Capacity
+}
+
 func (a *Aim) network(s state, o outlook) network {
 	var changes []Change
 	for _, fix := range s.fixes {
@@ -69,16 +75,22 @@ func (a *Aim) network(s state, o outlook) network {
 }
 
 func (a *Aim) slots(r Rung, sizes Sizes) float64 {
-	switch {
-	case sizes.Slots[r.ID] > 0:
-		return sizes.Slots[r.ID]
-	case r.Grows&WithReplicas == 0 || sizes.Replicas == 0:
-		return r.Capacity
-	case r.Connections() && a.Room[r.ID] > 0:
-		// Each replica has a whole pool, however small that must be.
-		return min(r.Capacity*sizes.Replicas/a.Replicas, max(math.Floor(a.Room[r.ID]/sizes.Replicas), 1)*sizes.Replicas)
+	replicas, slots := cmp.Or(sizes.Replicas, a.Replicas), r.Capacity
+	if r.Grows&WithReplicas != 0 {
+		slots *= replicas / a.Replicas
 	}
-	return r.Capacity * sizes.Replicas / a.Replicas
+	switch slots = max(slots, sizes.Slots[r.ID]); {
+	case r.Crowded():
+		return r.Capacity
+	case !r.Connections() || r.Grows&WithPool == 0 || slots == r.Capacity:
+		return slots
+	}
+	// Each replica has a whole pool, and all must fit into the server.
+	each := math.Ceil(slots/replicas - marks.Trace)
+	if room := a.Room[r.ID]; room > 0 {
+		each = min(each, max(math.Floor(room/replicas), 1))
+	}
+	return max(each*replicas, r.Capacity)
 }
 
 // Modelled is the capacity that the ladder alone predicts.
@@ -118,7 +130,12 @@ type gauge struct {
 }
 
 func (a *Aim) gauge() gauge {
-	at, _ := a.Obstacle(a.Held)
+	if math.IsInf(a.Fit(), 1) {
+		// The times with one user were worse than those at random: only the ceilings are left to go by.
+		a = new(*a)
+		a.Objectives = nil
+	}
+	at, _ := a.Obstacle(a.Modelled())
 	return gauge{a, a.Fit(), at.ID}
 }
 
@@ -126,10 +143,6 @@ func (a *Aim) gauge() gauge {
 func (g gauge) reach(n network, o outlook) float64 {
 	if len(n.rungs) == 0 {
 		return n.capacity(g.Objectives, g.Most)
-	}
-	if math.IsInf(g.fit, 1) {
-		// The times with one user were worse than those at random: only the ceilings are left to go by.
-		return min(n.ceiling()*g.Held/g.network(state{}, likely).ceiling(), marks.Lasting*n.ceiling(), g.Most)
 	}
 	modelled := n.capacity(g.Objectives, g.Most/min(g.fit, 1))
 	// Another rung may share the reason for the misfit, such as a noisy host, or not.

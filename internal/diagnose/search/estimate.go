@@ -27,7 +27,7 @@ const (
 // Answer is the highest rate that held and the lowest above it that did not. Either may be nil.
 type Answer struct {
 	Held, Failed *Point
-	// Lucky is set when the steps together put the capacity under Held, but none lower was seen to hold.
+	// Lucky is set when the steps together put the capacity under Held, but none near under it was seen to hold.
 	Lucky bool
 }
 
@@ -51,8 +51,11 @@ func Conclude(points []Point) (a Answer) {
 			a.Held = p
 		}
 	}
+	// With none near under the estimate, the nearest over it says more.
+	far := a.Held == nil || a.Held.Rate*tight*tight < estimate
 	for i := range points {
-		if p := &points[i]; !p.Void && p.Held && (a.Held == nil || a.Lucky && p.Rate < a.Held.Rate) {
+		p := &points[i]
+		if far && !p.Void && p.Held && p.Rate > estimate && (a.Held == nil || p.Long && p.Rate < estimate*over && !a.Lucky || a.Lucky && p.Rate < a.Held.Rate) {
 			a.Held, a.Lucky = p, true
 		}
 	}

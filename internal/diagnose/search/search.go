@@ -18,6 +18,8 @@ import (
 type Space struct {
 	// Ceiling is the most that got through at any latency.
 	Ceiling float64
+	// Unsaturated is set when more might have.
+	Unsaturated bool
 	// Guess is where the ladder puts the answer; 0 if it cannot.
 	Guess float64
 	// Lightest and Highest bound the rates.
@@ -26,9 +28,9 @@ type Space struct {
 	Goal float64
 	// Time is what the search has in all. Overhead comes on top of each step.
 	Time, Overhead time.Duration
-	// Least is the time that a step needs to show every objective, and Long, if
-	// set, the user's word for how long a rate must hold.
-	Least, Long time.Duration
+	// Least is the time that a step needs to show every objective, and LeastLong that
+	// of one that is to confirm. Long, if set, is the user's word for that.
+	Least, LeastLong, Long time.Duration
 	// Rarest is how many of the rarest request with an objective come with an arrival.
 	Rarest float64
 }
@@ -65,31 +67,38 @@ const (
 // Next returns the step to run with the time that is left, unless the search is over.
 func (s Space) Next(points []Point, left time.Duration) (next Step, more bool) {
 	rate, long, more := s.aim(sound(points), left)
-	rate = round(min(max(rate, s.Lightest), s.Highest))
-	next = Step{Rate: min(rate, s.Highest), Duration: s.length(rate, long), Long: long}
+	if rate = max(rate, s.Lightest); rate != s.Goal && rate != s.Lightest && rate < s.Highest {
+		rate = round(rate)
+	}
+	rate = min(rate, s.Highest)
+	next = Step{Rate: rate, Duration: s.length(rate, long), Long: long}
 	if room := left - s.Overhead; room < next.Duration {
 		// A part of a step is still worth having, unless the user said how long one must be.
 		more = more && s.Long == 0 && room >= max(next.Duration/2, s.Least)
 		next.Duration = room
 	}
-	return next, more && len(points) < maxSteps
+	return next, more && next.Duration > 0 && len(points) < maxSteps
 }
 
 func (s Space) aim(points []Point, left time.Duration) (rate float64, long, more bool) {
-	if len(points) == 0 {
+	if len(points) == 0 && s.Unsaturated {
+		return s.Ceiling, false, true
+	} else if len(points) == 0 {
 		return min(max(cmp.Or(s.Guess/s.Ceiling, (lowStart+highStart)/2), lowStart), highStart) * s.Ceiling, false, true
 	}
 	held, failed := bracket(points)
 	late := left < 3*s.length(max(held.rate, failed.rate), true)
 	switch {
-	case failed.rate == 0 && held.rate >= round(s.Highest):
-		return s.Highest, true, !slices.ContainsFunc(points, func(p Point) bool { return p.Long && p.Held && p.Rate >= round(s.Highest) })
+	case failed.rate == 0 && held.rate >= s.Highest:
+		return s.Highest, true, !slices.ContainsFunc(points, func(p Point) bool { return p.Long && p.Held && p.Rate >= s.Highest })
+	case failed.rate == 0 && s.Unsaturated:
+		return 2 * held.rate, late, true
 	case failed.rate == 0 && held.rate < narrow*s.Ceiling:
 		return max(min(narrow*held.rate, s.Ceiling), 1.1*held.rate), late, true
 	case failed.rate == 0:
 		return 1.5 * held.rate, late, true
-	case held.rate == 0 && failed.rate <= round(s.Lightest):
-		return s.Lightest, true, !slices.ContainsFunc(points, func(p Point) bool { return p.Long && !p.Held && p.Rate <= round(s.Lightest) })
+	case held.rate == 0 && failed.rate <= s.Lightest:
+		return s.Lightest, true, !slices.ContainsFunc(points, func(p Point) bool { return p.Long && !p.Held && p.Rate <= s.Lightest })
 	case held.rate == 0 && Conclude(points).Held != nil:
 		// Some held, but were outweighed: the answer is not far under the lightest of them all.
 		return slices.MinFunc(points, func(a, b Point) int { return cmp.Compare(a.Rate, b.Rate) }).Rate / tight, true, true
@@ -117,8 +126,11 @@ func (s Space) closeIn(points []Point, estimate float64, left time.Duration) (ra
 			near += s.Rarest * p.Rate * p.Seconds
 		}
 	}
-	firm := answer.Held != nil && answer.Held.Long && answer.Held.Rate > estimate*under*under
+	firm := answer.Held != nil && answer.Held.Long && !answer.Lucky && answer.Held.Rate > estimate*under*under
+	open := s.Goal > 0 && s.Goal <= estimate*over && (answer.Held == nil || s.Goal > answer.Held.Rate) && (answer.Failed == nil || s.Goal < answer.Failed.Rate)
 	switch {
+	case open && last:
+		return s.Goal, true, true
 	case !firm && last:
 		rate = estimate * under * math.Sqrt(under)
 	case !firm:
@@ -145,7 +157,7 @@ func (s Space) length(rate float64, long bool) time.Duration {
 	if long && s.Long > 0 {
 		return s.Long
 	} else if long {
-		length = min(max(timeFor(longRequests), leastLong), s.Time/longParts)
+		length = max(min(max(timeFor(longRequests), leastLong), s.Time/longParts), s.LeastLong)
 	}
 	// Where time is short, a few steps that show something beat many that do not.
 	return max(length, min(timeFor(fewestRequests), s.Time/fewestParts), s.Least).Round(100 * time.Millisecond)

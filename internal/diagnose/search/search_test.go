@@ -138,9 +138,9 @@ func TestACliffIsFoundWhereverItIs(t *testing.T) {
 
 func TestTheSearchStaysWithinItsRates(t *testing.T) {
 	s := spaceFor(100)
-	s.Highest = 123.45
+	s.Highest = 123.6
 	points, _ := conduct(s, cliff(math.Inf(1)))
-	if a := Conclude(points); a.Failed != nil || !a.Confirmed() || a.Held.Rate != 123 {
+	if a := Conclude(points); a.Failed != nil || !a.Confirmed() || a.Held.Rate != s.Highest {
 		t.Errorf("a service without a limit gave %+v", points)
 	}
 	points, _ = conduct(s, cliff(0))
@@ -150,9 +150,9 @@ func TestTheSearchStaysWithinItsRates(t *testing.T) {
 }
 
 func TestAGoalNearTheAnswerIsItselfTried(t *testing.T) {
-	for _, at := range []float64{801, 799} {
+	for _, at := range []float64{800.5, 800.3} {
 		s := spaceFor(1000)
-		s.Goal = 800
+		s.Goal = 800.4
 		points, _ := conduct(s, cliff(at))
 		if met := Conclude(points).Held.Rate >= s.Goal; met != (at > s.Goal) {
 			t.Errorf("with a cliff at %v the goal is met: %v, by %+v", at, met, points)

@@ -16,32 +16,49 @@ type Pileup struct {
 	PerSecond      float64
 }
 
-// Pileup says why a level's rate cannot last; it is nil if nothing shows that.
-// A queue that is just full wanders by the root of the requests that pass it.
-func (s *Study) Pileup(l *Level) *Pileup {
-	whole := l.Whole
-	chance := func(requests, bareMS float64) float64 {
-		return math.Sqrt(requests) + marks.Chance*math.Sqrt(2*requests/whole.Seconds()*bareMS/1000) + marks.EdgeRequests
+// Saturation is the rate of the mix that the ramp showed to be the most; 0 if it did not get there.
+func (s *Study) Saturation() float64 {
+	if s.Top == nil || s.PressureAt(s.Top) != Saturated {
+		return 0
 	}
-	total := whole.Total()
-	if grown := growth(whole.Intervals); grown > chance(float64(total.Scheduled), s.BareMS) {
-		return &Pileup{PerSecond: grown / whole.Seconds()}
+	most := s.Best.Peak()
+	// In a short step, the other requests run ahead of one that queues.
+	for _, c := range s.Classes {
+		if !s.Mixed() || s.WaitMS(c) < c.BareMS || s.Top.GapsByName[c.Name].Count() < marks.EdgeRequests {
+			continue
+		}
+		own := facts.Ratio(1, s.Top.GapsByName[c.Name].Mean().Seconds())
+		for _, l := range s.Levels {
+			own = max(own, l.EndedByName[c.Name]/l.Seconds())
+		}
+		most = min(most, own/c.Weight)
+	}
+	return most
+}
+
+// Pileup says which requests a level cannot keep up with; it is nil if nothing shows that.
+// A queue that is just full wanders by the root of the requests that pass it, and a part
+// of that is let pass. Past the saturation, a queue that grows at all is taken at its word.
+func (s *Study) Pileup(l *Level, saturation float64) *Pileup {
+	whole := l.Whole
+	piles := func(grown float64, r *record.Requests, bareMS float64) bool {
+		n := float64(r.OK.Count())
+		if saturation > 0 && l.Arrivals > saturation && facts.MS(r.OK.Mean()) > marks.Grown*bareMS {
+			return grown > marks.EdgeRequests
+		}
+		return grown > marks.Wander*math.Sqrt(n)+marks.UnderWay*math.Sqrt(n/whole.Seconds()*bareMS/1000)+marks.EdgeRequests
 	}
 	// A rare request's queue is lost among the others. A flow's are not all due within the step.
 	for _, r := range whole.Requests {
 		if c := s.Class(r.Name); c != nil && s.Mixed() && s.Run.Header.RequestsPerArrival() == 1 {
-			ok := float64(r.OK.Count())
-			if late := ok - whole.EndedByName[r.Name]; late > chance(ok, c.BareMS) {
+			late := float64(r.OK.Count()) - whole.EndedByName[r.Name]
+			if facts.MS(r.OK.Mean()) > marks.Grown*c.BareMS && piles(late, r, c.BareMS) {
 				return &Pileup{Request: r.Name, PerSecond: late / whole.Seconds()}
 			}
 		}
 	}
-	at := *s
-	at.Top = l
-	for _, g := range s.Run.Gauges {
-		if climb := at.Climb(g); climb.Climbs {
-			return &Pileup{Gauge: g.Name, PerSecond: climb.PerSecond}
-		}
+	if grown := growth(whole.Intervals); piles(grown, whole.Total(), s.BareMS) {
+		return &Pileup{PerSecond: grown / whole.Seconds()}
 	}
 	return nil
 }
