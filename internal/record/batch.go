@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"runtime"
+	"slices"
 )
 
 // Decoding JSON is most of the work of reading, so lines are decoded in batches
@@ -17,6 +18,7 @@ const (
 // is abandoned needs no closing.
 type batch struct {
 	done chan struct{} // guards the fields below until it is closed
+	text []byte        // no record refers to it, so the next batch may have it
 	// records stops short of the first line that is not a record, and
 	// malformed then says what is wrong with that line.
 	records   []Record
@@ -28,27 +30,30 @@ type batch struct {
 // readAhead keeps enough batches under way to occupy the cores.
 func (r *Reader) readAhead() {
 	for !r.drained && len(r.batches) < min(2*runtime.GOMAXPROCS(0), maxBatches) {
-		b := &batch{done: make(chan struct{})}
-		text := make([]byte, 0, batchBytes+batchBytes/8)
-		for len(text) < batchBytes && b.end == nil {
+		b := &batch{done: make(chan struct{}), text: slices.Grow(r.current.text[:0], batchBytes+batchBytes/8)}
+		r.current.text = nil
+		for len(b.text) < batchBytes && b.end == nil {
 			var line []byte
 			line, b.end = r.nextLine()
-			text = append(text, line...)
+			b.text = append(b.text, line...)
 		}
 		r.batches, r.drained = append(r.batches, b), b.end != nil
-		go b.decode(text)
-		if len(text) > 2*batchBytes {
+		go b.decode()
+		if len(b.text) > 2*batchBytes {
 			return // a giant line goes alone
 		}
 	}
 }
 
-func (b *batch) decode(text []byte) {
+func (b *batch) decode() {
 	defer close(b.done)
-	b.records = make([]Record, bytes.Count(text, []byte("\n")))
-	n := 0
-	for line := range bytes.Lines(text) {
-		if b.malformed = json.Unmarshal(line, &b.records[n]); b.malformed != nil {
+	b.records = make([]Record, bytes.Count(b.text, []byte("\n")))
+	n, samples := 0, sampleDecoder{words: map[string]string{}}
+	for line := range bytes.Lines(b.text) {
+		if !samples.decode(line, &b.records[n]) {
+			b.malformed = json.Unmarshal(line, &b.records[n])
+		}
+		if b.malformed != nil {
 			b.records = b.records[:n]
 			return
 		}
