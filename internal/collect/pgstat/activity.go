@@ -2,6 +2,7 @@ package pgstat
 
 import (
 	"context"
+	"net/netip"
 	"slices"
 	"strings"
 	"time"
@@ -12,10 +13,11 @@ import (
 )
 
 // The view's joins cost more than its function, so names come from a cache.
+// Each expression costs at every run, so columns come as they are.
 // Server processes that wait for work are left out.
-const activitySQL = `SELECT pid, datid, usesysid, application_name, host(client_addr), backend_type,
+const activitySQL = `SELECT pid, datid, usesysid, application_name, client_addr, backend_type,
 	state, wait_event_type, wait_event, query, query_id, xact_start, query_start, state_change,
-	backend_xid IS NOT NULL, clock_timestamp()
+	backend_xid, clock_timestamp()
 	FROM pg_stat_get_activity(NULL)
 	WHERE pid <> pg_backend_pid() AND wait_event_type IS DISTINCT FROM 'Activity'`
 
@@ -32,12 +34,12 @@ var states = map[string]record.State{
 // activityRow is one row of activitySQL.
 type activityRow struct {
 	pid                                 int32
-	database, role                      pgtype.Uint32
-	application, address, kind          pgtype.Text
+	database, role, xid                 pgtype.Uint32
+	address                             netip.Prefix
+	application, kind                   pgtype.Text
 	state, waitType, wait, query        pgtype.Text
 	queryID                             pgtype.Int8
 	transactionAt, statementAt, stateAt pgtype.Timestamptz
-	wrote                               bool
 	now                                 time.Time
 }
 
@@ -46,7 +48,7 @@ func activityQuery(rows *[]activityRow) query {
 	return query{
 		sql: activitySQL,
 		into: []any{&r.pid, &r.database, &r.role, &r.application, &r.address, &r.kind, &r.state, &r.waitType,
-			&r.wait, &r.query, &r.queryID, &r.transactionAt, &r.statementAt, &r.stateAt, &r.wrote, &r.now},
+			&r.wait, &r.query, &r.queryID, &r.transactionAt, &r.statementAt, &r.stateAt, &r.xid, &r.now},
 		each: func() { *rows = append(*rows, r) },
 	}
 }
@@ -120,7 +122,7 @@ func (r activityRow) mayAwaitLock() bool {
 }
 
 func (s *Sampler) backendOf(r activityRow) record.Backend {
-	b := record.Backend{PID: int(r.pid), Client: s.clientID(r), Wrote: r.wrote}
+	b := record.Backend{PID: int(r.pid), Client: s.clientID(r), Wrote: r.xid.Valid}
 	state, known := states[r.state.String]
 	switch {
 	case known:

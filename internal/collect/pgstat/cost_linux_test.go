@@ -22,17 +22,17 @@ func scheduledTime(pid int) (time.Duration, bool) {
 }
 
 // BenchmarkSamplerCost reports the share of a core that the sampler's backend
-// takes while half of the backends wait for one row. An iteration is a second.
+// takes, mostly while half of the backends wait for one row. An iteration is a second.
 func BenchmarkSamplerCost(b *testing.B) {
 	for _, c := range []struct {
-		backends int
-		holds    bool
-	}{{20, false}, {200, false}, {20, true}} {
-		b.Run(fmt.Sprintf("backends=%d/holds=%t", c.backends, c.holds), func(b *testing.B) {
+		backends, waiters int
+		holds             bool
+	}{{20, 10, false}, {200, 100, false}, {20, 10, true}, {20, 0, true}} {
+		b.Run(fmt.Sprintf("backends=%d/waiters=%d/holds=%t", c.backends, c.waiters, c.holds), func(b *testing.B) {
 			dsn := pgtest.Server(b, pglocal.Options{Settings: map[string]string{"max_connections": fmt.Sprint(c.backends + 80)}}).DSN("postgres")
 			connect(b, dsn, createTenants, "BEGIN", updateTenant)
 			for i := 1; i < c.backends; i++ {
-				if client := connect(b, dsn, "SELECT * FROM tenants"); i%2 == 1 {
+				if client := connect(b, dsn, "SELECT * FROM tenants"); i <= c.waiters {
 					client.block(updateTenant)
 				}
 			}
@@ -67,6 +67,7 @@ func reportCost(b *testing.B, cpu time.Duration, records []record.Record) {
 	seconds := b.Elapsed().Seconds()
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(100*cpu.Seconds()/seconds, "%core")
+	b.ReportMetric(float64(cpu.Microseconds())/samples, "µs/sample")
 	b.ReportMetric(samples/seconds, "samples/s")
 	b.ReportMetric(readings/seconds, "locks/s")
 }

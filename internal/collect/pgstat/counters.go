@@ -45,7 +45,7 @@ func (s *Sampler) readCounters(ctx context.Context) error {
 		c.OwnTransactions = s.ledger.transactions
 	}
 	err := s.session.run(ctx, query{
-		sql: s.catalog.countersSQL, args: []any{fmt.Sprint(s.catalog.database)},
+		sql: s.catalog.countersSQL, args: []string{fmt.Sprint(s.catalog.database)},
 		into: []any{&c.Commits, &c.Rollbacks, &c.Sessions, &c.Deadlocks, &c.BlocksRead, &c.BlocksHit,
 			&c.TempFiles, &c.TempBytes, &c.RowsWritten, &c.WALBytes, &c.WALBuffersFull, &c.Checkpoints},
 	})

@@ -111,7 +111,7 @@ func (s *Sampler) ClientPorts(ctx context.Context, role string, pids []int64) ma
 	err := s.session.run(s.ctx, query{
 		sql: `SELECT pid, greatest(client_port, 0) FROM pg_stat_get_activity(NULL)
 			WHERE pid = ANY ($1::text::int[]) AND pg_get_userbyid(usesysid) = $2::text`,
-		args: []any{arrayOf(pids), role}, into: []any{&pid, &port},
+		args: []string{arrayOf(pids), role}, into: []any{&pid, &port},
 		each: func() { ports[pid] = port },
 	})
 	if s.sink != nil {

@@ -40,11 +40,11 @@ func (s *Sampler) learnNames(ctx context.Context, rows []activityRow) error {
 	var name string
 	return s.session.run(ctx, query{
 		sql:  `SELECT id, coalesce((SELECT datname::text FROM pg_database WHERE oid = id), '') FROM unnest($1::text::oid[]) id`,
-		args: []any{arrayOf(databases)}, into: []any{&oid, &name},
+		args: []string{arrayOf(databases)}, into: []any{&oid, &name},
 		each: func() { s.names.databases[oid] = name },
 	}, query{
 		sql:  `SELECT id, pg_get_userbyid(id)::text FROM unnest($1::text::oid[]) id`,
-		args: []any{arrayOf(roles)}, into: []any{&oid, &name},
+		args: []string{arrayOf(roles)}, into: []any{&oid, &name},
 		each: func() { s.names.roles[oid] = name },
 	})
 }
@@ -53,7 +53,10 @@ func (s *Sampler) learnNames(ctx context.Context, rows []activityRow) error {
 func (s *Sampler) clientID(r activityRow) int {
 	client := record.Client{
 		Database: s.names.databases[r.database.Uint32], Role: s.names.roles[r.role.Uint32],
-		Application: r.application.String, Address: r.address.String,
+		Application: r.application.String,
+	}
+	if r.address.IsValid() {
+		client.Address = r.address.Addr().String()
 	}
 	if client.Application == applicationName {
 		client.Application = ""

@@ -84,7 +84,7 @@ func (s *Sampler) learnRelations(ctx context.Context, locks []lock) error {
 	var oid uint32
 	var r relation
 	return s.session.run(ctx, query{
-		sql: relationsSQL, args: []any{arrayOf(missing)},
+		sql: relationsSQL, args: []string{arrayOf(missing)},
 		into: []any{&oid, &r.table, &r.userTable, &r.quoted, &r.readable, &r.keyColumns, &r.bareKey},
 		each: func() { s.relations[oid], r = r, relation{} },
 	})

@@ -108,7 +108,7 @@ func (s *Sampler) readReplay(ctx context.Context, r *record.Replication) error {
 		started                     pgtype.Timestamptz
 	)
 	err := s.session.run(ctx, query{
-		sql: replaySQL, args: []any{fmt.Sprint(s.catalog.database)},
+		sql: replaySQL, args: []string{fmt.Sprint(s.catalog.database)},
 		into: []any{&r.UnreplayedBytes, (*int64)(&r.ReplayDelay), &r.Conflicts},
 	}, query{
 		sql: receiverSQL, into: []any{&conninfo, &slot, &clusterName, &started},

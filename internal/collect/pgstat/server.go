@@ -65,7 +65,7 @@ func (s *Sampler) describe(ctx context.Context) error {
 			&server.Monitor, &hasCheckpointer, &s.catalog.canFlush, &statements},
 	}, query{
 		sql:  `SELECT name, coalesce(reset_val, setting, ''), coalesce(unit, '') FROM pg_settings WHERE name = ANY ($1::text::text[])`,
-		args: []any{settingNames},
+		args: []string{settingNames},
 		into: []any{&name, &value, &unit},
 		each: func() { server.Settings[name] = inBaseUnits(name, value, unit) },
 	}, query{

@@ -1,6 +1,7 @@
 package pgstat
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strconv"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/chokepoint/chokepoint/internal/dsn"
 )
@@ -44,9 +46,15 @@ type backend struct {
 // which needs no description from the server first.
 type query struct {
 	sql  string
-	args []any
-	into []any
+	args []string
+	into []any  // nil to skip the rows
 	each func() // may be nil
+}
+
+// prepared is a named statement, and the formats in which to ask for its columns.
+type prepared struct {
+	description *pgconn.StatementDescription
+	formats     []int16
 }
 
 // session is one connection.
@@ -57,7 +65,7 @@ type session struct {
 	// pooled is set behind a pooler. The backend is then shared with the
 	// service, so nothing may outlive a transaction: no SET, no named statement.
 	pooled   bool
-	prepared map[string]bool
+	prepared map[string]prepared
 }
 
 // dial opens a session and makes it the one whose cost is counted.
@@ -67,7 +75,7 @@ func (s *Sampler) dial(ctx context.Context) (*session, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &session{conn: conn, ledger: &s.ledger, prepared: map[string]bool{}}
+	c := &session{conn: conn, ledger: &s.ledger, prepared: map[string]prepared{}}
 	var b backend
 	if c.pooled, err = dsn.Pooled(ctx, conn.PgConn()); err == nil {
 		err = conn.QueryRow(ctx, mark(`SELECT pid, backend_start, current_setting('server_version_num')::int
@@ -83,7 +91,7 @@ func (s *Sampler) dial(ctx context.Context) (*session, error) {
 	if !c.pooled {
 		read := cpuReader(s.config.BackendCPU, b.pid)
 		before, _ := read()
-		if _, err := conn.Exec(ctx, c.guardSQL()); err != nil {
+		if _, err := conn.Exec(ctx, mark(c.guardSQL())); err != nil {
 			c.close()
 			return nil, err
 		}
@@ -112,7 +120,7 @@ func (c *session) guardSQL() string {
 	for i, setting := range settings {
 		calls[i] = fmt.Sprintf("pg_catalog.set_config('%s', '%s', %t)", setting[0], setting[1], c.pooled)
 	}
-	return mark("SELECT " + strings.Join(calls, ", "))
+	return "SELECT " + strings.Join(calls, ", ")
 }
 
 // run sends the queries in one round trip and one transaction.
@@ -122,31 +130,62 @@ func (c *session) run(ctx context.Context, queries ...query) error {
 	began := time.Now()
 	defer func() { c.ledger.waited(queries[len(queries)-1].sql, time.Since(began)) }()
 
-	var batch pgx.Batch
+	var batch pgconn.Batch
 	if c.pooled {
-		batch.Queue(c.guardSQL())
+		queries = append([]query{{sql: c.guardSQL()}}, queries...)
 	}
 	for _, q := range queries {
-		sql := mark(q.sql)
-		if !c.pooled && !c.prepared[sql] {
-			c.ledger.ran(1)
-			if _, err := c.conn.Prepare(ctx, sql, sql); err != nil {
-				return err
-			}
-			c.prepared[sql] = true
-		}
-		batch.Queue(sql, q.args...).Query(func(rows pgx.Rows) error {
-			_, err := pgx.ForEachRow(rows, q.into, func() error {
-				if q.each != nil {
-					q.each()
-				}
-				return nil
-			})
+		if err := c.queue(ctx, &batch, q); err != nil {
 			return err
-		})
+		}
 	}
 	c.ledger.ran(1)
-	return c.conn.SendBatch(ctx, &batch).Close()
+	results := c.conn.PgConn().ExecBatch(ctx, &batch)
+	var err error
+	for i := 0; err == nil && i < len(queries) && results.NextResult(); i++ {
+		err = queries[i].read(pgx.RowsFromResultReader(c.conn.TypeMap(), results.ResultReader()))
+	}
+	return cmp.Or(results.Close(), err)
+}
+
+// queue adds a query to a batch. pgx's own batch would have the server describe
+// a prepared statement's columns again at every run.
+func (c *session) queue(ctx context.Context, batch *pgconn.Batch, q query) error {
+	args := make([][]byte, len(q.args))
+	for i, arg := range q.args {
+		args[i] = []byte(arg)
+	}
+	if c.pooled {
+		batch.ExecParams(mark(q.sql), args, nil, nil, nil)
+		return nil
+	}
+	p, known := c.prepared[q.sql]
+	if !known {
+		c.ledger.ran(1)
+		var err error
+		if p.description, err = c.conn.Prepare(ctx, mark(q.sql), mark(q.sql)); err != nil {
+			return err
+		}
+		for _, field := range p.description.Fields {
+			p.formats = append(p.formats, c.conn.TypeMap().FormatCodeForOID(field.DataTypeOID))
+		}
+		c.prepared[q.sql] = p
+	}
+	batch.ExecStatement(p.description, args, nil, p.formats)
+	return nil
+}
+
+func (q query) read(rows pgx.Rows) error {
+	defer rows.Close()
+	for q.into != nil && rows.Next() {
+		if err := rows.Scan(q.into...); err != nil {
+			return err
+		}
+		if q.each != nil {
+			q.each()
+		}
+	}
+	return rows.Err()
 }
 
 func (c *session) close() {

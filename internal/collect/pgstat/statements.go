@@ -28,7 +28,7 @@ func (s *Sampler) statementUsage(ctx context.Context) ([]record.StatementUsage, 
 	var queryID int64
 	var u record.StatementUsage
 	err := s.session.run(ctx, query{
-		sql: fmt.Sprintf(statementTotalsSQL, s.catalog.statements), args: []any{fmt.Sprint(s.catalog.database)},
+		sql: fmt.Sprintf(statementTotalsSQL, s.catalog.statements), args: []string{fmt.Sprint(s.catalog.database)},
 		into: []any{&queryID, &u.Calls, (*int64)(&u.Time), &u.Rows, &u.BlocksRead, &u.TempBytes},
 		each: func() { totals[queryID] = u },
 	})
@@ -87,7 +87,7 @@ func (s *Sampler) learnStatements(ctx context.Context, queryIDs []int64) error {
 	return s.session.run(ctx, query{
 		sql: fmt.Sprintf(`SELECT queryid, query FROM %s(true)
 			WHERE dbid = $1::text::oid AND queryid IN (SELECT unnest($2::text::bigint[])) AND query IS NOT NULL`, s.catalog.statements),
-		args: []any{fmt.Sprint(s.catalog.database), arrayOf(missing)}, into: []any{&queryID, &text},
+		args: []string{fmt.Sprint(s.catalog.database), arrayOf(missing)}, into: []any{&queryID, &text},
 		each: func() {
 			s.usage.statementIDs[queryID] = 0
 			if !strings.Contains(text, marker) {

@@ -71,7 +71,7 @@ func (s *Sampler) tableUsage(ctx context.Context) ([]record.TableUsage, error) {
 	var oid, newest uint32
 	var t record.TableUsage
 	err := s.session.run(ctx, query{
-		sql: tablesSQL, args: []any{arrayOf(locked), fmt.Sprint(maxTables)},
+		sql: tablesSQL, args: []string{arrayOf(locked), fmt.Sprint(maxTables)},
 		into: []any{&oid, &t.Table, &t.SeqScans, &t.SeqRows, &t.IndexScans, &t.Inserts, &t.Updates,
 			&t.HOTUpdates, &t.Deletes, &t.Autovacuums, &t.LiveRows, &t.Fillfactor, &newest},
 		each: func() { totals[oid] = t },
