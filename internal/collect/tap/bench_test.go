@@ -17,44 +17,53 @@ import (
 )
 
 // BenchmarkBesidePgBouncer runs pgbench directly, through PgBouncer and through
-// the tap, in turn, and reports the medians of the rounds. Use -benchtime 5x.
+// the tap, in turn, and reports the medians of the rounds. Use -benchtime 9x.
 func BenchmarkBesidePgBouncer(b *testing.B) {
 	f := newFixture(b)
-	pgbench := client(b, "pgbench")
-	run(b, pgbench, "-iq", "-s8", "--unlogged-tables", f.direct)
-	targets := []string{f.direct, startPgBouncer(b, f.direct), f.tapped}
-	rate := regexp.MustCompile(`tps = ([0-9.]+)`)
-
+	run(b, client(b, "pgbench"), "-iq", "-s8", "--unlogged-tables", f.direct)
+	pooled := startPgBouncer(b, f.direct)
 	for _, load := range []struct{ script, mode string }{
 		{"select-only", "simple"}, {"select-only", "prepared"}, {"tpcb-like", "extended"},
 	} {
-		b.Run(load.script+"/"+load.mode, func(b *testing.B) {
-			var rates [3][]float64
-			var ratios []float64
-			before := f.seen()
-			for round := 0; b.Loop(); round++ {
-				for turn := range targets {
-					i := (round + turn) % len(targets) // none always goes first
-					output := run(b, pgbench, "-n", "-c8", "-j2", "-T2", "-b", load.script, "-M", load.mode, targets[i])
-					tps, err := strconv.ParseFloat(rate.FindStringSubmatch(output)[1], 64)
-					check(b, err)
-					rates[i] = append(rates[i], tps)
-				}
-				ratios = append(ratios, rates[2][round]/rates[1][round])
-			}
-			after := f.seen()
-			if after.Dropped > 0 {
-				b.Errorf("the tap dropped %d observations", after.Dropped)
-			}
-			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(median(rates[0]), "direct-tps")
-			b.ReportMetric(median(rates[1]), "pgbouncer-tps")
-			b.ReportMetric(median(rates[2]), "tap-tps")
-			b.ReportMetric(median(ratios), "tap/pgbouncer")
-			b.ReportMetric(float64(after.Dropped), "dropped")
-			b.ReportMetric(float64(after.Overhead-before.Overhead)/1e3/float64(after.RoundTrips-before.RoundTrips), "own-µs/trip")
-		})
+		b.Run(load.script+"/"+load.mode, func(b *testing.B) { f.race(b, pooled, "-b", load.script, "-M", load.mode) })
 	}
+	b.Run("select-only/TLS", func(b *testing.B) {
+		server := newStrictServer(b)
+		execute(b, connect(b, server.asAdmin), "GRANT CREATE ON SCHEMA public TO app")
+		run(b, client(b, "pgbench"), "-iq", "-s8", "--unlogged-tables", server.asApp)
+		f := open(b, server.asApp, Config{Upstream: server.asApp})
+		f.tapped = address("app", appPassword, f.Addr(), "sslmode=require")
+		f.race(b, address("app", appPassword, server.pooler(b), "sslmode=require"), "-b", "select-only")
+	})
+}
+
+func (f *fixture) race(b *testing.B, pooled string, load ...string) {
+	targets := []string{f.direct, pooled, f.tapped}
+	rate := regexp.MustCompile(`tps = ([0-9.]+)`)
+	var rates [3][]float64
+	var ratios []float64
+	before := f.seen()
+	for round := 0; b.Loop(); round++ {
+		for turn := range targets {
+			i := (round + turn) % len(targets) // none always goes first
+			output := run(b, client(b, "pgbench"), slices.Concat(load, []string{"-n", "-c8", "-j2", "-T1", targets[i]})...)
+			tps, err := strconv.ParseFloat(rate.FindStringSubmatch(output)[1], 64)
+			check(b, err)
+			rates[i] = append(rates[i], tps)
+		}
+		ratios = append(ratios, rates[2][round]/rates[1][round])
+	}
+	after := f.seen()
+	if after.Dropped > 0 {
+		b.Errorf("the tap dropped %d observations", after.Dropped)
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(median(rates[0]), "direct-tps")
+	b.ReportMetric(median(rates[1]), "pgbouncer-tps")
+	b.ReportMetric(median(rates[2]), "tap-tps")
+	b.ReportMetric(median(ratios), "tap/pgbouncer")
+	b.ReportMetric(float64(after.Dropped), "dropped")
+	b.ReportMetric(float64(after.Overhead-before.Overhead)/1e3/float64(after.RoundTrips-before.RoundTrips), "own-µs/trip")
 }
 
 // BenchmarkDelay reports the delay achieved for each round trip when 1 ms is asked for.

@@ -34,7 +34,7 @@ type strictServer struct {
 	asAdmin, asApp          string // DSNs
 }
 
-func newStrictServer(t *testing.T) strictServer {
+func newStrictServer(t testing.TB) strictServer {
 	server := pgtest.Server(t, pglocal.Options{TLS: true})
 	u, err := url.Parse(server.DSN("postgres"))
 	check(t, err)
@@ -259,7 +259,7 @@ func TestClientsOnTLS(t *testing.T) {
 }
 
 // pooler starts a PgBouncer with TLS on both sides, and returns its address.
-func (s strictServer) pooler(t *testing.T) string {
+func (s strictServer) pooler(t testing.TB) string {
 	port, err := proc.FreePort()
 	check(t, err)
 	user := proc.Unprivileged()

@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"context"
 	"errors"
 	"io"
 	"net"
@@ -44,20 +45,58 @@ type forward func(chunk []byte, start time.Duration) error
 // errServerGone is a failure to write to the server.
 var errServerGone = errors.New("the server closed the connection")
 
+// handover is what a lane left undone. The analysis has seen its bytes.
+type handover struct {
+	err            error // it ends the link
+	request, reply []byte
+	unfinished     bool          // the client is in the middle of a message
+	due            time.Duration // of the reply; 0 for at once
+}
+
 // run relays until the server closes its side, or the client breaks its own.
-func (l *link) run(greeting []byte) {
+func (l *link) run(ctx context.Context, greeting []byte) {
 	if l.reply(greeting, now()) != nil {
 		return
 	}
+	var owed handover
+	if lane := l.relay.nextLane(); lane != nil {
+		owed = lane.carry(ctx, l)
+		defer closeWith(ctx, l.client)()
+		defer closeWith(ctx, l.server)()
+	}
+	if owed.err != nil {
+		return
+	}
+	// No stage may begin before the reply that is owed has gone.
+	l.replying.Lock()
 	requestsDone := make(chan struct{})
 	go func() {
 		defer close(requestsDone)
-		l.endRequests(pump(l.client, l.request))
+		l.endRequests(l.relayRequests(owed))
 	}()
-	_ = pump(l.server, l.route) // each end has seen the reason for itself
+	var err error
+	if len(owed.reply) > 0 {
+		err = l.deliver(owed.reply, now(), owed.due)
+	}
+	l.replying.Unlock()
+	if err == nil {
+		_ = pump(l.server, l.route) // each end has seen the reason for itself
+	}
 	l.abort()
 	l.closeStage() // which may be waiting for the server
 	<-requestsDone
+}
+
+func (l *link) relayRequests(owed handover) error {
+	if len(owed.request) > 0 {
+		if err := l.ToServer(owed.request); err != nil {
+			return err
+		}
+	}
+	if err := l.expectMore(owed.unfinished); err != nil {
+		return err
+	}
+	return pump(l.client, l.request)
 }
 
 func (l *link) endRequests(err error) {
@@ -73,7 +112,7 @@ func (l *link) endRequests(err error) {
 }
 
 func (l *link) request(chunk []byte, start time.Duration) error {
-	if l.stage == nil && l.relay.Rehearsals != nil && l.relay.Rehearsals.Concerns(l.login) {
+	if l.stage == nil && l.rehearsed() {
 		l.enterStage()
 	}
 	unfinished, err := l.session.Request(chunk, start)
@@ -91,6 +130,11 @@ func (l *link) request(chunk []byte, start time.Duration) error {
 		return err
 	}
 	l.spent(start)
+	return l.expectMore(unfinished)
+}
+
+// expectMore limits the wait for the rest of a message, or lifts that limit.
+func (l *link) expectMore(unfinished bool) error {
 	if !unfinished && !l.unfinished {
 		return nil
 	}
@@ -128,15 +172,22 @@ func (l *link) replySooner(chunk []byte, start, spared time.Duration) error {
 		return err
 	}
 	if due > 0 {
+		due = max(due-spared, 1)
+	}
+	return l.deliver(chunk, start, due)
+}
+
+// deliver writes replies to the client when they are due, which is at once for 0.
+func (l *link) deliver(chunk []byte, start, due time.Duration) error {
+	if due > 0 {
 		l.spent(start)
-		due -= spared
 		if l.waker.wait(due); now() < due {
 			return net.ErrClosed // the link was closed meanwhile
 		}
 		start = now()
 		l.session.Released(start)
 	}
-	_, err = l.toClient.Write(chunk)
+	_, err := l.toClient.Write(chunk)
 	l.spent(start)
 	return err
 }

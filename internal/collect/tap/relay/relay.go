@@ -10,7 +10,9 @@ import (
 	"errors"
 	"io"
 	"net"
+	"runtime"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/chokepoint/chokepoint/internal/collect/tap/anatomy"
@@ -41,7 +43,9 @@ type Relay struct {
 	// Note, if set, is told once of each reason why clients cannot log in.
 	Note func(text string)
 
-	noted sync.Map
+	noted   sync.Map
+	lanes   []*lane
+	carried atomic.Uint64 // links given to a lane
 }
 
 func (r *Relay) note(advice string) {
@@ -53,7 +57,22 @@ func (r *Relay) note(advice string) {
 // Serve relays until ctx ends. It then closes the listener and every
 // connection, and returns when they are gone.
 func (r *Relay) Serve(ctx context.Context, listener net.Listener) {
+	// The service and the server need cores too.
+	for range max(runtime.GOMAXPROCS(0)/2, 1) {
+		if lane := openLane(); lane != nil {
+			defer lane.close()
+			r.lanes = append(r.lanes, lane)
+		}
+	}
 	Accept(ctx, listener, func(client net.Conn) { r.serve(ctx, client) })
+}
+
+// nextLane returns nil where there is none, or every reply would have to wait.
+func (r *Relay) nextLane() *lane {
+	if len(r.lanes) == 0 || r.Analysis.Delay() > 0 {
+		return nil
+	}
+	return r.lanes[r.carried.Add(1)%uint64(len(r.lanes))]
 }
 
 // Accept calls serve, in a goroutine, for each connection until ctx ends. It

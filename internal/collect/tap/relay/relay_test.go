@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net"
 	"os"
 	"testing"
@@ -166,6 +167,34 @@ func TestASlowReaderHoldsBackTheSender(t *testing.T) {
 	server.Close()
 	if got := must(io.Copy(io.Discard, client)); got != int64(sent) {
 		t.Errorf("%d of %d bytes arrived", got, sent)
+	}
+}
+
+// The sender stops only when every buffer is full, so the relay has by then had
+// to keep a part of a chunk.
+func TestBytesKeepTheirOrderWhenTheReaderFallsBehind(t *testing.T) {
+	r := newRig(t, DefaultPatience, "disable")
+	random := rand.NewChaCha8([32]byte{})
+	for _, upstream := range []bool{true, false} {
+		from, to := r.connect()
+		if !upstream {
+			from, to = to, from
+		}
+		r.pass(from, to, "d\x40\x00\x00\x04")
+		var sent []byte
+		for block, err := make([]byte, 1<<16), error(nil); err == nil; {
+			must(random.Read(block))
+			must(0, from.SetWriteDeadline(time.Now().Add(100*time.Millisecond)))
+			var n int
+			n, err = from.Write(block)
+			sent = append(sent, block[:n]...)
+		}
+		got := make([]byte, len(sent))
+		if must(io.ReadFull(to, got)); !bytes.Equal(got, sent) {
+			t.Errorf("upstream %t: the %d bytes that arrived are not those sent", upstream, len(sent))
+		}
+		r.pass(from, to, "more")
+		r.pass(to, from, "d\x00\x00\x00\x04")
 	}
 }
 

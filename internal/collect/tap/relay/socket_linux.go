@@ -112,8 +112,7 @@ func (w *rawWriter) Write(chunk []byte) (int, error) {
 
 func (w *rawWriter) sendRest(fd uintptr) (done bool) {
 	for len(w.rest) > 0 && w.failure == nil {
-		n, _, errno := unix.RawSyscall6(unix.SYS_SENDTO, fd, uintptr(unsafe.Pointer(&w.rest[0])), uintptr(len(w.rest)), unix.MSG_NOSIGNAL, 0, 0)
-		switch errno {
+		switch n, errno := send(fd, w.rest); errno {
 		case 0:
 			w.rest = w.rest[n:]
 		case unix.EINTR:
@@ -124,4 +123,12 @@ func (w *rawWriter) sendRest(fd uintptr) (done bool) {
 		}
 	}
 	return true
+}
+
+func send(fd uintptr, chunk []byte) (sent int, errno syscall.Errno) {
+	n, _, errno := unix.RawSyscall6(unix.SYS_SENDTO, fd, uintptr(unsafe.Pointer(&chunk[0])), uintptr(len(chunk)), unix.MSG_NOSIGNAL, 0, 0)
+	if errno != 0 {
+		return 0, errno
+	}
+	return int(n), 0
 }

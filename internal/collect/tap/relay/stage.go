@@ -19,6 +19,10 @@ func loginOf(packet []byte) rehearsal.Login {
 	return rehearsal.Login{Role: role, Database: cmp.Or(wire.StartUpParameter(packet, "database"), role)}
 }
 
+func (l *link) rehearsed() bool {
+	return l.relay.Rehearsals != nil && l.relay.Rehearsals.Concerns(l.login)
+}
+
 // enterStage puts the link on a stage if it is between transactions.
 func (l *link) enterStage() {
 	if !l.session.AtRest() { // asked first, so as not to wait behind a long reply

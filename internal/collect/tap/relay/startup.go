@@ -68,7 +68,7 @@ func (r *Relay) serve(ctx context.Context, client net.Conn) {
 	l.server, l.toServer = server, writerTo(server)
 	l.login = loginOf(packet)
 	if greeting, err = l.logIn(wire.StartUpParameter(packet, "user"), greeting); err == nil {
-		l.run(greeting)
+		l.run(ctx, greeting)
 	}
 }
 
