@@ -63,8 +63,9 @@ score-specs: build
 bench:
 	scripts/install-test-tools base bench
 	go run ./tools/bench
-	go test -run '^$$' -bench BesidePgBouncer -benchtime 5x ./internal/collect/tap
-	go test -run '^$$' -bench SamplerCost -benchtime 20x ./internal/collect/pgstat
+	go test -run '^$$' -bench BesidePgBouncer -benchtime 9x ./internal/collect/tap
+	go test -run '^$$' -bench SamplerCost -benchtime 7x ./internal/collect/pgstat
+	go test -run '^$$' -bench LoneRequest -benchtime 9x ./internal/run
 	go test -run '^$$' -bench . ./gate
 	go test -run '^$$' -bench . -benchtime 1x ./internal/investigate ./internal/capture
 

@@ -4,14 +4,14 @@ import (
 	"bytes"
 	"encoding/json"
 	"runtime"
-	"slices"
 )
 
 // Decoding JSON is most of the work of reading, so lines are decoded in batches
 // on other goroutines. These bound the memory that waits in them.
 const (
-	batchBytes = 128 << 10
-	maxBatches = 8
+	batchBytes    = 128 << 10
+	batchCapacity = batchBytes + batchBytes/8
+	maxBatches    = 8
 )
 
 // batch is a stretch of lines. Its goroutine ends by itself, so a reader that
@@ -30,8 +30,10 @@ type batch struct {
 // readAhead keeps enough batches under way to occupy the cores.
 func (r *Reader) readAhead() {
 	for !r.drained && len(r.batches) < min(2*runtime.GOMAXPROCS(0), maxBatches) {
-		b := &batch{done: make(chan struct{}), text: slices.Grow(r.current.text[:0], batchBytes+batchBytes/8)}
-		r.current.text = nil
+		b := &batch{done: make(chan struct{}), text: r.current.text[:0]}
+		if r.current.text = nil; cap(b.text) != batchCapacity {
+			b.text = make([]byte, 0, batchCapacity)
+		}
 		for len(b.text) < batchBytes && b.end == nil {
 			var line []byte
 			line, b.end = r.nextLine()
