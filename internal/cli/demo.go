@@ -97,7 +97,7 @@ func runDemo(ctx context.Context, env *Env, name string, flags *demoFlags) (err 
 		return usagef("--try measures one diagnosis's fixes, and this demo compares variants; try `chokepoint demo --try`")
 	case compares:
 		// The database is the demo's own, so there is nobody to ask.
-		return runExperiment(ctx, env, sc, &experimentFlags{outputFlags: flags.outputFlags, allowChanges: true})
+		return runExperiment(ctx, env, sc, &experimentFlags{outputFlags: flags.outputFlags, allowChanges: true, preface: stage.ExcuseVariants})
 	case flags.repeats > 0:
 		return usagef("--repeats is for a comparison of variants; add --study")
 	}

@@ -16,7 +16,12 @@ import (
 // policy is not.
 func ExplainPool(c pool.Config, rate float64, e *result.Experiment) {
 	for i := range e.Variants {
-		if v := &e.Variants[i]; i > 0 && v.Result != nil {
+		v := &e.Variants[i]
+		if v.Result == nil {
+			continue
+		}
+		ExcuseRefusals(v.Result)
+		if i > 0 {
 			v.Predicted, v.Prediction = new(min(rate, c.Ceiling())), "Little's law; a policy adds no connection"
 		}
 	}

@@ -2,7 +2,6 @@ package web
 
 import (
 	"html/template"
-	"net/http"
 	"slices"
 	"strings"
 
@@ -43,17 +42,22 @@ func newRow(run runs.Run) row {
 
 // runBlocks shows a run: its traffic while it goes on, and then its outcome.
 func runBlocks(run runs.Run, progress runs.Progress) []page.Block {
-	r := run.Result
-	switch {
-	case run.State == runs.Running:
+	if run.State == runs.Running {
 		return []page.Block{liveSection(run.Settings, progress)}
-	case r == nil:
+	} else if run.Result == nil {
 		return nil
-	case run.Settings.Experiment == setup.Pool:
-		return []page.Block{poolSection(run.Settings, r), page.Waterfall(r), page.Verdict(r)}
-	default:
-		return []page.Block{page.Verdict(r), page.Ladder(r), page.TimeSplit(r)}
 	}
+	r := worded(run)
+	if run.Settings.Experiment == setup.Pool {
+		return []page.Block{poolSection(run.Settings, r), ifAny(page.Waterfall(r)), page.Verdict(r)}
+	}
+	return []page.Block{triedSection(r), page.Verdict(r), ifAny(page.Ladder(r)), ifAny(page.TimeSplit(r))}
+}
+
+// ifAny hides a report's section that has no data, and would name the flags that get it.
+func ifAny(s page.Section) page.Section {
+	s.Missing = ""
+	return s
 }
 
 func liveSection(s setup.Settings, progress runs.Progress) page.Section {
@@ -67,6 +71,10 @@ func liveSection(s setup.Settings, progress runs.Progress) page.Section {
 		plot = poolTraffic(s, progress.Timeline)
 	}
 	section := page.Section{ID: "traffic", Title: activity(progress.Step), Blocks: []page.Block{append(figures, failed, waiting)}}
+	if progress.Trial != "" {
+		section.Title, section.Lead, plot.Axis = "Trying the fixes: "+progress.Trial, activity(progress.Step)+".", "seconds"
+		section.Blocks = append(section.Blocks, notes(s.Experiment.Reword(progress.Notes)))
+	}
 	if len(progress.Timeline) > 0 {
 		section.Blocks = append(section.Blocks, plot)
 	}
@@ -101,6 +109,8 @@ func activity(step record.Step) string {
 		return "Probing " + step.Probe
 	case step.Purpose == record.PurposeBaseline:
 		return "Timing one user alone"
+	case step.Purpose == record.PurposeTrial:
+		return "Rounds with the fix and without it take turns"
 	case step.Rate > 0:
 		return "Offering " + units.Number(step.Rate) + " " + perSecond
 	case step.Users > 0:
@@ -110,49 +120,10 @@ func activity(step record.Step) string {
 	}
 }
 
-// poolSection sets what a policy did against Little's ceiling.
-func poolSection(s setup.Settings, r *result.Result) page.Section {
-	step := r.TopStep()
-	refused := step.Statuses[http.StatusServiceUnavailable]
-	refusals := tile{Label: "Refused", Value: units.Integer(refused), Unit: "of " + units.Integer(step.Scheduled)}
-	if lost := step.Failed + step.Dropped - refused; lost > 0 {
-		refusals.Note = units.Integer(lost) + " more got no answer"
-	} else if refused > 0 {
-		refusals.Note = "after " + view.Time(step.FailedLatencyMS.P50) + ", at the median"
-	}
-	p95, timeUnit, _ := strings.Cut(view.Time(step.LatencyMS.P95), " ")
-	return page.Section{
-		ID: "traffic", Title: "Served, refused and waiting",
-		Lead: "The quiet stretches before and after the load are one user alone, whose time the diagnosis needs.",
-		Blocks: []page.Block{tiles{
-			ceilingTile(s),
-			{"Served", units.Number(step.Throughput), perSecond, "of " + units.Number(step.Rate) + " " + perSecond + " offered"},
-			refusals,
-			{"p95 of those served", p95, timeUnit, "median " + view.Time(step.LatencyMS.P50)},
-		}, poolTraffic(s, r.Timeline)},
-	}
-}
+// notes are lines that the investigation has written.
+type notes string
 
-func ceilingTile(s setup.Settings) tile {
-	c := s.Pool()
-	return tile{"Little's ceiling", units.Number(c.Ceiling()), perSecond,
-		units.Count(float64(c.Size), "connection") + " / " + units.Millis(c.Hold.Seconds()*1000)}
-}
-
-// poolTraffic leaves out the backends, which only ever sleep, and the latency,
-// which the waterfall shows.
-func poolTraffic(s setup.Settings, timeline []result.Moment) chart.Plot {
-	moments := slices.Clone(timeline)
-	for i := range moments {
-		moments[i].Backends, moments[i].P95MS = nil, 0
-	}
-	ceiling := s.Pool().Ceiling()
-	plot := page.Traffic(moments, perSecond, chart.Rule{At: ceiling, Label: "Little's ceiling, " + units.Number(ceiling) + " " + perSecond})
-	if rates := plot.Panels[0].Series; len(rates) > 1 {
-		rates[1].Name = "refused"
-	}
-	return plot
-}
+func (n notes) HTML() (template.HTML, error) { return render("notes", n) }
 
 // tile is one large figure.
 type tile struct{ Label, Value, Unit, Note string }

@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -16,9 +17,15 @@ import (
 
 var screenshots = flag.String("screenshots", "", "`folder` in which to save a picture of every view")
 
-// inspect checks the open view on every screen.
+// misfit is what the command line would say, and the page must not. The lab has a --db of its own.
+var misfit = regexp.MustCompile(`.*(\s--([a-ce-z]|d[^b])|MOST REQUESTS FAILED|does not seem to use).*`)
+
+// inspect checks the open view's words, the folded ones too, and its width on every screen.
 func inspect(t *testing.T, b *browsertest.Browser, name string) {
 	t.Helper()
+	if line := misfit.FindString(browsertest.Eval[string](b, `document.querySelector("main").innerHTML.replace(/<[^>]*>/g, " ")`)); line != "" {
+		t.Errorf("%s says: %s", name, line)
+	}
 	for _, screen := range browsertest.Screens {
 		b.Show(screen)
 		if b.Overflows() {
@@ -57,43 +64,49 @@ func TestEachExperimentRunsFromThePage(t *testing.T) {
 	r := serve(t, demo.Options{Database: pgtest.Database(t)})
 	b := browsertest.Start(t)
 	runs := 0
-	start := func(experiment string, switches map[string]string) (id string) {
+	start := func(experiment, button string, switches map[string]string) (id string) {
 		runs++
 		id = fmt.Sprint(runs)
 		b.Open(r.url + "/" + experiment)
 		fill(b, switches)
-		clickThrough(b, "#run", "/runs/"+id)
+		clickThrough(b, button, "/runs/"+id)
 		return id
 	}
 	for _, test := range []struct {
 		experiment string
+		button     string
 		switches   map[string]string
 		shows      []string
 		// obeyed says whether the service got the switches.
 		obeyed func(result.Result) bool
 	}{
-		{"pool", map[string]string{"policy": "fail-fast", "pool": "2", "hold": "100", "rate": "100"},
+		{"pool", "#run", map[string]string{"policy": "fail-fast", "pool": "2", "hold": "100", "rate": "100"},
 			[]string{"Little's ceiling, 20 req/s", "refused", "Request waterfall", "gate-wait", "hold"},
 			func(r result.Result) bool { return r.Steps[0].Rate == 100 && r.Steps[0].Statuses[503] > 0 }},
-		{"tours", map[string]string{"tenants": "all", "replicas": "2"},
-			[]string{"all tenants, 2 replicas", "16 users"},
-			func(r result.Result) bool { return len(r.Steps[2].ReplicaShares) == 2 && r.Variables[0].Distinct > 1 }},
-		{"files", map[string]string{"lock": "false", "pool": "20"},
-			[]string{"no lock, pool of 20", "16 users"},
+		// Without the UPDATE, what is left to try is a real change, which a given database is spared.
+		{"tours", "#try", map[string]string{"update": "never", "tenants": "all", "replicas": "2", "pool": "3"},
+			[]string{"all tenants, 2 replicas, pool of 3, fixes tried", "16 users", "Predicted and tried"},
+			func(r result.Result) bool {
+				return len(r.Steps[2].ReplicaShares) == 2 && r.Variables[0].Distinct > 1 && r.Try != nil
+			}},
+		{"files", "#run", map[string]string{"lock": "false", "pool": "20", "inventory": "sqlite"},
+			[]string{"no lock, pool of 20, SQLite", "16 users"},
 			func(r result.Result) bool { return r.Steps[2].OK > 0 && r.Verdict.Limit != result.Connecting }},
 	} {
 		var id string
 		// The page measures by the clock, so a machine too busy to send anything in a step gets longer ones.
 		for _, seconds := range []string{"1", "5", "15"} {
 			test.switches["seconds"] = seconds
-			id = start(test.experiment, test.switches)
+			id = start(test.experiment, test.button, test.switches)
 			// Only the script can bring the outcome: the page is not loaded again.
-			b.WaitFor(`document.getElementById("run")`)
+			b.WaitFor(`document.querySelector("#run:enabled")`)
 			if !slices.ContainsFunc(r.result(id).Steps, func(s result.Step) bool { return s.Scheduled < int64(s.Users) }) {
 				break
 			}
 		}
 		expectText(t, b, test.shows...)
+		headline, _, _ := strings.Cut(r.result(id).Verdict.Summary, "\n")
+		expectAnnounced(t, b, "Run "+id+" is done", "Run "+id+", of "+test.experiment+", is done. "+headline)
 		if got := r.result(id); got.Run.Ended != "complete" || !test.obeyed(got) {
 			t.Errorf("%s did not run as set: %+v", test.experiment, got.Steps)
 		}
@@ -101,15 +114,6 @@ func TestEachExperimentRunsFromThePage(t *testing.T) {
 		clickThrough(b, "#report", "/runs/"+id+"/report.html")
 		expectText(t, b, "Over time", "What was ruled out")
 	}
-
-	// One run is stopped and another inspected, since a run may end during a slow inspection.
-	longest := map[string]string{"seconds": "20"}
-	start("pool", longest)
-	b.Click("#stop")
-	b.WaitFor(`document.querySelector("[data-state=stopped]")`)
-	start("pool", longest)
-	b.WaitFor(`document.querySelector("#traffic .legend")?.textContent.includes("refused")`)
-	inspect(t, b, "pool-running")
 	b.CheckClean(r.url)
 }
 
@@ -118,10 +122,12 @@ func TestTheRecordedRunsReadWithoutJavaScript(t *testing.T) {
 	b := browsertest.Start(t)
 	b.AllowScripts(false)
 	for name, view := range map[string]struct{ path, shows string }{
-		"overview": {"/", "recorded fail-fast"},
-		"pool":     {"/pool", "pool-wait"},
-		"files":    {"/files", "not live"},
-		"tours":    {"/tours", "The ladder of ceilings"},
+		"overview":      {"/", "recorded fail-fast"},
+		"pool":          {"/pool", "pool-wait"},
+		"files":         {"/files", "not live"},
+		"tours":         {"/tours", "The ladder of ceilings"},
+		"compare-pool":  {"/compare?old=pool-unbounded&new=pool-predictive", "No policy can pass 200 req/s"},
+		"compare-files": {"/compare?old=files-baseline&new=files-pool", "Throughput rose"},
 	} {
 		b.Open(r.url + view.path)
 		expectText(t, b, view.shows, "A live run needs a database")
@@ -133,6 +139,7 @@ func TestTheRecordedRunsReadWithoutJavaScript(t *testing.T) {
 	inspect(t, b, "compare")
 	b.CheckClean(r.url)
 
-	clickThrough(b, "#run", "/runs")
-	expectText(t, b, "none could be started")
+	fill(b, map[string]string{"pool": "7"})
+	clickThrough(b, "#run", "/tours")
+	expectRefusal(t, b, r, "none could be started", "7")
 }

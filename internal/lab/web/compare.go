@@ -1,11 +1,13 @@
 package web
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 
 	"github.com/chokepoint/chokepoint/internal/compare"
 	"github.com/chokepoint/chokepoint/internal/lab/web/runs"
+	"github.com/chokepoint/chokepoint/internal/lab/web/setup"
 	"github.com/chokepoint/chokepoint/internal/report/page"
 	"github.com/chokepoint/chokepoint/internal/result"
 	"github.com/chokepoint/chokepoint/internal/units"
@@ -34,6 +36,7 @@ func (s site) compare(w http.ResponseWriter, r *http.Request) {
 		f.refuse(w, r, http.StatusUnprocessableEntity, err)
 		return
 	}
+	f.Asked = true
 	f.send(w, http.StatusOK)
 }
 
@@ -46,16 +49,25 @@ func comparisonBlocks(before, after runs.Run) ([]page.Block, error) {
 			return nil, err
 		}
 	}
-	e, err := compare.Runs(before.Result, after.Result, compare.DefaultTolerance)
+	w := wording{after.Settings.Experiment}
+	e, err := compare.Runs(worded(before), worded(after), compare.DefaultTolerance)
 	if err != nil {
-		return nil, err
+		return nil, errors.New(w.Reword(err.Error()))
 	}
 	e.Variants[0].Name, e.Variants[1].Name = runName(before), runName(after)
-	e.Summary = headline(e.Variants[1]) + "\n" + e.Summary
+	e.Warnings, e.NotCompared = w.all(e.Warnings), w.all(e.NotCompared)
 	if (before.State == runs.Recorded) != (after.State == runs.Recorded) {
 		e.Warnings = append(e.Warnings, "the recorded run may be from another machine; run both here to compare like with like")
 	}
-	return []page.Block{page.Conclusion(e), page.Changes(e), page.RequestChanges(e), page.Verdicts(e)}, nil
+	if w.Experiment != setup.Pool {
+		e.Summary = headline(e.Variants[1]) + "\n" + e.Summary
+		return []page.Block{page.Conclusion(e), page.Changes(e), page.RequestChanges(e), page.Verdicts(e)}, nil
+	}
+	e.Summary, e.Regression = poolLesson(before, after), false
+	// Without their results the variants raise no alert of the refusals, which the lesson tells.
+	calm := *e
+	calm.Variants = edited(e.Variants, func(v *result.Variant) { v.Result = nil })
+	return []page.Block{page.Conclusion(&calm), page.Changes(e), page.Verdicts(e)}, nil
 }
 
 // headline leads with the change. The comparison's own summary leads with whether

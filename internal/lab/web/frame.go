@@ -26,14 +26,16 @@ var (
 	stylesheet = page.Stylesheet() + labCSS
 	script     = page.Script() + labJS
 	templates  = template.Must(template.New("").Funcs(template.FuncMap{
-		"name": runName, "row": newRow, "sentence": sentence, "experiments": func() []*setup.Experiment { return setup.Experiments },
+		"name": runName, "row": newRow, "headline": view.Headline, "sentence": sentence,
+		"experiments": func() []*setup.Experiment { return setup.Experiments },
 	}).Parse(source))
 )
 
 // frame is one view of the page. All of it comes from one list of the runs, so
 // that its parts agree even if a run ends while it is being made.
 type frame struct {
-	runs []runs.Run
+	runs     []runs.Run
+	Instance string
 
 	// Problem is the database's, and Refusal this request's.
 	Problem, Refusal error
@@ -43,14 +45,26 @@ type frame struct {
 	Shown    *runs.Run
 	Compared []runs.Run
 	Blocks   []page.Block
+	// Asked is set when the visitor came for the blocks, and not for the form.
+	Asked bool
 }
 
-func (s site) frame() *frame { return &frame{runs: s.lab.List(), Problem: s.lab.Problem()} }
+func (s site) frame() *frame {
+	return &frame{runs: s.lab.List(), Instance: s.instance, Problem: s.lab.Problem()}
+}
+
+// Latest returns the newest live run, or nil.
+func (f *frame) Latest() *runs.Run {
+	if len(f.runs) > 0 && f.runs[0].State != runs.Recorded {
+		return &f.runs[0]
+	}
+	return nil
+}
 
 // Active returns the run under way, or nil.
 func (f *frame) Active() *runs.Run {
-	if len(f.runs) > 0 && f.runs[0].State == runs.Running {
-		return &f.runs[0]
+	if run := f.Latest(); run != nil && run.State == runs.Running {
+		return run
 	}
 	return nil
 }

@@ -3,7 +3,6 @@ package web
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -15,21 +14,20 @@ import (
 	"github.com/chokepoint/chokepoint/internal/result"
 )
 
-// maxFormBytes is many times what the longest form takes.
-const maxFormBytes = 4096
-
 func (s site) overview(w http.ResponseWriter, _ *http.Request) {
 	s.frame().send(w, http.StatusOK)
 }
 
 // experiment shows an experiment with its newest run or, before one, a recorded run.
 func (s site) experiment(e *setup.Experiment) http.HandlerFunc {
-	return func(w http.ResponseWriter, _ *http.Request) {
+	return func(w http.ResponseWriter, r *http.Request) {
 		f := s.frame()
 		if list := f.RunsOf(e); len(list) > 0 {
 			s.showRun(f, list[0])
 		}
-		if f.Shown == nil || f.Shown.State == runs.Recorded {
+		if form := r.URL.Query(); form.Has(setup.ExperimentField) {
+			f.showRefused(e, form)
+		} else if f.Shown == nil || f.Shown.State == runs.Recorded {
 			f.Settings = e.Defaults()
 		}
 		f.send(w, http.StatusOK)
@@ -38,52 +36,13 @@ func (s site) experiment(e *setup.Experiment) http.HandlerFunc {
 
 func (s site) show(w http.ResponseWriter, _ *http.Request, f *frame, run runs.Run) {
 	s.showRun(f, run)
+	f.Asked = true
 	f.send(w, http.StatusOK)
 }
 
 func (s site) showRun(f *frame, run runs.Run) {
 	f.Settings = run.Settings
 	f.Shown, f.Blocks = &run, runBlocks(run, s.lab.Progress(run.ID))
-}
-
-func (s site) start(w http.ResponseWriter, r *http.Request) {
-	settings, err := readForm(w, r)
-	if err != nil {
-		s.frame().refuse(w, r, http.StatusBadRequest, err)
-		return
-	}
-	id, err := s.lab.Start(r.Context(), settings)
-	if err == nil {
-		http.Redirect(w, r, "/runs/"+id, http.StatusSeeOther)
-		return
-	}
-	status := http.StatusServiceUnavailable
-	if errors.Is(err, runs.ErrBusy) {
-		status = http.StatusConflict
-	}
-	f := s.frame()
-	f.Settings = settings
-	f.refuse(w, r, status, err)
-}
-
-func readForm(w http.ResponseWriter, r *http.Request) (setup.Settings, error) {
-	r.Body = http.MaxBytesReader(w, r.Body, maxFormBytes)
-	if err := r.ParseForm(); err != nil {
-		return setup.Settings{}, fmt.Errorf("the form can't be read: %w", err)
-	}
-	if !r.Form.Has(setup.ExperimentField) {
-		return setup.Settings{}, fmt.Errorf("no experiment is named; send a form like %s=%s", setup.ExperimentField, setup.Pool.Name)
-	}
-	e, err := setup.Find(r.Form.Get(setup.ExperimentField))
-	if err != nil {
-		return setup.Settings{}, err
-	}
-	return e.Parse(r.Form)
-}
-
-func (s site) stop(w http.ResponseWriter, r *http.Request, _ *frame, run runs.Run) {
-	s.lab.Stop(run.ID)
-	http.Redirect(w, r, "/runs/"+run.ID, http.StatusSeeOther)
 }
 
 // listedRun is an element of GET /runs.

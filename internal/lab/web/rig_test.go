@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -37,18 +38,33 @@ func check(t *testing.T, err error) {
 type rig struct {
 	t   *testing.T
 	url string
+	// page answers at url; nil drops every request, as a lab that has ended does.
+	page *atomic.Pointer[http.Handler]
 }
 
 func serve(t *testing.T, site demo.Options) rig {
 	t.Helper()
-	lab, err := runs.Open(t.Context(), site)
-	check(t, err)
-	server := httptest.NewServer(web.Handler(lab))
-	t.Cleanup(func() {
-		server.Close()
-		check(t, lab.Close())
-	})
-	return rig{t, server.URL}
+	r := rig{t: t, page: new(atomic.Pointer[http.Handler])}
+	r.open(site)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		page := r.page.Load()
+		if page == nil {
+			panic(http.ErrAbortHandler)
+		}
+		(*page).ServeHTTP(w, request)
+	}))
+	t.Cleanup(server.Close)
+	r.url = server.URL
+	return r
+}
+
+// open puts a new lab at the rig's address.
+func (r rig) open(site demo.Options) {
+	r.t.Helper()
+	lab, err := runs.Open(r.t.Context(), site)
+	check(r.t, err)
+	r.t.Cleanup(func() { check(r.t, lab.Close()) })
+	r.page.Store(new(web.Handler(lab)))
 }
 
 // serveWithoutDatabase points the lab at a folder that holds no PostgreSQL.

@@ -5,6 +5,7 @@ package web
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"net"
@@ -22,11 +23,15 @@ const (
 )
 
 // site answers the routes.
-type site struct{ lab *runs.Lab }
+type site struct {
+	lab *runs.Lab
+	// instance tells an open page that the lab at its address is another one now.
+	instance string
+}
 
 // Handler serves the page of a lab. Its routes are a contract.
 func Handler(lab *runs.Lab) http.Handler {
-	s := site{lab}
+	s := site{lab, rand.Text()}
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /{$}", s.overview)
 	for _, e := range setup.Experiments {
@@ -35,7 +40,7 @@ func Handler(lab *runs.Lab) http.Handler {
 	mux.HandleFunc("GET /runs", s.list)
 	mux.HandleFunc("POST /runs", s.start)
 	mux.HandleFunc("GET /runs/{id}", s.withRun(s.show))
-	mux.HandleFunc("POST /runs/{id}/stop", s.withRun(s.stop))
+	mux.HandleFunc("POST /runs/{id}/stop", s.stop)
 	mux.HandleFunc("GET /runs/{id}/report.html", s.withResult(sendReport))
 	mux.HandleFunc("GET /runs/{id}/result.json", s.withResult(sendJSON))
 	mux.HandleFunc("GET /compare", s.compare)

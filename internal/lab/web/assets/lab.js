@@ -1,10 +1,10 @@
-// Keeps the lab's page current while a run goes on: it fetches the page again,
-// and swaps the parts that changed. Without it, the page reloads instead.
+// Keeps the lab's page current: it fetches the page again, and swaps the parts
+// that changed. Without it, the page reloads during a run instead.
 (() => {
   "use strict";
 
-  const pollMs = 500;
-  const retryMs = 2000;
+  const runningMs = 500;
+  const idleMs = 2000;
 
   /**
    * Each live part as the server last sent it. The document itself won't do for
@@ -21,39 +21,75 @@
     document.addEventListener(name, () => { pressed = false; });
   }
 
-  /** @param {Document} fresh */
-  function swap(fresh) {
-    for (const part of fresh.querySelectorAll("[data-live]")) {
-      if (sent.get(part.id) === part.outerHTML) continue;
-      sent.set(part.id, part.outerHTML);
-      document.getElementById(part.id)?.replaceWith(part);
-    }
+  /**
+   * @param {Element} part
+   * @returns {HTMLElement[]}
+   */
+  function controlsOf(part) {
+    return [...part.querySelectorAll("a, button:enabled, select, summary, [tabindex]")].filter((control) => control instanceof HTMLElement);
   }
 
   /**
-   * @param {string} address
-   * @returns {Promise<boolean>} whether the lab answered
+   * Swaps a part, and leaves its folds and the keyboard as they were. A control that
+   * is gone passes the focus to no other, or a key meant for Stop would press Run.
+   * @param {Element} old
+   * @param {Element} part
    */
-  async function refresh(address) {
-    try {
-      const reply = await fetch(address);
-      const fresh = new DOMParser().parseFromString(await reply.text(), "text/html");
-      if (!pressed) swap(fresh);
-      return reply.ok;
-    } catch {
-      return false;
+  function replace(old, part) {
+    const focused = controlsOf(old).find((control) => control === document.activeElement);
+    const folds = old.querySelectorAll("details");
+    part.querySelectorAll("details").forEach((fold, i) => { fold.open = folds[i]?.open ?? false; });
+    old.replaceWith(part);
+    if (!focused) return;
+    const same = controlsOf(part).find((control) => control.cloneNode().isEqualNode(focused.cloneNode()));
+    same?.focus({ preventScroll: true });
+  }
+
+  /** @param {Document} fresh */
+  function swap(fresh) {
+    document.title = fresh.title;
+    for (const part of fresh.querySelectorAll("[data-live]")) {
+      const old = document.getElementById(part.id);
+      if (!old || sent.get(part.id) === part.outerHTML) continue;
+      sent.set(part.id, part.outerHTML);
+      replace(old, part);
     }
   }
 
-  async function follow() {
-    const running = document.querySelector("[data-running]");
-    if (!running) return;
-    // The page's own address may be that of a refused POST, so the server names
-    // one to fetch, unless this one will do.
-    const answered = document.hidden || await refresh(running.getAttribute("data-running") || location.href);
-    document.getElementById("offline")?.toggleAttribute("hidden", answered);
-    setTimeout(follow, answered ? pollMs : retryMs);
+  /** @returns {Promise<boolean>} whether the lab answered */
+  async function refresh() {
+    let fresh;
+    try {
+      const reply = await fetch(location.href, { headers: { Accept: "text/html" } });
+      fresh = new DOMParser().parseFromString(await reply.text(), "text/html");
+    } catch {
+      return false;
+    }
+    const { lab } = fresh.body.dataset;
+    const own = document.body.dataset;
+    if (!lab) return true;
+    if (lab !== own.lab) {
+      // Its runs are numbered from 1 again, so this address is of another run, or of none.
+      own.lab = lab;
+      history.replaceState(null, "", own.home);
+      document.getElementById("restarted")?.removeAttribute("hidden");
+      return refresh();
+    }
+    if (!pressed) swap(fresh);
+    return true;
   }
 
-  setTimeout(follow, pollMs);
+  const running = () => document.querySelector("[data-running]") !== null;
+
+  async function follow() {
+    // A hidden tab follows only a run, whose end its title tells.
+    if (running() || !document.hidden) document.getElementById("offline")?.toggleAttribute("hidden", await refresh());
+    setTimeout(follow, running() ? runningMs : idleMs);
+  }
+
+  // On a small screen the form alone fills it, above what was asked for.
+  const asked = document.querySelector("#shown[data-asked]");
+  if (asked && asked.getBoundingClientRect().top > window.innerHeight * 0.75) document.getElementById("controls")?.scrollIntoView();
+
+  setTimeout(follow, runningMs);
 })();

@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/chokepoint/chokepoint/internal/collect/pgstat"
-	"github.com/chokepoint/chokepoint/internal/diagnose"
 	"github.com/chokepoint/chokepoint/internal/investigate"
 	"github.com/chokepoint/chokepoint/internal/lab/demo"
 	"github.com/chokepoint/chokepoint/internal/lab/web/setup"
@@ -24,7 +23,7 @@ const (
 	// maxKept bounds the memory of a page that stays up; the oldest run goes first.
 	maxKept = 50
 	// maxRunTime is well past the longest run that the switches allow.
-	maxRunTime = 4 * time.Minute
+	maxRunTime = 8 * time.Minute
 	// reachTimeout is how long a user waits to hear that there is no database.
 	reachTimeout = 5 * time.Second
 )
@@ -125,7 +124,6 @@ func (l *Lab) Start(ctx context.Context, s setup.Settings) (string, error) {
 	l.started++
 	ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), maxRunTime)
 	active := &activeRun{id: strconv.Itoa(l.started), stop: stop, ended: make(chan struct{})}
-	active.diagnosis = diagnose.New()
 	run := Run{ID: active.id, Settings: s, State: Running}
 	l.active, l.runs = active, append(l.runs[max(len(l.runs)+1-maxKept, 0):], run)
 	go l.conduct(ctx, active, run)
@@ -135,7 +133,9 @@ func (l *Lab) Start(ctx context.Context, s setup.Settings) (string, error) {
 func (l *Lab) conduct(ctx context.Context, active *activeRun, run Run) {
 	defer close(active.ended)
 	defer active.stop()
-	r, err := Measure(ctx, run.Settings, l.site, investigate.Options{Observe: active.observe})
+	r, err := Measure(ctx, run.Settings, l.site, investigate.Options{
+		Observe: active.observe, Notes: active, Try: &investigate.Try{AllowChanges: l.server != nil, Announce: active.announce},
+	})
 	if r != nil && len(r.Steps) > 0 {
 		run.Result = r
 	}

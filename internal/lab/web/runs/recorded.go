@@ -4,14 +4,11 @@ import (
 	"bytes"
 	"embed"
 	"encoding/json"
-	"errors"
-	"io"
 	"path"
 	"sync"
 
-	"github.com/chokepoint/chokepoint/internal/diagnose"
+	"github.com/chokepoint/chokepoint/internal/investigate"
 	"github.com/chokepoint/chokepoint/internal/lab/web/setup"
-	"github.com/chokepoint/chokepoint/internal/record"
 	"github.com/chokepoint/chokepoint/internal/result"
 )
 
@@ -60,6 +57,7 @@ func readRecorded() ([]Run, error) {
 		if run.Result, err = replay(entry.File()); err != nil {
 			return nil, err
 		}
+		run.Settings.Excuse(run.Result)
 		list = append(list, run)
 	}
 	return list, nil
@@ -70,19 +68,5 @@ func replay(name string) (*result.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	reader, err := record.NewReader(name, bytes.NewReader(content))
-	if err != nil {
-		return nil, err
-	}
-	diagnosis := diagnose.New()
-	diagnosis.Add(record.Record{Header: new(reader.Header())})
-	for {
-		r, err := reader.Next()
-		if errors.Is(err, io.EOF) {
-			return diagnosis.Result(), nil
-		} else if err != nil {
-			return nil, err
-		}
-		diagnosis.Add(r)
-	}
+	return investigate.ReplayWith(bytes.NewReader(content), "-")
 }

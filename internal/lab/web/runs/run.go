@@ -1,15 +1,14 @@
 package runs
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"sync"
 
-	"github.com/chokepoint/chokepoint/internal/diagnose"
 	"github.com/chokepoint/chokepoint/internal/investigate"
 	"github.com/chokepoint/chokepoint/internal/lab/demo"
 	"github.com/chokepoint/chokepoint/internal/lab/web/setup"
-	"github.com/chokepoint/chokepoint/internal/record"
+	"github.com/chokepoint/chokepoint/internal/proc"
 	"github.com/chokepoint/chokepoint/internal/result"
 )
 
@@ -37,8 +36,9 @@ type Run struct {
 }
 
 // Measure stands up the service that the settings describe, diagnoses it, and
-// takes it down. The scenario of options is its to fill. It returns as
-// investigate.Run does.
+// takes it down. The scenario of options is its to fill. Their Try counts only
+// if the settings ask for that; the service's data is always disposable. It
+// returns as investigate.Run does.
 func Measure(ctx context.Context, s setup.Settings, site demo.Options, options investigate.Options) (r *result.Result, err error) {
 	stage, err := demo.Prepare(ctx, site, s.Experiment.Name)
 	if err != nil {
@@ -49,49 +49,19 @@ func Measure(ctx context.Context, s setup.Settings, site demo.Options, options i
 		return nil, err
 	}
 	options.Scenario = stage.Scenario
-	return investigate.Run(ctx, options)
-}
-
-// Progress is what the run under way has measured so far.
-type Progress struct {
-	// Step is the one under way; it has no purpose until the service is up.
-	Step     record.Step
-	Timeline []result.Moment
-}
-
-// follower turns a run's records into Progress. The collectors only queue them,
-// so that a browser that polls never holds up the measuring.
-type follower struct {
-	queueMu sync.Mutex // guards queue
-	queue   []record.Record
-
-	mu        sync.Mutex // guards the fields below; taken before queueMu
-	diagnosis *diagnose.Diagnosis
-	step      record.Step
-}
-
-func (f *follower) observe(r record.Record) {
-	f.queueMu.Lock()
-	defer f.queueMu.Unlock()
-	f.queue = append(f.queue, r)
-}
-
-func (f *follower) progress() Progress {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.queueMu.Lock()
-	records := f.queue
-	f.queue = nil
-	f.queueMu.Unlock()
-
-	for _, r := range records {
-		f.diagnosis.Add(r)
-		if r.Step != nil {
-			f.step = *r.Step
+	try := *cmp.Or(options.Try, &investigate.Try{})
+	if options.Try = nil; s.Tries() {
+		// Changes are made only to a server that ends with the lab, as must their journal.
+		journals, err := proc.NewTempDir("chokepoint-journal-", nil)
+		if err != nil {
+			return nil, err
 		}
+		stage.OnClose(journals.Remove)
+		try.DisposableData, try.StateDir = true, journals.Path
+		options.Try = &try
 	}
-	if f.step.Purpose == "" {
-		return Progress{}
+	if r, err = investigate.Run(ctx, options); r != nil {
+		s.Excuse(r)
 	}
-	return Progress{f.step, f.diagnosis.Result().Timeline}
+	return r, err
 }

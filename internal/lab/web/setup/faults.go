@@ -7,12 +7,13 @@ import (
 	"github.com/chokepoint/chokepoint/internal/lab/demo"
 	"github.com/chokepoint/chokepoint/internal/lab/files"
 	"github.com/chokepoint/chokepoint/internal/lab/tours"
+	"github.com/chokepoint/chokepoint/internal/result"
 	"github.com/chokepoint/chokepoint/internal/scenario"
 )
 
 const stepWarmup = 400 * time.Millisecond
 
-var stepSeconds = Switch{Name: "seconds", Label: "Seconds a step", Default: "3", Min: 1, Max: 15}
+var stepSeconds = Switch{Name: secondsSwitch, Label: "Seconds a step", Default: "3", Min: 1, Max: 15}
 
 // stepLoad is the same for every run, so that any two can be compared.
 func stepLoad(s Settings) scenario.Load {
@@ -26,7 +27,8 @@ var Tours = &Experiment{
 		"Each request updates its tenant's row of tenant_config, then makes 87 INSERTs in the same transaction. " +
 			"The row stays locked until the commit, so a tenant's requests run one at a time, on any number of replicas.",
 		"Try more replicas or a larger pool first, and then move the UPDATE. A run has steps of 1, 4 and 16 users, " +
-			"and the tap adds 1 ms to each round trip, as if the database were on another machine.",
+			"and the tap adds 1 ms to each round trip, as if the database were on another machine. " +
+			"“Try the fix” is a run that goes on, for about two minutes, to measure the fixes that it predicts.",
 	},
 	Switches: []Switch{
 		{Name: "update", Label: "The UPDATE", Default: string(tours.UpdateFirst), Choices: []Choice{
@@ -46,6 +48,7 @@ var Tours = &Experiment{
 		}},
 		{Name: "pool", Label: "Pool of each", Default: "5", Min: 1, Max: 20, Phrase: "pool of %d"},
 		stepSeconds,
+		{Name: trySwitch, Label: "Try the fix", Default: "false", Button: true, Choices: []Choice{{Value: "false"}, {Value: "true", Phrase: "fixes tried"}}},
 	},
 	Presets: []Preset{
 		{"baseline", "seconds=2"},
@@ -60,6 +63,10 @@ var Tours = &Experiment{
 			sc.Data, err = scenario.ReadData(filepath.Join(sc.Dir, "all-tenants.csv"), sc.Data.Order)
 		}
 		return err
+	},
+	advice: map[string]string{
+		"{{tenant}} had the same value in every request": "<tenants> is one tenant",
+		"raise the pool, or add replicas,":               "raise <pool> or <replicas>",
 	},
 }
 
@@ -96,5 +103,10 @@ var Files = &Experiment{
 		env := stage.Scenario.Service.Env
 		env["FILES_LOCK"], env["FILES_POOL"], env["FILES_INVENTORY"] = s.Value("lock"), s.Value("pool"), s.Value("inventory")
 		return nil
+	},
+	excuse: func(s Settings, r *result.Result) {
+		if s.Value("inventory") == string(files.SQLite) {
+			demo.ExcuseSQLite(r)
+		}
 	},
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/chokepoint/chokepoint/internal/lab/demo"
 	"github.com/chokepoint/chokepoint/internal/lab/pool"
+	"github.com/chokepoint/chokepoint/internal/result"
 )
 
 // A throttle's backlog can be the whole run's arrivals, and take hours to serve.
@@ -32,7 +33,7 @@ var Pool = &Experiment{
 		{Name: "pool", Label: "Pool size", Default: "10", Min: 1, Max: 50, Phrase: "pool of %d"},
 		{Name: "hold", Label: "Hold, ms", Default: "50", Min: 1, Max: 500, Phrase: "held %d ms"},
 		{Name: "rate", Label: "Rate, req/s", Default: "400", Min: 1, Max: 2000, Phrase: "%d req/s offered"},
-		{Name: "seconds", Label: "Seconds", Default: "5", Min: 1, Max: 20},
+		{Name: secondsSwitch, Label: "Seconds", Default: "5", Min: 1, Max: 20},
 	},
 	Presets: []Preset{
 		{"unbounded", "seconds=2"},
@@ -46,6 +47,12 @@ var Pool = &Experiment{
 		sc.Service.Env["POOL_POLICY"] = s.Value("policy")
 		sc.Load.Connections, sc.Load.Timeout = maxConnections, min(sc.Load.Timeout, maxWait)
 		return nil
+	},
+	excuse: func(_ Settings, r *result.Result) { demo.ExcuseRefusals(r) },
+	advice: map[string]string{
+		"raise the load, or leave out --users and --rate to ramp": "raise <rate>",
+		"the same --users or --rate":                              "the same <rate>",
+		"raise the pool, or add replicas,":                        "raise <pool>",
 	},
 }
 

@@ -5,6 +5,7 @@
 package setup
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"net/url"
@@ -14,6 +15,7 @@ import (
 	"time"
 
 	"github.com/chokepoint/chokepoint/internal/lab/demo"
+	"github.com/chokepoint/chokepoint/internal/result"
 )
 
 // Experiment is a lab service with the switches that the page offers.
@@ -27,6 +29,10 @@ type Experiment struct {
 	Presets []Preset
 
 	apply func(Settings, *demo.Stage) error
+	// excuse, if set, withdraws the warnings about what the switches do on purpose.
+	excuse func(Settings, *result.Result)
+	// advice replaces phrases of the diagnosis. <name> stands for that switch's field.
+	advice map[string]string
 }
 
 // Preset is a named choice of switches.
@@ -43,6 +49,9 @@ type Switch struct {
 	Min, Max             int
 	// Phrase is a format that words a number for a list of runs.
 	Phrase string
+	// Button is set for a switch that is no field, but a second way to run: a
+	// button that sends "true".
+	Button bool
 }
 
 // Choice is a value of a switch, with its words in the form and in a list of runs.
@@ -50,6 +59,12 @@ type Choice struct{ Value, Label, Phrase string }
 
 // ExperimentField is the field of a form that names the experiment.
 const ExperimentField = "experiment"
+
+// The switches that mean the same in any experiment that has them.
+const (
+	secondsSwitch = "seconds"
+	trySwitch     = "try"
+)
 
 // Experiments lists them all, in the page's order.
 var Experiments = []*Experiment{Pool, Tours, Files}
@@ -83,26 +98,31 @@ func (e *Experiment) Defaults() Settings {
 
 // Parse reads a form. A switch that it leaves out has its default. A field that
 // is no switch is an error, since ignoring it would run something else than was
-// asked for.
-func (e *Experiment) Parse(form url.Values) (Settings, error) {
-	s := e.Defaults()
+// asked for. With an error, the settings still hold the fields that were valid.
+func (e *Experiment) Parse(form url.Values) (s Settings, err error) {
+	s = e.Defaults()
 	for _, name := range slices.Sorted(maps.Keys(form)) {
-		if len(form[name]) != 1 {
-			return Settings{}, fmt.Errorf("%.40q is given %d times; give it once", name, len(form[name]))
-		}
-		if name == ExperimentField {
-			continue
-		}
-		i := slices.IndexFunc(e.Switches, func(sw Switch) bool { return sw.Name == name })
-		if i < 0 {
-			return Settings{}, fmt.Errorf("%s has no switch %.40q; it has %s", e.Name, name, strings.Join(slices.Sorted(maps.Keys(s.values)), ", "))
-		}
-		var err error
-		if s.values[name], err = e.Switches[i].read(form.Get(name)); err != nil {
-			return Settings{}, err
-		}
+		err = cmp.Or(err, s.set(name, form[name]))
 	}
-	return s, nil
+	return s, err
+}
+
+func (s Settings) set(name string, given []string) error {
+	e := s.Experiment
+	i := slices.IndexFunc(e.Switches, func(sw Switch) bool { return sw.Name == name })
+	switch {
+	case len(given) != 1:
+		return fmt.Errorf("%.40q is given %d times; give it once", name, len(given))
+	case name == ExperimentField:
+		return nil
+	case i < 0:
+		return fmt.Errorf("%s has no switch %.40q; it has %s", e.Name, name, strings.Join(slices.Sorted(maps.Keys(s.values)), ", "))
+	}
+	value, err := e.Switches[i].read(given[0])
+	if err == nil {
+		s.values[name] = value
+	}
+	return err
 }
 
 // ParseQuery is Parse for the form as text.
@@ -139,6 +159,14 @@ func (s Settings) Value(name string) string { return s.values[name] }
 // Values returns every switch's value.
 func (s Settings) Values() map[string]string { return maps.Clone(s.values) }
 
+// Equal says whether two settings describe the same run.
+func (s Settings) Equal(other Settings) bool {
+	return s.Experiment == other.Experiment && maps.Equal(s.values, other.values)
+}
+
+// Tries says whether the diagnosis's fixes are to be measured too.
+func (s Settings) Tries() bool { return s.values[trySwitch] == "true" }
+
 // Query returns what ParseQuery reads.
 func (s Settings) Query() string {
 	form := url.Values{}
@@ -156,7 +184,7 @@ func (s Settings) String() string {
 			phrases = append(phrases, fmt.Sprintf(sw.Phrase, s.number(sw.Name)))
 		}
 		for _, c := range sw.Choices {
-			if c.Value == s.values[sw.Name] {
+			if c.Value == s.values[sw.Name] && c.Phrase != "" {
 				phrases = append(phrases, c.Phrase)
 			}
 		}
@@ -171,9 +199,18 @@ func (s Settings) Apply(stage *demo.Stage) error {
 	return s.Experiment.apply(s, stage)
 }
 
+// Excuse withdraws a result's warnings about what the settings do on purpose.
+func (s Settings) Excuse(r *result.Result) {
+	if s.Experiment.excuse != nil {
+		s.Experiment.excuse(s, r)
+	}
+}
+
 func (s Settings) number(name string) int {
 	n, _ := strconv.Atoi(s.values[name]) // Parse has checked it
 	return n
 }
 
-func (s Settings) duration() time.Duration { return time.Duration(s.number("seconds")) * time.Second }
+func (s Settings) duration() time.Duration {
+	return time.Duration(s.number(secondsSwitch)) * time.Second
+}
