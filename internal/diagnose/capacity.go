@@ -82,10 +82,10 @@ func (d *Diagnosis) judgeRate(s *study.Study, l *study.Level, step result.Step, 
 		Point:        search.Point{Rate: step.Rate, Seconds: step.Seconds, Long: l.Long, Void: s.Accident(l)},
 	}
 	note := func(strain float64, holds bool, by, request, detail string) {
-		if !holds && (at.CapacityStep.Held || strain > at.Strain) {
-			at.CapacityStep.Held, at.BrokenBy, at.Request, at.Detail = false, by, request, detail
+		if !holds && (at.Held || strain > at.Point.Strain) {
+			at.Held, at.BrokenBy, at.Request, at.Detail = false, by, request, detail
 		}
-		at.Strain = max(at.Strain, strain)
+		at.Point.Strain = max(at.Point.Strain, strain)
 	}
 	alone, failures := &result.Result{Steps: []result.Step{step}}, false
 	for _, t := range d.follower.thresholds {
@@ -117,10 +117,10 @@ func (d *Diagnosis) judgeRate(s *study.Study, l *study.Level, step result.Step, 
 			at.Pileup = &study.Pileup{Gauge: g.Name, PerSecond: *g.GrowthPerSecond}
 		}
 	}
-	if at.Pileup != nil && at.CapacityStep.Held {
+	if at.Pileup != nil && at.Held {
 		note(marks.Grown, false, result.BrokenByBacklog, at.Pileup.Request, explain.Pileup(*at.Pileup))
 	}
-	at.Point.Held = at.CapacityStep.Held
+	at.Point.Held = at.Held
 	return at
 }
 

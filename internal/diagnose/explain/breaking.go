@@ -13,8 +13,8 @@ import (
 // verdictAtFailure names what requests wait for at the rate that fails. Under
 // the ceiling nothing is full, so it takes the ladder to tell.
 func (s *Search) verdictAtFailure(ceiling result.Verdict) *result.Verdict {
-	failed, rate := s.Failed, s.Failed.Point.Rate*s.perArrival()
-	at := "At " + s.arrivals(failed.Point.Rate)
+	failed, rate := s.Failed, s.Failed.Rate*s.perArrival()
+	at := "At " + s.arrivals(failed.Rate)
 	unknown := func(lines ...string) *result.Verdict {
 		return &result.Verdict{Limit: result.Unknown, Confidence: result.Low, Summary: strings.Join(lines, "\n")}
 	}

@@ -18,7 +18,7 @@ import (
 // Searched is one step of a search, judged.
 type Searched struct {
 	result.CapacityStep
-	search.Point
+	Point search.Point
 	// Request is the one that broke it, if one stands out.
 	Request string
 	// OfGauge is set when that was a threshold on a gauge.
@@ -65,7 +65,7 @@ func (s *Search) Write(r *result.Result) {
 	c := &result.Capacity{Outcome: s.outcome(), Unit: s.arrivalUnit(), Objectives: s.Objectives, Steps: []result.CapacityStep{}}
 	var void int
 	for _, step := range s.Steps {
-		if step.Traces = nil; step.Void {
+		if step.Traces = nil; step.Point.Void {
 			void++
 		} else {
 			c.Steps = append(c.Steps, step.CapacityStep)
@@ -77,13 +77,13 @@ func (s *Search) Write(r *result.Result) {
 			"If the service does that often, its capacity is lower.", whole(float64(void), "step")))
 	}
 	if s.Held != nil {
-		c.Rate, c.Confirmed = s.Held.Point.Rate, s.answer.Confirmed() && s.Held.Unjudged == nil && (s.Failed != nil || s.Held.Point.Rate >= s.Space.Highest)
+		c.Rate, c.Confirmed = s.Held.Rate, s.answer.Confirmed() && s.Held.Unjudged == nil && (s.Failed != nil || s.Held.Rate >= s.Space.Highest)
 	}
 	if s.Aim != nil {
 		s.Aim.Held = c.Rate * s.perArrival()
 	}
 	if s.Failed != nil {
-		c.FailsAt, c.BrokenBy, c.Request = s.Failed.Point.Rate, s.Failed.BrokenBy, s.Failed.Request
+		c.FailsAt, c.BrokenBy, c.Request = s.Failed.Rate, s.Failed.BrokenBy, s.Failed.Request
 		c.Verdict = s.verdictAtFailure(r.Verdict)
 	} else if c.Outcome == result.CapacityNone {
 		c.BrokenBy = result.BrokenByFailures
@@ -105,7 +105,7 @@ func (s *Search) outcome() result.CapacityOutcome {
 }
 
 func (s *Search) atLightest() bool {
-	return s.Failed != nil && s.Failed.Point.Rate <= marks.AsFast*s.Space.Lightest
+	return s.Failed != nil && s.Failed.Rate <= marks.AsFast*s.Space.Lightest
 }
 
 func (s *Search) perArrival() float64 { return s.Run.Header.RequestsPerArrival() }
@@ -134,7 +134,7 @@ func (s *Search) summary(c *result.Capacity) []string {
 	case c.Outcome == result.CapacityUnknown:
 		return []string{"The capacity is not known: no rate was measured.", s.whyUnsettled()}
 	}
-	held := fmt.Sprintf("%s of random arrivals, which held for %s.", s.arrivals(c.Rate), units.Millis(1000*s.Held.Point.Seconds))
+	held := fmt.Sprintf("%s of random arrivals, which held for %s.", s.arrivals(c.Rate), units.Millis(1000*s.Held.Seconds))
 	lines := []string{"Capacity: at least " + held}
 	switch {
 	case s.Failed != nil:
@@ -151,7 +151,7 @@ func (s *Search) summary(c *result.Capacity) []string {
 		lines = append(lines, "It is not confirmed. "+s.whyUnsettled())
 	}
 	if slices.ContainsFunc(c.Steps, func(step result.CapacityStep) bool {
-		return step.Held != (step.Rate <= c.Rate) && step.Seconds >= marks.Half*s.Held.Point.Seconds
+		return step.Held != (step.Rate <= c.Rate) && step.Seconds >= marks.Half*s.Held.Seconds
 	}) {
 		lines = append(lines, "Near it the steps went both ways, as random arrivals make them; it is the rate that all of them together support.")
 	}

@@ -20,7 +20,7 @@ func (s *Search) writeGoal(c *result.Capacity) []string {
 	}
 	goal := "The goal of " + s.arrivals(c.Goal)
 	switch {
-	case c.Rate >= c.Goal && (s.answer.Lucky || s.Held.Unjudged != nil || !s.Held.Long && c.Rate < marks.Grown*c.Goal):
+	case c.Rate >= c.Goal && (s.answer.Lucky || s.Held.Unjudged != nil || !s.Held.Point.Long && c.Rate < marks.Grown*c.Goal):
 		return []string{goal + " is not shown to be met, since that rate is not confirmed."}
 	case c.Rate >= c.Goal:
 		c.GoalMet = new(true)

@@ -10,9 +10,10 @@ const (
 	RarestTail = 0.001
 	// MayFail is the part of the requests that a rate may lose, beyond what one user does, when no threshold says.
 	MayFail = 0.01
-	// A queue may grow by Wander times the root of the requests that passed it, and
-	// by UnderWay times the root of those that it holds when none waits.
-	Wander, UnderWay = 0.4, 2.5
+	// Wander times the root of the requests that passed a queue is growth that may be chance.
+	Wander = 0.4
+	// UnderWay times the root of those that it holds when none waits comes on top.
+	UnderWay = 2.5
 	// FewJobs more in a gauge are no backlog.
 	FewJobs = 5
 	// LightestLoad is the part of the ceiling at which hardly a request finds another.
@@ -25,15 +26,18 @@ const (
 	// MetSeconds of requests that meet at a lock are a few samples' worth.
 	MetSeconds = 0.2
 
-	// GoalMargin is what a plan must be predicted to reach, against the goal, and
-	// SizeMargin what replicas and connections are sized for.
-	GoalMargin, SizeMargin = 1.05, 1.3
+	// GoalMargin is what a plan must be predicted to reach, against the goal.
+	GoalMargin = 1.05
+	// SizeMargin is what replicas and connections are sized for.
+	SizeMargin = 1.3
 	// BeyondGoal is how many times the goal a prediction may be: nothing was measured near there.
 	BeyondGoal = 3
 	// MostLegs bounds a plan, whose later fixes rest on ever less.
 	MostLegs = 8
-	// MostReplicas and MostHardware, a factor on the cores, are where a plan gives up.
-	MostReplicas, MostHardware = 256, 16
+	// MostReplicas is where a plan gives up.
+	MostReplicas = 256
+	// MostHardware is that for a factor on the cores.
+	MostHardware = 16
 	// FindsNoConnection is the chance of a wait for which a pool that was not seen is sized.
 	FindsNoConnection = 0.02
 )

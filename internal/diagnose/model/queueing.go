@@ -193,7 +193,8 @@ func (n network) queueAt(r Rung, rate float64) func(class string) wait {
 	var squares float64
 	for _, class := range facts.Keys(n.weights) {
 		for _, factor := range n.spread[class] {
-			squares += n.weights[class] * math.Pow(factor*r.DemandMS[class], 2) / float64(len(n.spread[class]))
+			ms := factor * r.DemandMS[class]
+			squares += n.weights[class] * ms * ms / float64(len(n.spread[class]))
 		}
 	}
 	chance, residualMS := erlangC(int(slots), full), squares/(2*r.MeanMS(n.weights))
