@@ -72,6 +72,26 @@ var (
 	monthName  = regexp.MustCompile(month)
 )
 
+// clock gives an hour that is valid with AM or PM too, and keeps the zone.
+func (f *faker) clock(text string) string {
+	zone := ""
+	if at := strings.IndexAny(text, "+-"); at >= 0 {
+		text, zone = text[:at], text[at:]
+	}
+	groups := 0
+	return digitGroup.ReplaceAllStringFunc(text, func(group string) string {
+		switch groups++; {
+		case groups > 3:
+			return f.scramble(group)
+		case groups > 1:
+			return fmt.Sprintf("%02d", f.random.IntN(60))
+		case len(group) == 1:
+			return string(f.pick("123456789"))
+		}
+		return fmt.Sprintf("%02d", 1+f.random.IntN(12))
+	}) + zone
+}
+
 // date needs no layout: days and months up to 12 are valid in any order.
 func (f *faker) date(text string) string {
 	groups := 0

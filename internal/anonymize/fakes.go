@@ -28,7 +28,7 @@ func newFaker() *faker {
 var (
 	word = regexp.MustCompile(`[\pL\pM\pN\p{So}\p{Co}\p{Cn}]+`)
 	// piece is a word, or what must keep its form within a text too.
-	piece = regexp.MustCompile(emailPattern + `|\b\d{1,3}(?:\.\d{1,3}){3}\b|` + word.String())
+	piece = regexp.MustCompile(emailPattern + `|\b\d{1,3}(?:\.\d{1,3}){3}\b|` + datePattern + `\b|` + clockPattern + `\b|` + word.String())
 	// A service may well check the "ORD-" of an identifier, or a link's scheme.
 	seriesPrefix = regexp.MustCompile(`^(?:([A-Z]{1,2}|[A-Z]{1,3}[-_]|[a-z]{1,3}_)\d{4}-?\d|(https?://|data:[a-z]+/[a-z]+;base64,))`)
 	dialPrefix   = regexp.MustCompile(`^(\+\d\d?|\(?0+\d?)`)
@@ -84,8 +84,10 @@ func (f *faker) invent(k kind, text string, crowded bool) string {
 		return word.ReplaceAllStringFunc(local, f.babble) + "@example.com"
 	case k == coordinate:
 		return f.coordinate(text)
-	case k == date && !crowded:
+	case (k == date || dateShape.MatchString(text)) && !crowded: // also under a key such as session_start
 		return f.date(text)
+	case clockShape.MatchString(text):
+		return f.clock(text)
 	case k == card:
 		fake := []byte(text[:2] + f.scramble(text[2:len(text)-1]) + "0")
 		fake[len(fake)-1] += byte((10 - luhnSum(string(fake))%10) % 10)
@@ -119,7 +121,7 @@ func (f *faker) words(text string) string {
 	prefix := prefixOf(text)
 	short := len(piece.FindAllStringIndex(text, maxNameWords+1)) <= maxNameWords
 	return prefix + piece.ReplaceAllStringFunc(text[len(prefix):], func(w string) string {
-		if k := kindOfShape(w); w != text && (short || k != "" || longDigits.MatchString(w)) {
+		if k := kindOfShape(w); w != text && (short || k != "" || clockShape.MatchString(w) || longDigits.MatchString(w)) {
 			return f.replace(cmp.Or(k, freeText), w)
 		}
 		return f.babble(w)

@@ -78,8 +78,17 @@ const (
 	timeOfDay = `(?:,?[T ]\d\d?:\d\d(?::\d\d(?:[.,]\d{1,9})?)?(?: ?[AP]M)? ?(?:Z|UTC|GMT)?(?:[-+ ]\d\d(?::?\d\d)?)?)?`
 )
 
-var dateShape = regexp.MustCompile(`^(?:` + year + `(?:[-/.年][01]?\d[-/.月][0-3]?\d日?|-[01]\d|(?:0[1-9]|1[0-2])[0-3]\d(?:T\d{6}Z?)?)|` +
-	`[0-3]?\d[-/.][0-3]?\d[-/.]` + year + `|(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? )?(?:[0-3]?\d[ -]` + month + `[ -]|` + month + ` [0-3]?\d,? )` + year + `)` + timeOfDay + `$`)
+// datePattern may have a time of day after it, and clockPattern is one alone.
+const (
+	clockPattern = `(?:[01]?\d|2[0-3]):[0-5]\d(?::[0-5]\d(?:[.,]\d{1,9})?)?(?: ?[AP]M|Z|[-+]\d\d:\d\d)?`
+	datePattern  = `(?:` + year + `(?:[-/.年][01]?\d[-/.月][0-3]?\d日?|-[01]\d|(?:0[1-9]|1[0-2])[0-3]\d(?:T\d{6}Z?)?)|` +
+		`[0-3]?\d[-/.][0-3]?\d[-/.]` + year + `|(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? )?(?:[0-3]?\d[ -]` + month + `[ -]|` + month + ` [0-3]?\d,? )` + year + `)` + timeOfDay
+)
+
+var (
+	dateShape  = regexp.MustCompile(`^` + datePattern + `$`)
+	clockShape = regexp.MustCompile(`^` + clockPattern + `$`)
+)
 
 // exactTime has seconds, which no record of a birth has.
 var exactTime = regexp.MustCompile(`\d:\d\d:(0[1-9]|[1-5]\d)`)
