@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -36,6 +38,18 @@ func TestCheckMasksEverySecret(t *testing.T) {
 		}
 		equal(t, "URL", r.URL, "http://service.test/login?api_key=***&page=2222")
 		equal(t, "body size", len(r.Body), 64<<10)
+	})
+}
+
+func TestCheckMasksASecretColumnWhereverItIsSent(t *testing.T) {
+	virtual(t, func(t *testing.T) {
+		path := filepath.Join(t.TempDir(), "users.csv")
+		equal(t, "error", os.WriteFile(path, []byte("token,city\nSECRET,Oslo\n"), 0o600), nil)
+		sc := get("/feeds/{{token}}/{{city}}")
+		equal(t, "error", sc.ReadData(path, ""), nil)
+		replies, err := piped(t, sc, func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.URL) }).Check(t.Context())
+		equal(t, "error", err, nil)
+		equal(t, "shown", replies[0].URL+" "+string(replies[0].Body), "http://service.test/feeds/***/Oslo /feeds/***/Oslo")
 	})
 }
 

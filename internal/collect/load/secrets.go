@@ -34,8 +34,13 @@ func newSecrets(sc *scenario.Scenario, targets []*url.URL) *secrets {
 }
 
 // addCaptured takes all that a setup captured for a secret, and what a flow did
-// if its name or its shape says so.
+// if its name or its shape says so. A column of the user's row goes by its name.
 func (s *secrets) addCaptured(user *script.User) {
+	for name, value := range user.Columns {
+		if name != "key" {
+			s.Named(name, value)
+		}
+	}
 	lasting, passing := user.Captured()
 	for _, value := range lasting {
 		s.Add(value)

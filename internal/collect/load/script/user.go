@@ -72,6 +72,15 @@ func (u *User) showColumns(from int) {
 	}
 }
 
+// Columns yields the names and values of the user's row.
+func (u *User) Columns(yield func(name, value string) bool) {
+	for i, value := range u.values.Row {
+		if !yield(u.script.data.Columns[i], value) {
+			return
+		}
+	}
+}
+
 // ForgetCookies makes the user a new visitor.
 func (u *User) ForgetCookies() { u.cookies = cookies{} }
 
