@@ -45,7 +45,8 @@ func (v values) fit(name string, shape Shape, grain float64) *Key {
 		low, high := v.bounds()
 		size = float64(high - low + 1)
 		key.Low, key.High = roundInwards(low, high)
-		key.Supplied = key.Low > key.High
+		// A range of one number would be a real id.
+		key.Supplied = key.Low > key.High || key.Low == key.High && key.Low >= harmlessBelow || high >= harmlessBelow && v.areScattered(size, grain)
 	}
 	if key.Even = isChance(hottest, sum, size, grain); key.Even {
 		key.HottestShare = 1 / size
@@ -56,6 +57,18 @@ func (v values) fit(name string, shape Shape, grain float64) *Key {
 		key.Exponent = exponentFor(key.HottestShare, float64(key.High-key.Low+1))
 	}
 	return key
+}
+
+// areScattered reports whether requests keep to a few numbers of a wide range, as
+// with postcodes. Numbers that are drawn from all of it would mostly come once.
+func (v values) areScattered(size, grain float64) bool {
+	once := 0
+	for _, count := range v {
+		if count < 2*grain {
+			once++
+		}
+	}
+	return size > 20*float64(len(v)) && 10*once < len(v)
 }
 
 // isChance reports whether so many equally likely values would give one of them

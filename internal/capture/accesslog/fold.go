@@ -205,7 +205,7 @@ func (n *node) value(s *seen) string { return strings.TrimSuffix(s.segment(n.dep
 func (n *node) keyName() string {
 	if len(n.guides) > 0 {
 		_, name, _ := strings.Cut(n.guides[0][n.depth], "{")
-		if name, _, _ = strings.Cut(name, "}"); len(name) > len("slug") {
+		if name, _, _ = strings.Cut(name, "}"); !vagueName.MatchString(name) {
 			return columnName(name)
 		}
 	}

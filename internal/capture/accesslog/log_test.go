@@ -103,6 +103,9 @@ func TestPathsFoldIntoRoutesWithoutTheirValues(t *testing.T) {
 		{"search terms", each(50, "/list?q=%v", slug) + repeated(1, "GET /list?q=a&zqann"), "/list?q={{q}}"},
 		{"credentials", repeated(50, "GET /reset-password/zq48213;jsessionid=zq?api_key=zq&next=%2Fa%3Ftoken%3Dzq"),
 			"/reset-password/${RESET_PASSWORD_KEY}?api_key=${API_KEY}&next=${NEXT}"},
+		{"a password within a link", repeated(50, "GET /a?next=https%3A%2F%2Fzq%3Azq%40shop.test"), "/a?next=${NEXT}"},
+		{"a round id among its neighbours", lines(90, func(i int) string { return fmt.Sprintf("GET /orders/%d", 48213370+i%3) }), "/orders/{{order_id}}"},
+		{"a few numbers far apart", lines(90, func(i int) string { return fmt.Sprintf("GET /a?zip=%d", 48213+i%9*5003) }), "/a?zip={{zip}}"},
 		{"templates", repeated(50, "GET /a/{{zq}}/${zq}"), "/a/{{a_key}}/{{key}}"},
 	} {
 		got := printed(t, Options{}, Guide{}, c.log)
@@ -122,6 +125,8 @@ func TestTheUserAndAGuideCorrectTheFolding(t *testing.T) {
 	expect(t, printed(t, Options{Anonymizer: corrected}, Guide{}, log), "path: /users/nearby", "path: /shops/{{shop_key}}")
 	guide := Guide{Paths: []string{"/users/nearby", "/shops/{shopName}"}, Complete: func(Route, *draft.Request) bool { return true }}
 	expect(t, printed(t, Options{}, guide, log), "path: /users/nearby", "path: /shops/{{shop_name}}", "path: /shops\n    weight: 50\n")
+	expect(t, printed(t, Options{}, Guide{Paths: []string{"/shops/{repo}"}}, log), "path: /shops/{{repo}}")
+	expect(t, printed(t, Options{}, Guide{Paths: []string{"/shops/{slug}"}}, log), "path: /shops/{{shop_key}}")
 }
 
 func TestWhatIsLeftOutIsCountedAndSaid(t *testing.T) {

@@ -19,6 +19,8 @@ var (
 	mount = regexp.MustCompile(`^(?i:|api|apis|rest|admin|app|internal|public|rpc|services?|v\d.*|[a-z]{2}(-[a-z]{2})?)$`)
 	// people are followed by somebody's name, however few the log has.
 	people = regexp.MustCompile(`^(?i:u|people|(user|profile|member|customer|author|patient|employee|person|student|contact)s|by-?(user)?name)$`)
+	// vagueName does not say what a key is of.
+	vagueName = regexp.MustCompile(`^(?i:.?|id|pk|key|name|slug|uuid|guid|code|ref)$`)
 	// holder is a collection, though it is no plural.
 	holder = regexp.MustCompile(`^(?i:user|profile|member|customer|author|product|post|article|tag|category|blog|wiki|shop|org|team|[a-z])$`)
 )
