@@ -170,14 +170,7 @@ func snakeCase(name string) string {
 	return strings.ToLower(notInWord.ReplaceAllString(wordStart.ReplaceAllString(name, "${1}_${2}"), "_"))
 }
 
-// variableName avoids those that a shell has set already, whose values would be sent unasked.
-func variableName(name string) string {
-	name = strings.ToUpper(snakeCase(name))
-	if slices.Contains(strings.Fields("TARGET USER USERNAME LOGNAME HOME HOST HOSTNAME PATH PWD LANG LANGUAGE TERM SHELL UID GID PORT NAME MAIL"), name) {
-		return "POSTMAN_" + name
-	}
-	return name
-}
+func variableName(name string) string { return strings.ToUpper(snakeCase(name)) }
 
 // dynamics gives Postman's dynamic variables in our templates, between < and >.
 var dynamics = map[string]string{

@@ -95,7 +95,7 @@ func TestWhatMayHarmOrCannotWorkIsSwitchedOff(t *testing.T) {
 		t.Errorf("switched on %q, want %q", on, want)
 	}
 	expectIn(t, got.said, "may do harm (7)", "product_id (1), productid (1)")
-	if strings.Contains(got.said, "WRITES") || strings.Contains(got.yaml, "${X_OTP}") {
+	if strings.Contains(got.said, "WRITES") || strings.Contains(got.yaml, "X_OTP: ") {
 		t.Errorf("requests that are off are warned of, or ask for a variable:\n%s%s", got.yaml, got.said)
 	}
 
@@ -132,4 +132,10 @@ paths: {/posts: {post: {requestBody: *body}}, "/posts/{slug}": {patch: {requestB
 	created, changed := got.on["POST /posts"], got.on["PATCH /posts/{slug}"]
 	expectSeen(t, []string{string(created.Body), changed.Path, string(changed.Body)},
 		`{"hidden": false, "slug": "x{{int 100000000 999999999}}", "title": "exa"}`, "/posts/first", `{"title": "exa"}`)
+}
+
+func TestAnIntegersExampleMayHaveAPoint(t *testing.T) {
+	seen, _ := replay(t, `{"openapi": "3.0.3", "paths": {"/a/{id}": {"get": {"parameters": [
+		{"in": "path", "name": "id", "schema": {"type": "integer", "example": 7.0}}]}}}}`)
+	expectSeen(t, seen, "GET /a/7 | ")
 }

@@ -83,6 +83,15 @@ func readRequest(v value, shared []Header, inFlow bool) (r Request, named bool) 
 		v.failf("expected a request, as in {method: GET, path: /orders}")
 	}
 	s := v.section(sectionKeys["request"])
+	if weight := s.get("weight"); weight.set() && weight.number() == 0 {
+		// A request that is not sent needs none of its variables.
+		lookupEnv := v.d.lookupEnv
+		defer func() { v.d.lookupEnv = lookupEnv }()
+		v.d.lookupEnv = func(name string) (string, bool) {
+			content, _ := lookupEnv(name)
+			return content, true
+		}
+	}
 	path := s.get("path")
 	r = Request{
 		Name:    s.get("name").word(),

@@ -138,7 +138,7 @@ func (m *mix) fillData(d *draft.Draft, requests int64) error {
 		d.Warnf("%s holds real ids and search terms from the log: do not share it", m.options.KeysPath)
 		return m.columns.write(m.options.Keys, requests)
 	case len(m.needed) > 0:
-		d.DataFile = d.Variable("KEYS", fmt.Sprintf("a CSV file with the columns %s, whose values cannot be made up; "+
+		d.DataFile = d.ExactVariable("KEYS", fmt.Sprintf("a CSV file with the columns %s, whose values cannot be made up; "+
 			"`import --keys FILE` writes one from the log, with its skew", strings.Join(m.needed, ", ")))
 	}
 	return nil

@@ -13,7 +13,7 @@ func (d *Draft) NoteCaptures() {
 	var lines []string
 	for _, r := range d.all() {
 		for _, c := range r.Captures {
-			lines = append(lines, strings.Map(printable, strings.TrimRight(fmt.Sprintf("  {{%s}}: %s %s %s", c.Name, c.From, c.Expression, c.Pattern), " ")))
+			lines = append(lines, strings.TrimRight(fmt.Sprintf("  {{%s}}: %s %s %s", c.Name, c.From, c.Expression, c.Pattern), " "))
 		}
 	}
 	if len(lines) > 0 {

@@ -52,3 +52,57 @@ func TestMarksOutliveTheAnonymizerAndLiteralTextIsEscaped(t *testing.T) {
 		t.Errorf("a secret, an unused variable or a mark is in\n%s", all)
 	}
 }
+
+func TestNoInputNamesAVariableThatIsSetForOtherEnds(t *testing.T) {
+	var d Draft
+	d.Requests = []Request{{
+		Method: "GET", Path: "/a?pwd=x&target=%2Fb%3Ftoken%3Dx&aws_secret_access_key=x&pgpassword=x&owner=" + d.ExactVariable("USER", "as given"),
+	}}
+	written, err := d.Write(nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	const want = "?pwd=${IMPORTED_PWD}&target=${IMPORTED_TARGET}&aws_secret_access_key=${IMPORTED_AWS_SECRET_ACCESS_KEY}" +
+		"&pgpassword=${IMPORTED_PGPASSWORD}&owner=${USER}"
+	if !strings.Contains(string(written.YAML), want) {
+		t.Errorf("no %s in\n%s", want, written.YAML)
+	}
+}
+
+func TestMessagesHaveNoControlCharacters(t *testing.T) {
+	const name = "a\x1b[2Jb"
+	d := Draft{Notes: []string{"list:\n" + name}, Warnings: []string{name}}
+	d.Requests = []Request{{Method: "GET", Path: "/" + d.Variable("x", name)}}
+	written, err := d.Write(nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := written.Notes[0] + written.Warnings[0] + written.Variables[1].Meaning; got != "list:\na[2Jba[2Jba[2Jb" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestARequestThatIsOffAsksForNoVariable(t *testing.T) {
+	key := []scenario.Header{{Name: "X-Api-Key", Value: "x"}}
+	d := Draft{Requests: []Request{
+		{Method: "DELETE", Path: "/a?signature=x", Headers: key, Off: "it deletes"}, {Method: "GET", Path: "/a", Headers: key},
+	}}
+	written, err := d.Write(nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	env := map[string]string{}
+	for _, v := range written.Variables {
+		env[v.Name] = "http://service.test"
+	}
+	parse := func(text string) error {
+		_, err := scenario.Parse("s.yaml", []byte(text), "", func(name string) (string, bool) { return env[name], env[name] != "" })
+		return err
+	}
+	if err := parse(string(written.YAML)); err != nil || len(env) != 2 {
+		t.Errorf("with %v: %v", env, err)
+	}
+	if err := parse(strings.Replace(string(written.YAML), "weight: 0", "weight: 1", 1)); err == nil || !strings.Contains(err.Error(), "SIGNATURE is not set") {
+		t.Errorf("switched on: %v", err)
+	}
+}

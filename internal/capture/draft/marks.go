@@ -35,17 +35,22 @@ func (d *Draft) Template(inside string) string { return d.marks.of(meaning{templ
 
 // Variable returns the mark that is printed as ${NAME}, with name made fit for
 // a shell. The user is asked only for those variables that end up in the file.
-func (d *Draft) Variable(name, holds string) string {
-	return d.marks.of(meaning{variable: Variable{name, holds}})
-}
+func (d *Draft) Variable(name, holds string) string { return d.EscapedVariable(name, holds, "") }
 
 // EscapedVariable is Variable for a place that needs a form: "url", "json" or none.
 func (d *Draft) EscapedVariable(name, holds, form string) string {
-	return d.marks.of(meaning{variable: Variable{name, holds}, form: form})
+	return d.marks.of(meaning{variable: Variable{fitForShell(name), holds}, form: form})
+}
+
+// ExactVariable is Variable for a name that the user or chokepoint chose, and no input.
+func (d *Draft) ExactVariable(name, holds string) string {
+	return d.marks.of(meaning{variable: Variable{name, holds}})
 }
 
 // Target stands for the scheme and host of ${TARGET}. With a path after it, it reads as a link.
-func (d *Draft) Target() string { return "http://" + d.EscapedVariable("TARGET", "", "origin") }
+func (d *Draft) Target() string {
+	return "http://" + d.marks.of(meaning{variable: Variable{Name: "TARGET"}, form: "origin"})
+}
 
 // HasMark reports whether text holds a template or a variable.
 func (d *Draft) HasMark(text string) bool {
@@ -115,15 +120,27 @@ func (d *Draft) spellPlain(text string) string {
 // variables lists the ${NAME}s that were printed.
 type variables []Variable
 
-var notInName = regexp.MustCompile(`[^A-Z0-9]+`)
+var (
+	notInName = regexp.MustCompile(`[^A-Z0-9]+`)
+	// alreadySet matches what a shell, a CI job or a run has in its environment
+	// for other ends. Under such a name, that value would be sent unasked.
+	alreadySet = regexp.MustCompile(`^(TARGET|KEYS|DOLLAR|DATABASE_URL|PG[A-Z]+|(AWS|AZURE|CI|GITHUB|SSH)_.*|` +
+		`USER|USERNAME|LOGNAME|HOME|HOST|HOSTNAME|PATH|PWD|LANG|LANGUAGE|TERM|SHELL|UID|GID|PORT|NAME|MAIL)$`)
+)
+
+func fitForShell(name string) string {
+	switch name = strings.Trim(notInName.ReplaceAllString(strings.ToUpper(name), "_"), "_"); {
+	case name == "" || name[0] <= '9':
+		return "SECRET_" + name
+	case alreadySet.MatchString(name):
+		return "IMPORTED_" + name
+	}
+	return name
+}
 
 func (v *variables) use(variable Variable) string {
-	name := strings.Trim(notInName.ReplaceAllString(strings.ToUpper(variable.Name), "_"), "_")
-	if name == "" || name[0] <= '9' {
-		name = "SECRET_" + name
+	if !slices.ContainsFunc(*v, func(known Variable) bool { return known.Name == variable.Name }) {
+		*v = append(*v, Variable{variable.Name, strings.Map(printable, variable.Meaning)})
 	}
-	if !slices.ContainsFunc(*v, func(known Variable) bool { return known.Name == name }) {
-		*v = append(*v, Variable{name, variable.Meaning})
-	}
-	return "${" + name + "}"
+	return "${" + variable.Name + "}"
 }

@@ -38,6 +38,7 @@ func (d *Draft) hide(requests []*Request, anonymizer *anonymize.Anonymizer) {
 		}
 	}
 	for _, r := range requests {
+		needed := len(d.variables)
 		r.Headers = slices.Clone(r.Headers)
 		for i, h := range r.Headers {
 			r.Headers[i].Value = string(textfile.Decode([]byte(h.Value)))
@@ -55,6 +56,9 @@ func (d *Draft) hide(requests []*Request, anonymizer *anonymize.Anonymizer) {
 		r.Headers = slices.CompactFunc(r.Headers, func(a, b scenario.Header) bool { return a == b && IsSecretHeader(a) })
 		if !isBinary(r.Body) {
 			r.Body = []byte(d.spell(string(r.Body)))
+		}
+		if r.Off != "" {
+			d.variables = d.variables[:needed] // a run asks for the others once it is switched on
 		}
 	}
 }
@@ -127,7 +131,7 @@ func HoldsSecret(value string) bool {
 	if decoded, err := url.QueryUnescape(value); err == nil {
 		value = decoded
 	}
-	return slices.ContainsFunc(innerName.FindAllStringSubmatch(value, -1), func(groups []string) bool {
+	return len(secret.Passwords(value)) > 0 || slices.ContainsFunc(innerName.FindAllStringSubmatch(value, -1), func(groups []string) bool {
 		return secret.IsName(groups[1])
 	})
 }

@@ -63,7 +63,7 @@ func (d *Draft) Write(anonymizer *anonymize.Anonymizer) (*Written, error) {
 	}
 	out.WriteString("# Set these in the environment:\n")
 	for _, v := range d.variables {
-		fmt.Fprintf(&out, "#   %s: %s\n", v.Name, strings.Map(printable, v.Meaning))
+		fmt.Fprintf(&out, "#   %s: %s\n", v.Name, v.Meaning)
 	}
 	encoder := yaml.NewEncoder(&out)
 	encoder.SetIndent(2)
@@ -73,8 +73,20 @@ func (d *Draft) Write(anonymizer *anonymize.Anonymizer) (*Written, error) {
 	if out.Len() > scenario.MaxScenarioMB<<20 {
 		return nil, fmt.Errorf("the scenario would be larger than the limit of %d MB: filter the capture", scenario.MaxScenarioMB)
 	}
-	written.YAML, written.Variables, written.Notes, written.Warnings = out.Bytes(), d.variables, d.Notes, d.Warnings
+	written.YAML, written.Variables, written.Notes, written.Warnings = out.Bytes(), d.variables, forTerminal(d.Notes), forTerminal(d.Warnings)
 	return written, nil
+}
+
+// forTerminal drops the control characters of the names that messages quote.
+func forTerminal(messages []string) []string {
+	for i, message := range messages {
+		lines := strings.Split(message, "\n")
+		for j, line := range lines {
+			lines[j] = strings.Map(printable, line)
+		}
+		messages[i] = strings.Join(lines, "\n")
+	}
+	return messages
 }
 
 func (d *Draft) setAuth(root *yaml.Node) {

@@ -59,9 +59,9 @@ func (c *credential) addTo(d *draft.Draft, base string) {
 			ClientID: d.Variable("CLIENT_ID", "the OAuth2 client; any text if the service has no clients"), Scopes: c.scopes,
 		}
 		if strings.HasPrefix(c.tokenPath, "/") {
-			oauth2.TokenURL = d.Variable("TARGET", "") + c.tokenPath
+			oauth2.TokenURL = d.ExactVariable("TARGET", "") + c.tokenPath
 		} else if c.tokenPath != "" {
-			oauth2.TokenURL = d.Variable("TARGET", "") + path.Join("/", base, c.tokenPath)
+			oauth2.TokenURL = d.ExactVariable("TARGET", "") + path.Join("/", base, c.tokenPath)
 		}
 		if c.kind == byPassword {
 			oauth2.Username, oauth2.Password = d.Variable("OAUTH_USER", "the user who logs in"), d.Variable("OAUTH_PASSWORD", "that user's password")

@@ -50,6 +50,9 @@ func (m *maker) quoted(at slot, example gjson.Result, d *demands, depth int) *va
 		m.left = -1
 	}
 	if !example.IsObject() && !example.IsArray() {
+		if whole, fraction, _ := strings.Cut(example.Raw, "."); example.Type == gjson.Number && d.kind() == "integer" && strings.Trim(fraction, "0") == "" {
+			example.Raw = whole // 7.0 is an integer to JSON Schema, though not to a router
+		}
 		v := fromLiteral(example.Raw)
 		if v.quoted = !v.isNull() && !m.lists(d, example.Raw); v.quoted {
 			v.slot, v.demands = at, d

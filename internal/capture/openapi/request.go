@@ -23,9 +23,8 @@ type builder struct {
 	request *draft.Request
 	// logged is set if a log gave the request its path and query.
 	logged bool
-	// missing lists the keys that the user must supply, and secrets the
-	// parameters that are variables.
-	missing, secrets []string
+	// missing lists the keys that the user must supply.
+	missing []string
 	// why sorts a request that is switched off among others, in a few words.
 	why string
 }
@@ -61,24 +60,9 @@ func (b *builder) build() {
 	if len(b.missing) > 0 && b.isOn() {
 		b.switchOff(needsKeys, "it needs real values for "+strings.Join(b.missing, ", "))
 	}
-	if b.isOn() {
-		return
-	}
-	// A variable would have to be set even for a request that is not sent.
-	for _, name := range b.secrets {
-		variable, column := b.secretVariable(name), b.draft.Template(columnOf(name, ""))
-		b.request.Path = strings.ReplaceAll(b.request.Path, variable, column)
-		for i, h := range b.request.Headers {
-			b.request.Headers[i].Value = strings.ReplaceAll(h.Value, variable, column)
-		}
-	}
 }
 
 const needsKeys = "needs a key"
-
-func (b *builder) secretVariable(name string) string {
-	return b.draft.Variable(name, "the parameter "+name)
-}
 
 // addParameters goes on after a failure, so that the request can be mended by hand.
 func (b *builder) addParameters() (failure error) {
@@ -155,8 +139,7 @@ func (b *builder) parameter(p *openapi3.Parameter, at slot) (*value, error) {
 	if secret.IsName(p.Name) && !given && len(b.demandsOf(p.Schema).enum) == 0 && b.demandsOf(p.Schema).kind() != "boolean" {
 		// A query's other tokens, such as that of the next page, are keys.
 		if p.In == "header" || p.In == "cookie" || p.In == "query" && secret.IsSureName(p.Name) {
-			b.secrets = append(b.secrets, p.Name)
-			return &value{text: b.secretVariable(p.Name)}, nil
+			return &value{text: b.draft.Variable(p.Name, "the parameter "+p.Name)}, nil
 		}
 		if !keyName.MatchString(secret.Words(p.Name)) { // --keep-data must not copy a token either
 			return b.finish(&value{missing: at.column}, p.In, p.Name), nil
@@ -177,7 +160,7 @@ func (b *builder) parameter(p *openapi3.Parameter, at slot) (*value, error) {
 	return v, err
 }
 
-var placeholder = regexp.MustCompile(`\{\{[^{}]+\}\}|\$\{\w+\}`)
+var placeholder = regexp.MustCompile(`\{\{[^{}]+\}\}|\$\{[A-Za-z_]\w*\}`)
 
 // finish anonymises what came from examples, and marks the templates. The place
 // is a parameter's, or empty for a body.
@@ -199,7 +182,7 @@ func (b *builder) finish(v *value, place, name string) *value {
 		} else if leaf.template {
 			leaf.text = placeholder.ReplaceAllStringFunc(leaf.text, func(text string) string {
 				if text[0] == '$' {
-					return b.draft.Variable(strings.Trim(text, "${}"), "as in --param")
+					return b.draft.ExactVariable(strings.Trim(text, "${}"), "as in --param")
 				}
 				return b.draft.Template(strings.Trim(text, "{}"))
 			})
