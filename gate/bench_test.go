@@ -2,6 +2,8 @@ package gate_test
 
 import (
 	"context"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -27,6 +29,9 @@ func eachLimiter(b *testing.B, limit int, run func(*testing.B, limiter)) {
 		}
 	}
 	weighted, head := semaphore.NewWeighted(int64(limit)), bulkhead.New[any](uint(limit))
+	var unordered sync.Mutex
+	var waited atomic.Int64
+	epoch := time.Now()
 	for _, c := range []struct {
 		name string
 		once limiter
@@ -40,6 +45,24 @@ func eachLimiter(b *testing.B, limit int, run func(*testing.B, limiter)) {
 		{"bulkhead", func(ctx context.Context) error {
 			defer head.ReleasePermit()
 			return head.AcquirePermit(ctx)
+		}},
+		{"bulkhead-max-wait", func(ctx context.Context) error {
+			defer head.ReleasePermit()
+			return head.AcquirePermitWithMaxWait(ctx, time.Minute)
+		}},
+		// The least that timing the wait and the hold takes, which a gate does for its Stats.
+		{"bulkhead-timed", func(ctx context.Context) error {
+			defer head.ReleasePermit()
+			arrived := time.Since(epoch)
+			err := head.AcquirePermit(ctx)
+			waited.Add(int64(time.Since(epoch) - arrived))
+			return err
+		}},
+		// One permit in no order: whoever is running takes it again, with no switch of goroutine.
+		{"mutex", func(ctx context.Context) error {
+			unordered.Lock()
+			defer unordered.Unlock()
+			return ctx.Err()
 		}},
 	} {
 		b.Run(c.name, func(b *testing.B) {

@@ -33,6 +33,8 @@ type Gate struct {
 	shares map[string]*share // only keys that hold or await a permit
 	spare  *slot
 	holds  holdTimer
+
+	spareWaiters line
 }
 
 // New returns a gate, or an error that names the field that is wrong.
@@ -83,7 +85,7 @@ func (g *Gate) acquire(ctx context.Context) (Permit, error) {
 		return Permit{}, err
 	}
 	if g.stats.InUse < g.stats.Limit && !g.atCap(key) {
-		permit := g.issue(ctx, g.join(key))
+		permit := g.issue(ctx, g.join(key), &moment{})
 		g.stats.Admitted++
 		g.mu.Unlock()
 		return permit, nil
@@ -105,7 +107,7 @@ func (g *Gate) SetLimit(limit int) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.stats.Limit = limit
-	g.grant()
+	g.grant(&moment{})
 	return nil
 }
 
@@ -117,6 +119,20 @@ func (g *Gate) Stats() Stats {
 }
 
 func (g *Gate) now() time.Duration { return time.Since(g.epoch) }
+
+// moment reads the clock at most once, when first asked. A release ends a hold
+// and a wait and starts the next hold, and three readings would cost more than the rest.
+type moment struct {
+	offset time.Duration
+	known  bool
+}
+
+func (m *moment) now(g *Gate) time.Duration {
+	if !m.known {
+		m.offset, m.known = g.now(), true
+	}
+	return m.offset
+}
 
 func validateLimit(limit int) error {
 	if limit < 1 {

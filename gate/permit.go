@@ -39,11 +39,12 @@ func (p Permit) Release() {
 	}
 	ctx, since := s.ctx, s.since
 	var hold time.Duration
+	var at moment
 	if s.timed {
-		hold = g.now() - since
+		hold = at.now(g) - since
 		g.stats.MeanHold = g.holds.average(g.stats.MeanHold, hold)
 	}
-	g.retire(s)
+	g.retire(s, &at)
 	g.mu.Unlock()
 	if ctx != nil {
 		g.config.Observe(ctx, Event{Phase: GateHold, Start: g.epoch.Add(since), Duration: hold})
@@ -51,7 +52,7 @@ func (p Permit) Release() {
 }
 
 // issue hands out a permit. g.mu is held.
-func (g *Gate) issue(ctx context.Context, sh *share) Permit {
+func (g *Gate) issue(ctx context.Context, sh *share, at *moment) Permit {
 	s := g.spare
 	if s == nil {
 		s = &slot{gate: g}
@@ -62,18 +63,18 @@ func (g *Gate) issue(ctx context.Context, sh *share) Permit {
 		s.ctx, s.timed = ctx, true
 	}
 	if s.timed {
-		s.since = g.now()
+		s.since = at.now(g)
 	}
 	g.stats.InUse++
 	return Permit{s, s.generation}
 }
 
 // retire takes a permit back, and passes its place on. g.mu is held.
-func (g *Gate) retire(s *slot) {
+func (g *Gate) retire(s *slot, at *moment) {
 	g.leave(s.share)
 	s.generation++
 	s.share, s.ctx = nil, nil
 	s.next, g.spare = g.spare, s
 	g.stats.InUse--
-	g.grant()
+	g.grant(at)
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/chokepoint/chokepoint/gate"
@@ -198,4 +199,32 @@ func TestAnObserverThatPanicsLosesNoPermit(t *testing.T) {
 		}
 	}()
 	_, _ = g.Acquire(t.Context())
+}
+
+func TestAWaitAllocatesNothing(t *testing.T) {
+	for _, name := range []string{"throttle", "predictive"} {
+		onGate(t, policies[name], func(t *testing.T, r *rig) {
+			held, permits := r.start(r.ctx).admitted(), make(chan gate.Permit)
+			ctx, cancel := context.WithCancel(t.Context())
+			go func() {
+				defer close(permits)
+				for ctx.Err() == nil {
+					r.calls.Add(1)
+					permit, _ := r.Acquire(ctx)
+					permits <- permit
+				}
+			}()
+			if allocations := testing.AllocsPerRun(100, func() {
+				synctest.Wait()
+				held.Release()
+				held = <-permits
+			}); allocations != 0 {
+				t.Errorf("%s: %v allocations", name, allocations)
+			}
+			synctest.Wait()
+			cancel()
+			<-permits
+			held.Release()
+		})
+	}
 }

@@ -5,12 +5,17 @@ import (
 	"time"
 )
 
-// waiter is a call of Acquire that found no permit for it.
+// maxSpareWaiters bounds what a gate keeps after a burst.
+const maxSpareWaiters = 1024
+
+// waiter is a call of Acquire that found no permit for it. Waiters are reused,
+// with their channel and timer, so that a wait allocates nothing.
 type waiter struct {
 	ctx     context.Context
 	share   *share
 	arrived time.Duration
-	granted chan struct{}
+	granted chan struct{} // with room for the one signal
+	timer   *time.Timer   // nil without a MaxWait
 
 	// These are set as it is granted.
 	permit Permit
@@ -69,7 +74,13 @@ func (g *Gate) enqueue(ctx context.Context, key string) (*waiter, *Refusal) {
 	if sh == nil {
 		sh = g.join(key)
 	}
-	w := &waiter{ctx: ctx, share: sh, arrived: g.now(), granted: make(chan struct{})}
+	w := g.spareWaiters.last
+	if w == nil {
+		w = &waiter{granted: make(chan struct{}, 1)}
+	} else {
+		g.spareWaiters.remove(w)
+	}
+	w.ctx, w.share, w.arrived = ctx, sh, g.now()
 	l.push(w)
 	g.stats.Waiting++
 	return w, nil
@@ -101,36 +112,49 @@ func (g *Gate) refuse(l *line, reason Reason) *Refusal {
 
 // grant hands free permits straight to the longest waiting, so that a new
 // arrival can't overtake them. g.mu is held.
-func (g *Gate) grant() {
+func (g *Gate) grant(at *moment) {
 	for g.queue.first != nil && g.stats.InUse < g.stats.Limit {
 		w := g.queue.first
-		g.dequeue(w)
+		g.dequeue(w, at)
 		g.holds.alert = alertHolds
-		w.permit = g.issue(w.ctx, w.share)
-		close(w.granted)
+		w.permit = g.issue(w.ctx, w.share, at)
+		w.granted <- struct{}{}
 	}
 }
 
-func (g *Gate) dequeue(w *waiter) {
+func (g *Gate) dequeue(w *waiter, at *moment) {
 	w.line.remove(w)
-	w.waited = g.now() - w.arrived
+	w.waited = at.now(g) - w.arrived
 	g.stats.Waiting--
 }
 
 // await blocks until w is granted, runs out of patience or is cancelled.
 func (g *Gate) await(w *waiter) (Permit, error) {
-	var expired <-chan time.Time
-	if patience := g.config.patience(); patience > 0 {
-		timer := time.NewTimer(patience)
-		defer timer.Stop()
-		expired = timer.C
+	if patience := g.config.patience(); patience == 0 {
+		select {
+		case <-w.granted:
+		case <-w.ctx.Done():
+		}
+	} else {
+		w.awaitFor(patience)
+	}
+	return g.settle(w)
+}
+
+func (w *waiter) awaitFor(patience time.Duration) {
+	if w.timer == nil {
+		w.timer = time.NewTimer(patience)
+	} else {
+		w.timer.Reset(patience)
 	}
 	select {
 	case <-w.granted:
-	case <-expired:
+	case <-w.timer.C:
 	case <-w.ctx.Done():
 	}
-	return g.settle(w)
+	if !w.timer.Stop() {
+		w.timer = nil // under GODEBUG=asynctimerchan=1, its tick could end the next wait
+	}
 }
 
 // settle ends a wait, for which several things may have happened at once. A grant
@@ -139,6 +163,7 @@ func (g *Gate) settle(w *waiter) (Permit, error) {
 	err := w.ctx.Err()
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	defer g.keepSpare(w)
 
 	l := w.line
 	switch {
@@ -147,9 +172,9 @@ func (g *Gate) settle(w *waiter) (Permit, error) {
 		g.stats.AdmittedWait += w.waited
 		return w.permit, nil
 	case l == nil:
-		g.retire(w.permit.slot)
+		g.retire(w.permit.slot, &moment{})
 	default:
-		g.dequeue(w)
+		g.dequeue(w, &moment{})
 		if l == &g.queue {
 			g.leave(w.share)
 		}
@@ -161,4 +186,14 @@ func (g *Gate) settle(w *waiter) (Permit, error) {
 	}
 	g.stats.RefusedWait += w.waited
 	return Permit{}, g.refuse(l, TimedOut)
+}
+
+// keepSpare takes a waiter that has been settled. g.mu is held.
+func (g *Gate) keepSpare(w *waiter) {
+	if len(w.granted) > 0 { // it was woken by something else
+		<-w.granted
+	}
+	if w.ctx, w.share = nil, nil; g.spareWaiters.length < maxSpareWaiters {
+		g.spareWaiters.push(w)
+	}
 }

@@ -17,7 +17,7 @@ const module = "github.com/chokepoint/chokepoint/"
 // an import that is not listed here would run against that.
 var mayImport = map[string]string{
 	// Leaves.
-	"gate": "", "alarm": "", "dsn": "", "result": "", "stats": "", "sqltext": "", "proc": "", "units": "", "textfile": "", "version": "",
+	"gate": "", "alarm": "", "bulk": "", "dsn": "", "result": "", "stats": "", "sqltext": "", "proc": "", "units": "", "textfile": "", "version": "",
 	"record": "textfile",
 	"secret": "",
 	"scrape": "",
@@ -25,12 +25,12 @@ var mayImport = map[string]string{
 
 	// What is asked for.
 	"threshold": "result",
-	"scenario":  "textfile threshold",
+	"scenario":  "bulk textfile threshold",
 	"anonymize": "textfile secret",
 	"capture":   "anonymize scenario textfile secret units",
 
 	// Collectors: none knows another.
-	"load":      "alarm record scenario secret",
+	"load":      "alarm bulk record scenario secret",
 	"pgstat":    "alarm dsn record sqltext",
 	"tap":       "alarm dsn record sqltext textfile",
 	"plan":      "dsn record sqltext",

@@ -143,7 +143,7 @@ func TestPodsReadTheSameScenarioAndNoValueIsPrinted(t *testing.T) {
 	must(t, err)
 	got, err := scenario.Read(folder(t, files), lookupIn(variables))
 	must(t, err)
-	if got.Data.Rows[1][0] != "テ" || !reflect.DeepEqual([]any{got.Requests, got.Load, got.Data.Rows, got.Database}, []any{want.Requests, want.Load, want.Data.Rows, want.Database}) {
+	if got.Data.Rows.Row(1, nil)[0] != "テ" || !reflect.DeepEqual([]any{got.Requests, got.Load, got.Data.Rows, got.Database}, []any{want.Requests, want.Load, want.Data.Rows, want.Database}) {
 		t.Errorf("the pods read\n%+v\nand not\n%+v", got, want)
 	}
 	if blind, _ := unpack(t, manifest(t, path, nil)); !reflect.DeepEqual(blind, files) {

@@ -132,7 +132,7 @@ func (v *investigation) baseline(ctx context.Context, warmup time.Duration) erro
 	}
 	if data := v.Scenario.Data; v.Scenario.UsesUpRows() {
 		// Most of the rows are for the steps that were asked for.
-		rows := len(data.Rows)
+		rows := data.Rows.Len()
 		if v.Shard != nil {
 			rows /= v.Shard.Count
 		}

@@ -60,7 +60,7 @@ func (s *Shard) place(sc *scenario.Scenario) *record.Shard {
 		fmt.Fprintln(digest, len(sc.Setup), sc.Load.Sessions, sc.Flows)
 	}
 	if data := sc.Data; data != nil {
-		fmt.Fprintln(digest, data.Order, data.Columns, len(data.Rows))
+		fmt.Fprintln(digest, data.Order, data.Columns, data.Rows.Len())
 	}
 	return &record.Shard{Index: s.Index, Count: s.Count, Run: fmt.Sprintf("%x", digest.Sum(nil)[:8])}
 }

@@ -1,19 +1,23 @@
 package scenario
 
 import (
-	"bytes"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/chokepoint/chokepoint/internal/bulk"
 	"github.com/chokepoint/chokepoint/internal/scenario/template"
 	"github.com/chokepoint/chokepoint/internal/textfile"
 )
+
+// BodyText returns the body without copying it: a body is replaced, never changed.
+func (r Request) BodyText() string { return bulk.String(r.Body) }
 
 func readBody(s section, r *Request) {
 	s.atMostOne("body", "body_file", "body_base64")
@@ -31,13 +35,13 @@ func readBody(s section, r *Request) {
 		content, err := readBodyFile(file.filePath())
 		file.check(err)
 		r.Body = content
-		if template.Has(string(r.Body)) {
-			value{file.d, file.node, file.path + " " + file.literal()}.remember(string(r.Body))
+		if template.Has(r.BodyText()) {
+			value{file.d, file.node, file.path + " " + file.literal()}.remember(r.BodyText())
 		}
 	case encoded.set():
 		content, err := base64.StdEncoding.DecodeString(strings.Join(strings.Fields(encoded.text()), ""))
 		encoded.check(err)
-		r.Body = []byte(template.Escape(string(content)))
+		r.Body = template.EscapeBytes(content)
 	}
 }
 
@@ -119,11 +123,15 @@ func CurlData(args []string, stdin io.Reader) ([]byte, error) {
 			return nil, err
 		}
 		if strings.HasPrefix(arg, "@") {
-			content = bytes.ReplaceAll(bytes.ReplaceAll(content, []byte("\r"), nil), []byte("\n"), nil)
+			content = slices.DeleteFunc(content, func(c byte) bool { return c == '\r' || c == '\n' })
 		}
 		parts[i] = content
 	}
-	return append([]byte{}, bytes.Join(parts, []byte("&"))...), nil
+	body := parts[0]
+	for _, part := range parts[1:] {
+		body = append(append(body, '&'), part...)
+	}
+	return body, nil
 }
 
 // CurlBinary reads one argument of --data-binary, whose file keeps its line breaks.

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/chokepoint/chokepoint/internal/bulk"
 	"github.com/chokepoint/chokepoint/internal/scenario/template"
 	"github.com/chokepoint/chokepoint/internal/textfile"
 )
@@ -21,10 +22,13 @@ func readBodyFile(path string) ([]byte, error) {
 		return nil, err
 	}
 	body := bodyTemplate(content)
-	if !strings.EqualFold(filepath.Ext(path), ".json") || template.IsJSON(string(body)) {
+	if !strings.EqualFold(filepath.Ext(path), ".json") || template.IsJSON(bulk.String(body)) {
 		return body, nil
 	}
-	sample := placeholder.ReplaceAll(textfile.Decode(content), []byte("1"))
+	sample := textfile.Decode(content)
+	if placeholder.Match(sample) {
+		sample = placeholder.ReplaceAll(sample, []byte("1"))
+	}
 	if textfile.IsBinary(sample) {
 		return body, nil // compressed, and no slip of the hand
 	}
@@ -55,14 +59,17 @@ func notJSON(path string, line int, problem string) error {
 // JSON becomes plain UTF-8, which is all that servers accept. Braces in a binary
 // file are there by chance, so they are no template.
 func bodyTemplate(content []byte) []byte {
-	if text := textfile.Unfence(textfile.Decode(content)); !bytes.Equal(text, content) {
-		start := bytes.TrimSpace(text)
-		if (bytes.HasPrefix(start, []byte("{")) || bytes.HasPrefix(start, []byte("["))) && template.IsJSON(string(text)) {
+	bulk.Hold(len(content))
+	// The start is looked at first, to spare a large upload being converted.
+	if start := bytes.TrimSpace(textfile.Decode(content[:min(len(content), 1024)])); len(start) == 0 || bytes.ContainsAny(start[:1], "{[`") {
+		text := textfile.Unfence(textfile.Decode(content))
+		start = bytes.TrimSpace(text)
+		if !bytes.Equal(text, content) && len(start) > 0 && bytes.ContainsAny(start[:1], "{[") && template.IsJSON(bulk.String(text)) {
 			return text
 		}
 	}
 	if textfile.IsBinary(content) {
-		return []byte(template.Escape(string(content)))
+		return template.EscapeBytes(content)
 	}
 	return content
 }

@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/chokepoint/chokepoint/internal/bulk"
 	"github.com/chokepoint/chokepoint/internal/scenario/template"
 	"github.com/chokepoint/chokepoint/internal/textfile"
 )
@@ -33,16 +34,11 @@ func readData(path, encoding string, order Order, used map[string]bool) (*Data, 
 	if !slices.Contains([]Order{OrderRandom, OrderSequential, OrderUnique}, order) {
 		return nil, fmt.Errorf("the order of data must be random, sequential or unique, not %q", order)
 	}
-	content, err := textfile.Read(path, maxDataMB)
+	content, notUTF8Line, err := textfile.ReadText(path, encoding, maxDataMB)
 	if err != nil {
 		return nil, err
 	}
-	var notUTF8Line int
-	if encoding == "" {
-		content, notUTF8Line = textfile.DecodeNoting(content)
-	} else if content, err = textfile.DecodeAs(content, encoding); err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
+	bulk.Hold(len(content))
 	data, err := parseData(content, used)
 	if at, ok := errors.AsType[*lineError](err); ok {
 		return nil, fmt.Errorf("%s:%d: %s", path, at.line, at.problem)
@@ -78,15 +74,21 @@ func (e *lineError) Error() string { return fmt.Sprintf("line %d: %s", e.line, e
 // leadingComments needs the space, since "#" also heads a column of row numbers.
 var leadingComments = regexp.MustCompile(`^(\s*(#|//) [^\n]*\n)+`)
 
-// parseData takes UTF-8.
+// parseData takes valid UTF-8, and writes the rows over it.
 func parseData(content []byte, used map[string]bool) (data *Data, err error) {
 	// DOS tools end a file with Ctrl-Z, and old Macs end a line with CR alone.
 	text := textfile.Unfence(bytes.TrimSuffix(content, []byte("\x1a")))
 	if !bytes.Contains(text, []byte("\n")) {
-		text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
+		for i, c := range text {
+			if c == '\r' {
+				text[i] = '\n'
+			}
+		}
 	}
 	if comments := leadingComments.Find(text); comments != nil {
-		text = append(bytes.Repeat([]byte("\n"), bytes.Count(comments, []byte("\n"))), text[len(comments):]...)
+		blank := bytes.Repeat([]byte("\n"), bytes.Count(comments, []byte("\n")))
+		text = text[len(comments)-len(blank):]
+		copy(text, blank)
 	}
 	start := bytes.TrimSpace(text)
 	switch {
@@ -99,7 +101,7 @@ func parseData(content []byte, used map[string]bool) (data *Data, err error) {
 	default:
 		data, err = parseCSV(text, used)
 	}
-	if err == nil && (len(data.Rows) == 0 || len(data.Columns) == 0) {
+	if err == nil && (data.Rows.Len() == 0 || len(data.Columns) == 0) {
 		return nil, errors.New("no rows of data: expected a header that names the columns, and at least one row below it")
 	}
 	return data, err

@@ -1,7 +1,9 @@
 package scenario
 
 import (
+	"bytes"
 	"fmt"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -15,9 +17,16 @@ func utf16(text string) string {
 	return encoded
 }
 
+func rowsOf(table [][]string) (rows Rows) {
+	for _, row := range table {
+		rows.Append(row...)
+	}
+	return rows
+}
+
 func TestDataAsPeopleSaveIt(t *testing.T) {
 	const clean = "tenant,city\nacme,Köln\nglobex,\"Halle, \"\"Saale\"\"\"\n"
-	want := &Data{Columns: []string{"tenant", "city"}, Rows: [][]string{{"acme", "Köln"}, {"globex", `Halle, "Saale"`}}}
+	want := &Data{Columns: []string{"tenant", "city"}, Rows: rowsOf([][]string{{"acme", "Köln"}, {"globex", `Halle, "Saale"`}})}
 	const tabs = "tenant\tcity\nacme\tKöln\nglobex\tHalle, \"Saale\"\n"
 	for name, content := range map[string]string{
 		"clean":            clean,
@@ -51,26 +60,28 @@ func TestDataAsPeopleSaveIt(t *testing.T) {
 
 func TestVariablesTellASingleColumnFromItsTitle(t *testing.T) {
 	got, _ := parseData([]byte("Export, May\nname\nDoe, Jo\n\" x \"\n"), map[string]bool{"name": true})
-	equal(t, "data", got, &Data{Columns: []string{"name"}, Rows: [][]string{{"Doe, Jo"}, {" x "}}})
+	equal(t, "data", got, &Data{Columns: []string{"name"}, Rows: rowsOf([][]string{{"Doe, Jo"}, {" x "}})})
 }
 
 func TestJSONRowsKeepDigitsAndMayLackUnusedKeys(t *testing.T) {
 	got, _ := parseData([]byte(`{"id": 9007199254740993, "note": 1}`+"\n"+`{"id": [1, 2]}`), map[string]bool{"id": true})
-	equal(t, "data", got, &Data{Columns: []string{"id"}, Rows: [][]string{{"9007199254740993"}, {"[1,2]"}}})
+	equal(t, "data", got, &Data{Columns: []string{"id"}, Rows: rowsOf([][]string{{"9007199254740993"}, {"[1,2]"}})})
 }
 
 func TestBrokenDataNamesTheCause(t *testing.T) {
 	for content, want := range map[string]string{
-		"":                        "is empty",
-		"a,b\n":                   "no rows",
-		"a,A\n1,2\n":              `rows:1: two columns are named "a"`,
-		"a,b\n1,2\n3\n4,5\n":      "rows:3: this row has 1 values",
-		"a,b\n1,2\n3,4,5\n6,7\n":  "rows:3: this row has 3 values",
-		"a,b\n1,\"2\n3,4\n":       "rows:2: a quoted value",
-		"PK\x03\x04\x00\x00\x00":  "export a spreadsheet as CSV",
-		"{\"a\":1}\n{\"a\":}\n":   "rows:2: expected one JSON object",
-		"{\"a\":1}\n\n{}\n":       `rows:3: this row has no "a"`,
-		"{\"a\":1}\n}{\"a\":2}\n": "expected one JSON object",
+		"":                                 "is empty",
+		"a,b\n":                            "no rows",
+		"a,A\n1,2\n":                       `rows:1: two columns are named "a"`,
+		"a,b\n1,2\n3\n4,5\n":               "rows:3: this row has 1 values",
+		"a,b\n1,2\n3,4,5\n6,7\n":           "rows:3: this row has 3 values",
+		"a,b\n1,\"2\n3,4\n":                "rows:2: a quoted value",
+		"PK\x03\x04\x00\x00\x00":           "export a spreadsheet as CSV",
+		"{\"a\":1}\n{\"a\":}\n":            "rows:2: expected one JSON object",
+		"{\"a\":1}\n\n{}\n":                `rows:3: this row has no "a"`,
+		"a,b\n\"1\n\n\",2\n3,\"4\n5":       "rows:5: a quoted value",
+		"{\"a\":\"\\n\\n\"}\n{\"a\":1}\n7": "rows:3: expected a JSON object",
+		"{\"a\":1}\n}{\"a\":2}\n":          "expected one JSON object",
 	} {
 		if _, err := ReadData(write(t, t.TempDir(), "rows", content), ""); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %s", content, err, want)
@@ -95,7 +106,7 @@ func TestATablePrintedForPeopleIsRefused(t *testing.T) {
 		}
 	}
 	got, _ := parseData([]byte("id\n\"---\"\n---\n(2 rows)\n\"(3 rows)\"\n"), nil)
-	equal(t, "values", got, &Data{Columns: []string{"id"}, Rows: [][]string{{"---"}, {"---"}, {"(2 rows)"}, {"(3 rows)"}}})
+	equal(t, "values", got, &Data{Columns: []string{"id"}, Rows: rowsOf([][]string{{"---"}, {"---"}, {"(2 rows)"}, {"(3 rows)"}})})
 }
 
 func TestDataIsReadInItsNamedEncodingOrWithAWarning(t *testing.T) {
@@ -110,6 +121,9 @@ func TestDataIsReadInItsNamedEncodingOrWithAWarning(t *testing.T) {
 		{"\ufeffname\nJosé\n", "latin1", "José", ""},
 		{"name\n\ufffd\n", "utf-8", "\ufffd", ""},
 		{mixed, "utf-8", "", "rows.csv: line 3 is not valid utf-8"},
+		{"\ufeff" + mixed, "latin1", "", "line 3 is not valid"},
+		{utf16("name\nJosé\n"), "utf-8", "José", ""},
+		{"name\nJos\xc3", "", "JosÃ", "at line 2"},
 		{shiftJIS, "japanese", "", `unknown encoding "japanese"`},
 	} {
 		dir := t.TempDir()
@@ -117,7 +131,7 @@ func TestDataIsReadInItsNamedEncodingOrWithAWarning(t *testing.T) {
 		s, err := Parse("s.yaml", []byte("target: http://localhost/{{name}}\ndata: {file: rows.csv, encoding: '"+c.encoding+"'}"), dir, nil)
 		first, message := "", fmt.Sprint(err)
 		if err == nil {
-			first, message = s.Data.Rows[0][0], strings.Join(s.DataWarnings(), "")
+			first, message = s.Data.Rows.Row(0, nil)[0], strings.Join(s.DataWarnings(), "")
 		}
 		if first != c.first || !strings.Contains(message, c.message) || c.message == "" && message != "" {
 			t.Errorf("%q as %q: got %q and %q", c.content, c.encoding, first, message)
@@ -125,16 +139,49 @@ func TestDataIsReadInItsNamedEncodingOrWithAWarning(t *testing.T) {
 	}
 }
 
+// The files are far longer than a reader's buffer, since rows are written over the text.
+func TestEveryRowOfALongFileIsKeptInLittleMemory(t *testing.T) {
+	const count = 20_000
+	note := func(i int) string { return strings.Repeat("é\n", i%5) }
+	csv, lines := bytes.NewBufferString("id,note\n"), &bytes.Buffer{}
+	for i := range count {
+		fmt.Fprintf(csv, "%d,\"%s\"\n", i, note(i))
+		fmt.Fprintf(lines, `{"id":%d,"%s":0,"note":%q}`+"\n", i, []string{"early", "late"}[2*i/count], note(i))
+	}
+	for name, content := range map[string]string{"CSV": csv.String(), "UTF-16": utf16(csv.String()), "JSON Lines": lines.String()} {
+		path := write(t, t.TempDir(), "rows", content)
+		before := liveBytes()
+		data, err := readData(path, "", "", map[string]bool{"id": true, "note": true})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if held := liveBytes() - before; held > 2*len(content) {
+			t.Errorf("%s: %d bytes are held for a file of %d", name, held, len(content))
+		}
+		equal(t, "rows", data.Rows.Len(), count)
+		for i := 0; i < count && !t.Failed(); i++ {
+			equal(t, name, data.Rows.Row(i, nil), []string{fmt.Sprint(i), note(i)})
+		}
+	}
+}
+
+func liveBytes() int {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	return int(stats.HeapAlloc)
+}
+
 func FuzzEveryRowFitsTheColumns(f *testing.F) {
 	f.Add([]byte("title\n\na;b\n1;\"2\n3\"\n"))
 	f.Add([]byte(`[{"a":1},{"a":{"b":null}}]`))
 	f.Fuzz(func(t *testing.T, content []byte) {
 		for _, used := range []map[string]bool{nil, {"a": true}} {
-			data, err := parseData(content, used)
+			data, err := parseData(bytes.ToValidUTF8(content, nil), used)
 			if err != nil {
 				continue
 			}
-			for _, row := range data.Rows {
+			for row := range data.Rows.All() {
 				equal(t, "width", len(row), len(data.Columns))
 			}
 		}

@@ -15,7 +15,9 @@ import (
 // The layout is guessed from this many rows, with the header among the first few.
 const (
 	sampleRows = 200
-	titleRows  = 20
+	// With the wrong separator, one quoted value can run to the end of the file.
+	sampleBytes = 4 << 20
+	titleRows   = 20
 )
 
 // csvRow is a row that is not blank.
@@ -50,7 +52,7 @@ func parseCSV(text []byte, used map[string]bool) (*Data, error) {
 		return nil, err
 	}
 
-	data := &Data{}
+	data := &Data{Rows: rowsOver(text)}
 	var positions []int // of the columns that have a name
 	for i, cell := range layout.header.cells {
 		name := columnName(cell)
@@ -65,12 +67,13 @@ func parseCSV(text []byte, used map[string]bool) (*Data, error) {
 	}
 	width := len(layout.header.cells)
 	rows := newCSVReader(text, layout.separator)
-	firstLine, lastLine := 0, 0
+	rows.records.ReuseRecord = true
+	values, firstLine, lastLine := make([]string, len(positions)), 0, 0
 	for {
 		row, err := rows.next()
 		switch {
 		case errors.Is(err, io.EOF):
-			return data, refuseNotes(data.Rows, firstLine, lastLine)
+			return data, refuseNotes(&data.Rows, firstLine, lastLine)
 		case err != nil:
 			return nil, err
 		case row.line <= layout.header.line, width > 1 && slices.Equal(row.cells, layout.header.cells):
@@ -80,17 +83,19 @@ func parseCSV(text []byte, used map[string]bool) (*Data, error) {
 				"this row has %d values, but the header on line %d has %d: put quotes around a value that holds %q, "+
 					"and remove notes and totals", len(row.cells), layout.header.line, width, layout.separator)}
 		}
-		values := make([]string, len(positions))
 		for i, position := range positions {
 			values[i] = row.cells[position]
 		}
-		data.Rows = append(data.Rows, values)
+		data.Rows.Append(values...)
 		firstLine, lastLine = cmp.Or(firstLine, row.line), row.line
 	}
 }
 
 func guessLayout(text []byte, separator rune, used map[string]bool) csvLayout {
 	layout := csvLayout{separator: separator}
+	if end := bytes.IndexByte(text[min(len(text), sampleBytes):], '\n'); end >= 0 {
+		text = text[:sampleBytes+end]
+	}
 	var sample []csvRow
 	for rows := newCSVReader(text, separator); len(sample) < sampleRows; {
 		row, err := rows.next()
@@ -183,7 +188,8 @@ func newCSVReader(text []byte, separator rune) *csvReader {
 // closedCell matches a quoted cell that ends where it should.
 var closedCell = regexp.MustCompile(`^"(?:[^"]|"")*"(?:[^"\pL\pN ]|$)`)
 
-// next skips blank rows, and trims the cells that have no quotes.
+// next skips blank rows, and trims the cells that have no quotes. It never looks
+// again at the text of a row that it has returned.
 func (r *csvReader) next() (csvRow, error) {
 	for {
 		cells, err := r.records.Read()
@@ -200,6 +206,8 @@ func (r *csvReader) next() (csvRow, error) {
 				return csvRow{}, &lineError{r.line, `a quoted value does not end at its closing quote: write a quote inside it as ""`}
 			}
 		}
+		end := int(r.records.InputOffset())
+		r.line, r.lineStart = r.line+bytes.Count(r.text[r.lineStart:end], []byte("\n")), end
 		if filled(cells) > 0 {
 			return csvRow{first, cells}, nil
 		}

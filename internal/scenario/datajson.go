@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -19,71 +20,86 @@ func parseJSONRows(text []byte, used map[string]bool) (*Data, error) {
 	}
 	// Logs and exports have optional keys, which matter only if they are used.
 	needed := func(name string) bool { return used == nil || used[name] }
-	data := &Data{}
+	data := &Data{Rows: rowsOver(text)}
+	object := jsonObject{cells: map[string]string{}, spellings: map[string]string{}}
+	var raw json.RawMessage
+	var row []string
+	// Rows overwrite what has been read, so its lines are counted on the way.
+	read, linesRead := 0, 0
+	failAt := func(offset int, format string, args ...any) error {
+		return &lineError{linesRead + textfile.Line(text[read:], offset-read), fmt.Sprintf(format, args...)}
+	}
 	for objects.More() {
-		rest := bytes.TrimLeft(text[objects.InputOffset():], ", \t\r\n")
-		fail := func(format string, args ...any) error {
-			return &lineError{textfile.Line(text, len(text)-len(rest)), fmt.Sprintf(format, args...)}
+		start := len(text) - len(bytes.TrimLeft(text[objects.InputOffset():], ", \t\r\n"))
+		if err := objects.Decode(&raw); err != nil {
+			return nil, failAt(start, "expected one JSON object to a line: %v", err)
 		}
-		var object json.RawMessage
-		if err := objects.Decode(&object); err != nil {
-			return nil, fail("expected one JSON object to a line: %v", err)
+		if raw[0] != '{' {
+			return nil, failAt(start, `expected a JSON object, as in {"id": 1}`)
 		}
-		if object[0] != '{' {
-			return nil, fail(`expected a JSON object, as in {"id": 1}`)
-		}
-		names, cells := jsonCells(object)
-		for _, name := range names {
+		object.parse(raw)
+		for i, name := range object.names {
 			switch {
-			case slices.Contains(data.Columns, name):
-			case len(data.Rows) == 0:
+			case i < len(data.Columns) && data.Columns[i] == name, slices.Contains(data.Columns, name):
+			case data.Rows.Len() == 0:
 				data.Columns = append(data.Columns, name)
 			case needed(name):
-				return nil, fail("%q is missing from the rows above: every row needs it", name)
+				return nil, failAt(start, "%q is missing from the rows above: every row needs it", name)
 			}
 		}
 		for i, name := range slices.Backward(data.Columns) {
-			if _, ok := cells[name]; !ok && needed(name) {
-				return nil, fail("this row has no %q: every row needs it", name)
+			if _, ok := object.cells[name]; !ok && needed(name) {
+				return nil, failAt(start, "this row has no %q: every row needs it", name)
 			} else if !ok {
-				data.dropColumn(i)
+				data.Columns = slices.Delete(data.Columns, i, i+1)
+				data.Rows.dropColumn(i)
 			}
 		}
-		row := make([]string, len(data.Columns))
-		for i, name := range data.Columns {
-			row[i] = cells[name]
+		row = row[:0]
+		for _, name := range data.Columns {
+			row = append(row, object.cells[name])
 		}
-		data.Rows = append(data.Rows, row)
+		end := int(objects.InputOffset())
+		read, linesRead = end, linesRead+bytes.Count(text[read:end], []byte("\n"))
+		data.Rows.Append(row...)
 	}
 	if rest := bytes.TrimSpace(text[objects.InputOffset():]); len(rest) > 0 && string(rest) != "]" {
-		return nil, &lineError{textfile.Line(text, int(objects.InputOffset())), "expected one JSON object to a line"}
+		return nil, failAt(int(objects.InputOffset()), "expected one JSON object to a line")
 	}
 	return data, nil
 }
 
-func (d *Data) dropColumn(index int) {
-	d.Columns = slices.Delete(d.Columns, index, index+1)
-	for i, row := range d.Rows {
-		d.Rows[i] = slices.Delete(row, index, index+1)
-	}
+// maxSpellings bounds the keys whose column names are remembered.
+const maxSpellings = 4096
+
+// jsonObject is an object's keys in order, and its values as text. Numbers keep
+// their digits, and nested values their JSON.
+type jsonObject struct {
+	names     []string
+	cells     map[string]string
+	spellings map[string]string // columnName is too slow for each key of each row
 }
 
-// jsonCells returns an object's keys in order, and its values as text. Numbers
-// keep their digits, and nested values their JSON.
-func jsonCells(object []byte) (names []string, cells map[string]string) {
-	cells = map[string]string{}
-	gjson.ParseBytes(object).ForEach(func(key, v gjson.Result) bool {
-		name := columnName(key.Str)
-		names = append(names, name)
+func (o *jsonObject) parse(raw []byte) {
+	o.names = o.names[:0]
+	clear(o.cells)
+	gjson.ParseBytes(raw).ForEach(func(key, v gjson.Result) bool {
+		name, known := o.spellings[key.Str]
+		if !known {
+			spelling := strings.Clone(key.Str)
+			if name = columnName(spelling); len(o.spellings) < maxSpellings {
+				o.spellings[spelling] = name
+			}
+		}
+		o.names = append(o.names, name)
 		switch v.Type {
 		case gjson.String, gjson.Null:
-			cells[name] = v.Str
+			o.cells[name] = v.Str
 		case gjson.JSON:
-			cells[name] = v.Get("@ugly").Raw
+			o.cells[name] = v.Get("@ugly").Raw
 		default:
-			cells[name] = v.Raw
+			o.cells[name] = v.Raw
 		}
 		return true
 	})
-	return names, cells
 }

@@ -167,7 +167,7 @@ func TestFilesFromWindowsAreReadBesideTheScenario(t *testing.T) {
 		t.Fatal(err)
 	}
 	equal(t, "request", s.Requests[0].Method+" "+string(s.Requests[0].Body), `POST {"a": {{seq}}}`)
-	equal(t, "rows", s.Data.Rows, [][]string{{"1"}})
+	equal(t, "rows", s.Data.Rows, rowsOf([][]string{{"1"}}))
 }
 
 func TestSweepsMultiplyAndLeaveTheBaselineAlone(t *testing.T) {

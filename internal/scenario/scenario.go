@@ -113,7 +113,7 @@ type Data struct {
 	File    string
 	Order   Order
 	Columns []string // trimmed and in lower case
-	Rows    [][]string
+	Rows    Rows
 	// Vary has the columns that each pass draws anew, though users keep their rows.
 	Vary []string
 	// Warning is a sentence for the user, if the file may have been misread.

@@ -99,7 +99,7 @@ func (s *Scenario) dataHint() string {
 
 // templates returns the texts of a request that hold templates.
 func (r Request) templates() []string {
-	texts := []string{r.Path, string(r.Body)}
+	texts := []string{r.Path, r.BodyText()}
 	for _, h := range r.Headers {
 		texts = append(texts, h.Value)
 	}

@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
+	"unicode/utf8"
 )
 
 const (
@@ -16,11 +17,8 @@ const (
 )
 
 var (
-	jsonField = regexp.MustCompile(`"([\w.-]+)"\s*:\s*("(?:[^"\\]|\\.)*"|\d+)`)
-	formField = regexp.MustCompile(`([\w.%\[\]-]+)=([^&\s"'<>;]+)`)
-	xmlField  = regexp.MustCompile(`<([\w.:-]+)(?:\s[^<>]*)?>([^<]+)</`)
-	setting   = regexp.MustCompile(`^(?i:true|false|none|null|enabled|disabled|required|optional)$`)
-	keyLike   = regexp.MustCompile(`[A-Za-z0-9]{16,}`)
+	setting = regexp.MustCompile(`^(?i:true|false|none|null|enabled|disabled|required|optional)$`)
+	keyLike = regexp.MustCompile(`[A-Za-z0-9]{16,}`)
 )
 
 // Found gathers the secrets in requests, replies and environments.
@@ -36,28 +34,36 @@ func (f *Found) Add(value string) {
 // Named adds a value whose name marks it as a secret.
 func (f *Found) Named(name, value string) {
 	if IsName(name) {
-		f.Add(value)
-		if scheme := Scheme.FindString(value); scheme != "" {
-			f.Add(value[len(scheme):])
-		}
+		f.addAlsoWithoutScheme(value)
+	}
+}
+
+func (f *Found) addAlsoWithoutScheme(value string) {
+	f.Add(value)
+	if scheme := Scheme.FindString(value); scheme != "" {
+		f.Add(value[len(scheme):])
 	}
 }
 
 // Text adds the secrets in JSON, XML, a form, a URL or a connection string.
 func (f *Found) Text(text string) {
-	for _, field := range jsonField.FindAllStringSubmatch(text, -1) {
-		f.Named(field[1], strings.Trim(field[2], `"`))
-		var value string
-		if json.Unmarshal([]byte(field[2]), &value) == nil {
-			f.Named(field[1], value)
+	names := nameMemo{}
+	named := func(name, value string) {
+		if len(value) >= minBytes && names.isName(name) {
+			f.addAlsoWithoutScheme(value)
 		}
 	}
-	for _, field := range formField.FindAllStringSubmatch(text, -1) {
-		f.Named(field[1], field[2])
-	}
-	for _, field := range xmlField.FindAllStringSubmatch(text, -1) {
-		f.Named(field[1], field[2])
-	}
+	jsonFields(text, func(name, quoted string) {
+		named(name, strings.Trim(quoted, `"`))
+		if (strings.Contains(quoted, `\`) || !utf8.ValidString(quoted)) && names.isName(name) {
+			var value string
+			if json.Unmarshal([]byte(quoted), &value) == nil {
+				named(name, value)
+			}
+		}
+	})
+	formFields(text, named)
+	xmlFields(text, named)
 	for _, password := range Passwords(text) {
 		f.Add(password)
 	}

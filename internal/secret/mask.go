@@ -14,7 +14,6 @@ const (
 	// maxTokenBytes bounds what is held back in wait for the end of a line.
 	maxTokenBytes = 16 << 10
 	maxNameBytes  = 64
-	maxNames      = 4096
 )
 
 // Masker is a writer that replaces secrets, also one that is split between two
@@ -29,13 +28,13 @@ type Masker struct {
 
 	mu     sync.Mutex
 	held   []byte
-	recent []byte          // the end of what was written, for the name before a value
-	names  map[string]bool // IsName is too slow for each field of each line
+	recent []byte // the end of what was written, for the name before a value
+	names  nameMemo
 }
 
 // NewMasker masks each secret as it is, and as URLs, JSON and logs spell it.
 func NewMasker(to io.Writer, secrets []string) *Masker {
-	m := &Masker{to: to, names: map[string]bool{}}
+	m := &Masker{to: to, names: nameMemo{}}
 	for _, secret := range secrets {
 		for _, form := range spellings(secret) {
 			if strings.TrimSpace(form) != "" {
@@ -49,10 +48,18 @@ func NewMasker(to io.Writer, secrets []string) *Masker {
 }
 
 // Masked returns text without the secrets.
-func Masked(text string, secrets []string) string {
+func Masked(text string, secrets []string) string { return Masking(secrets)(text) }
+
+// Masking returns Masked for several texts, one at a time, and spells the secrets once.
+func Masking(secrets []string) func(text string) string {
 	var out strings.Builder
-	_ = NewMasker(&out, secrets).pass([]byte(text), true) // a Builder cannot fail
-	return out.String()
+	m := NewMasker(&out, secrets)
+	return func(text string) string {
+		out.Reset()
+		m.recent = nil
+		_ = m.pass([]byte(text), true) // a Builder cannot fail
+		return out.String()
+	}
 }
 
 func (m *Masker) Write(p []byte) (int, error) { return len(p), m.pass(p, false) }
@@ -141,14 +148,6 @@ func (m *Masker) unlisted(before, text []byte) (start, end int, open bool) {
 func (m *Masker) endsInName(text []byte) bool {
 	text = bytes.TrimRight(text[max(0, len(text)-maxNameBytes):], nameEndings)
 	name := text[bytes.LastIndexFunc(text, func(r rune) bool { return r != '_' && r != '-' && (r|' ' < 'a' || r|' ' > 'z') })+1:]
-	named, known := m.names[string(name)]
-	if !known {
-		if len(m.names) == maxNames {
-			clear(m.names)
-		}
-		// A bare "key" is a cache's or a table's in most logs.
-		named = IsName(string(name)) && Words(string(name)) != "key"
-		m.names[string(name)] = named
-	}
-	return named
+	// A bare "key" is a cache's or a table's in most logs.
+	return m.names.isName(string(name)) && Words(string(name)) != "key"
 }

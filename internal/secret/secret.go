@@ -46,6 +46,35 @@ func IsName(name string) bool {
 	return likelyName.MatchString(name) && !describingName.MatchString(name)
 }
 
+// nameMemo remembers what IsName said, which is too slow for each field of a large text.
+type nameMemo map[string]bool
+
+const maxNames = 4096
+
+func (m nameMemo) isName(name string) bool {
+	// Ids that serve as keys would never come again. Digits are all alike to
+	// Words, and hexadecimal spells no secret's name.
+	shape, hexadecimal := make([]byte, 0, maxNameBytes), true
+	for _, c := range []byte(name) {
+		if isDigit[c] {
+			c = '0'
+		}
+		shape, hexadecimal = append(shape, c), hexadecimal && c|' ' <= 'f'
+	}
+	if hexadecimal {
+		return false
+	}
+	named, known := m[string(shape)]
+	if !known {
+		if len(m) == maxNames {
+			clear(m)
+		}
+		named = IsName(name)
+		m[string(shape)] = named
+	}
+	return named
+}
+
 // IsSureName is the part of IsName that is sure enough to stop a command.
 func IsSureName(name string) bool { return sureName.MatchString(Words(name)) && IsName(name) }
 
@@ -61,13 +90,21 @@ var (
 
 const schemes = `(?:bearer|basic|token|apikey|dpop|jwt)`
 
-// writtenPassword finds a password in a URL's user info, or in a password= pair.
-var writtenPassword = regexp.MustCompile(`(?i)://[^:/@\s]*:([^/\s]*)@|password\s*=\s*(?:'((?:\\.|[^'])*)'|"([^"]*)"|([^\s&'"]+))`)
+// writtenPassword matches a password in a URL's user info, or in a password= pair.
+var writtenPassword = regexp.MustCompile(`^(?i)(?:://[^:/@\s]*:([^/\s]*)@|password\s*=\s*(?:'((?:\\.|[^'])*)'|"([^"]*)"|([^\s&'"]+)))`)
 
 // Passwords returns those that can be recognised in a DSN, a command or any
 // other text, as they are written there.
 func Passwords(text string) (passwords []string) {
-	for _, match := range writtenPassword.FindAllStringSubmatch(text, -1) {
+	for at := 0; at < len(text); at++ {
+		if c := text[at]; c != ':' && c|' ' != 'p' || !mayStartPassword(text[at:]) {
+			continue
+		}
+		match := writtenPassword.FindStringSubmatch(text[at:])
+		if match == nil {
+			continue
+		}
+		at += len(match[0]) - 1
 		passwords = append(passwords, strings.Join(match[1:], ""))
 		// A semicolon ends a value for Npgsql, and is part of it for libpq.
 		if password, _, found := strings.Cut(match[4], ";"); found {
@@ -75,4 +112,14 @@ func Passwords(text string) (passwords []string) {
 		}
 	}
 	return passwords
+}
+
+// mayStartPassword spares most of a large text the regular expression.
+func mayStartPassword(text string) bool {
+	if rest, isURL := strings.CutPrefix(text, "://"); isURL {
+		authority, _, _ := strings.Cut(rest, "/")
+		return strings.Contains(authority, "@")
+	}
+	const name = "password"
+	return len(text) > len(name) && text[1]|' ' == name[1] && strings.EqualFold(text[:len(name)], name)
 }

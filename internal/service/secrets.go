@@ -79,7 +79,7 @@ func passwords(database string) []string {
 func requestSecrets(s *scenario.Scenario) (found secret.Found) {
 	for _, r := range slices.Concat(s.Setup, s.Requests) {
 		found.Text(r.Path)
-		found.Text(string(r.Body))
+		found.Text(r.BodyText())
 		_, query, _ := strings.Cut(r.Path, "?")
 		found.Random(query)
 		texts := []string{query}
@@ -111,7 +111,7 @@ func columnSecrets(data *scenario.Data, sent []string) (found secret.Found) {
 	}
 	for i, column := range data.Columns {
 		if used[template.Normalize(column)] || secret.IsName(column) && column != "key" {
-			for _, row := range data.Rows {
+			for row := range data.Rows.All() {
 				found.Add(row[i])
 			}
 		}

@@ -15,7 +15,6 @@ import (
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/charmap"
-	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -29,14 +28,29 @@ func Read(path string, limitMB int) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	if info, err := file.Stat(); err == nil && info.Size() > int64(limitMB)<<20 {
-		return nil, fmt.Errorf("%s: %w", path, tooLarge(limitMB))
-	}
-	content, err := io.ReadAll(Limit(file, limitMB))
+	content, err := readAll(file, limitMB)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return content, nil
+}
+
+func readAll(file *os.File, limitMB int) ([]byte, error) {
+	size := sizeOf(file)
+	if size > int64(limitMB)<<20 {
+		return nil, tooLarge(limitMB)
+	}
+	content := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
+	_, err := content.ReadFrom(Limit(file, limitMB))
+	return content.Bytes(), err
+}
+
+// sizeOf is 0 where the size is not known.
+func sizeOf(file *os.File) int64 {
+	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+		return info.Size()
+	}
+	return 0
 }
 
 // Open is os.Open with errors worded for the user.
@@ -77,39 +91,16 @@ func tooLarge(limitMB int) error {
 // Decode returns content as UTF-8 without a byte order mark. What is neither
 // UTF-16 nor UTF-8 is taken for Windows-1252.
 func Decode(content []byte) []byte {
-	text, _ := DecodeNoting(content)
-	return text
-}
-
-// DecodeNoting is Decode that also returns the first line that is not UTF-8, if
-// it took the content for Windows-1252, and else 0.
-func DecodeNoting(content []byte) (text []byte, notUTF8Line int) {
 	from := utf16Of(content)
 	if from == nil {
-		content = bytes.TrimPrefix(content, utf8Mark)
-		if utf8.Valid(content) {
-			return content, 0
+		if content = bytes.TrimPrefix(content, utf8Mark); utf8.Valid(content) {
+			return content
 		}
-		valid, _, _ := transform.Bytes(encoding.UTF8Validator, content) // it stops at the first bad byte
-		from, notUTF8Line = charmap.Windows1252, Line(content, len(valid))
+		from = charmap.Windows1252
 	}
 	// These decoders replace what they cannot read, and never fail.
-	text, _ = from.NewDecoder().Bytes(content)
-	return text, notUTF8Line
-}
-
-// DecodeAs is Decode for content whose encoding is known by a name that
-// browsers accept, such as shift_jis. A byte order mark overrules the name.
-func DecodeAs(content []byte, name string) ([]byte, error) {
-	from, err := htmlindex.Get(name)
-	if err != nil {
-		return nil, fmt.Errorf("unknown encoding %q: give a name such as utf-8, windows-1252, iso-8859-2, shift_jis or gbk", name)
-	}
-	text, _, _ := transform.Bytes(unicode.BOMOverride(from.NewDecoder()), content) // what it cannot read becomes RuneError
-	if at := bytes.IndexRune(text, utf8.RuneError); at >= 0 && !bytes.Equal(text, bytes.TrimPrefix(content, utf8Mark)) {
-		return nil, fmt.Errorf("line %d is not valid %s: mend it, or name the file's real encoding", Line(text, at), name)
-	}
-	return text, nil
+	text, _ := from.NewDecoder().Bytes(content)
+	return text
 }
 
 // NewReader converts a stream from UTF-16 and drops a byte order mark. Other

@@ -2,6 +2,8 @@ package textfile
 
 import (
 	"io"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -17,6 +19,13 @@ func TestEachEncodingGivesTheSameText(t *testing.T) {
 		streamed, err := io.ReadAll(NewReader(strings.NewReader(content)))
 		if decoded := Decode([]byte(content)); string(decoded) != "abü€" || string(streamed) != "abü€" || err != nil {
 			t.Errorf("%s: decoded %q, streamed %q, %v", name, decoded, streamed, err)
+		}
+		path := filepath.Join(t.TempDir(), "text")
+		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if text, line, err := ReadText(path, "", 1); string(text) != "abü€" || line != 0 || err != nil {
+			t.Errorf("%s: read %q, line %d, %v", name, text, line, err)
 		}
 	}
 	if got := Decode([]byte("ab\xfc\x80")); string(got) != "abü€" {

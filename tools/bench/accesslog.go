@@ -64,7 +64,7 @@ func importedLog(ctx context.Context, b *bench) (targets []target, err error) {
 		if err != nil {
 			return nil, err
 		}
-		all, err := interleave(ctx, b.rounds, func(ctx context.Context) (sample, error) {
+		all, err := interleave(ctx, 1, func(ctx context.Context) (sample, error) {
 			start := time.Now()
 			scenario, s, err := b.execute(ctx, b.binary, "import", path)
 			if s.length = time.Since(start); err == nil && strings.Count(string(scenario), "- name:") != 5 {

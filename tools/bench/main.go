@@ -38,7 +38,7 @@ func main() {
 		names = append(names, p.name)
 	}
 	wanted := flag.String("parts", strings.Join(names, ","), "the parts to run")
-	flag.IntVar(&b.rounds, "rounds", 5, "interleaved rounds; every figure is their median")
+	flag.IntVar(&b.rounds, "rounds", 5, "interleaved rounds; memory and large files take one")
 	flag.IntVar(&b.scale, "scale", 1, "make every run this many times as long")
 	flag.StringVar(&b.binary, "binary", "", "the chokepoint to measure (default: build this checkout)")
 	flag.Parse()
@@ -73,7 +73,7 @@ func (b *bench) run(ctx context.Context, chosen []string) error {
 	}
 	defer b.nginx.Stop(time.Second)
 
-	fmt.Fprintf(b.out, "Medians of %d interleaved rounds on %s/%s with %d cores, which nginx's one process shares.\n",
+	fmt.Fprintf(b.out, "Medians of %d interleaved rounds (memory alone and large files: one) on %s/%s with %d cores, which nginx's one process shares.\n",
 		b.rounds, runtime.GOOS, runtime.GOARCH, runtime.NumCPU())
 	fmt.Fprintln(b.out, "CPU is the whole process's user and system time, its start and its report included. Memory is its peak resident size.")
 	var targets []target

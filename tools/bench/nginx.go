@@ -32,6 +32,7 @@ events { worker_connections 16384; }
 http {
     access_log off;
     sendfile on;
+    client_max_body_size 0;
     keepalive_requests 1000000000;
     client_body_temp_path temp;
     proxy_temp_path temp;

@@ -25,6 +25,8 @@ var parts = []struct {
 	{"connections", manyConnections},
 	{"length", longRun},
 	{"templates", templatedBody},
+	{"data", largeData},
+	{"body", largeBody},
 	{"import", importedLog},
 }
 
@@ -62,7 +64,7 @@ func smallReplies(ctx context.Context, b *bench) ([]target, error) {
 		return nil, err
 	}
 	return []target{
-		{"CPU per request, against wrk's", "×", ratio(sample.microsEach, all[ours], all[wrk]), 1.25},
+		{"CPU per request, against wrk's", "×", ratio(sample.microsEach, all[ours], all[wrk]), 1},
 		{"CPU per request, against k6's", "×", ratio(sample.microsEach, all[ours], all[k6]), 0.2},
 		{"Resident memory at 64 connections", " MB", all[ours].median(sample.peakResident), 40},
 	}, nil
@@ -121,13 +123,13 @@ func frozenServer(ctx context.Context, b *bench) ([]target, error) {
 	return []target{{"Error of p99 after a freeze", "%", percentOff, 3}}, nil
 }
 
-// alone gives chokepoint each job, and prints its memory.
+// alone gives chokepoint each job, and prints its memory, which one round shows.
 func (b *bench) alone(ctx context.Context, title string, jobs ...job) ([]samples, error) {
 	var contenders []contender
 	for _, j := range jobs {
 		contenders = append(contenders, b.contender(tools[ours], j))
 	}
-	all, err := interleave(ctx, b.rounds, contenders...)
+	all, err := interleave(ctx, 1, contenders...)
 	if err != nil {
 		return nil, err
 	}

@@ -1,7 +1,6 @@
 package load
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"strings"
@@ -10,6 +9,7 @@ import (
 	"github.com/chokepoint/chokepoint/internal/collect/load/script"
 	"github.com/chokepoint/chokepoint/internal/collect/load/wire"
 	"github.com/chokepoint/chokepoint/internal/scenario"
+	"github.com/chokepoint/chokepoint/internal/secret"
 )
 
 // maxShownBytes is how much of a body Check returns.
@@ -38,8 +38,9 @@ func (e *Engine) Check(ctx context.Context) ([]Reply, error) {
 	secrets := newSecrets(e.scenario, e.targets)
 	replies, err := e.check(ctx, secrets)
 	// A later request may be what shows a value in an earlier reply to be secret.
+	hide := secret.Masking(secrets.Found)
 	for i := range replies {
-		secrets.maskReply(&replies[i])
+		maskReply(&replies[i], hide)
 		replies[i].Body = replies[i].Body[:min(len(replies[i].Body), maxShownBytes)]
 	}
 	return replies, err
@@ -96,11 +97,11 @@ func (e *Engine) checkSequence(ctx context.Context, user *script.User, requests 
 func (e *Engine) checkOne(ctx context.Context, user *script.User, request *script.Request, token string, secrets *secrets) Reply {
 	rendered := *user.Render(request, 0, token)
 	rendered.KeepHeader, rendered.KeepBody = true, true
-	head, body, _ := bytes.Cut(rendered.Message, []byte("\r\n\r\n"))
+	head, body := rendered.Split()
 	lines := strings.Split(string(head), "\r\n")
 	path := strings.Fields(lines[0])[1]
 	secrets.Text(path)
-	secrets.Text(string(body) + string(rendered.Rest))
+	secrets.Text(strings.Join(body, ""))
 	for _, line := range lines[1:] {
 		name, value, _ := strings.Cut(line, ": ")
 		secrets.Header(name, value)

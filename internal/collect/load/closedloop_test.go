@@ -188,7 +188,7 @@ func TestAMixFollowsItsWeights(t *testing.T) {
 func withRows(sc *scenario.Scenario, order scenario.Order, n int) *scenario.Scenario {
 	sc.Data = &scenario.Data{Order: order, Columns: []string{"id"}}
 	for i := range n {
-		sc.Data.Rows = append(sc.Data.Rows, []string{fmt.Sprint("row", i)})
+		sc.Data.Rows.Append(fmt.Sprint("row", i))
 	}
 	return sc
 }

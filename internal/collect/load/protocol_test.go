@@ -12,7 +12,9 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"runtime"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -130,9 +132,33 @@ func TestARequestLargerThanTheSocketsBuffersArrivesWhole(t *testing.T) {
 		n, _ := io.Copy(io.Discard, r.Body)
 		equal(t, "size", n, size+1)
 	})
-	sc := withRows(only(scenario.Request{Method: "POST", Body: []byte("-{{id}}")}), scenario.OrderRandom, 1)
-	sc.Data.Rows[0][0] = strings.Repeat("x", size)
+	sc := withRows(only(scenario.Request{Method: "POST", Body: []byte("-{{id}}")}), scenario.OrderRandom, 0)
+	sc.Data.Rows.Append(strings.Repeat("x", size))
 	equal(t, "ok", measure(t, onLoopback(t, sc, url), Step{Users: 1, Requests: 2}).ok.Count(), 2)
+}
+
+func TestALargeTemplatedBodyIsSharedByTheUsers(t *testing.T) {
+	const users, requests = 8, 16
+	filler := strings.Repeat("x", 2<<20)
+	var mu sync.Mutex
+	missing := map[[sha256.Size]byte]bool{}
+	for seq := 1; seq <= requests; seq++ {
+		missing[sha256.Sum256(fmt.Appendf(nil, "a%d%s{{%[1]d-%[1]d%[2]s%[1]d.", seq, filler))] = true
+	}
+	url := serve(t, func(_ http.ResponseWriter, r *http.Request) {
+		digest := sha256.New()
+		_, _ = io.Copy(digest, r.Body)
+		mu.Lock()
+		defer mu.Unlock()
+		delete(missing, [sha256.Size]byte(digest.Sum(nil)))
+	})
+	e := onLoopback(t, only(scenario.Request{Method: "POST", Body: []byte("a{{seq}}" + filler + "{{{{{{seq}}-{{seq}}" + filler + "{{seq}}.")}), url)
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	equal(t, "ok", measure(t, e, Step{Users: users, Requests: requests}).ok.Count(), requests)
+	runtime.ReadMemStats(&after)
+	equal(t, "bodies that did not arrive", len(missing), 0)
+	between(t, "bytes allocated", int64(after.TotalAlloc-before.TotalAlloc), 0, int64(users*len(filler)))
 }
 
 func TestAPostThatTheServerReadIsNeverSentAgain(t *testing.T) {

@@ -51,8 +51,7 @@ func (s *secrets) addCaptured(user *script.User) {
 	}
 }
 
-func (s *secrets) maskReply(r *Reply) {
-	hide := func(text string) string { return secret.Masked(text, s.Found) }
+func maskReply(r *Reply, hide func(string) string) {
 	r.URL, r.Error, r.Body = hide(r.URL), hide(r.Error), []byte(hide(string(r.Body)))
 	for i, h := range r.Headers {
 		if strings.EqualFold(h.Name, "Set-Cookie") {

@@ -63,7 +63,7 @@ func TestTheToursStudyHasWhatItsVariantsNeed(t *testing.T) {
 		t.Errorf("got restart %q, tap %+v and load %+v", sc.Restart, sc.Tap, sc.Load)
 	}
 	spread := slices.IndexFunc(sc.Variants, func(v scenario.Variant) bool { return v.Data != nil })
-	if one, all := len(sc.Data.Rows), len(sc.Variants[spread].Data.Rows); one != 1 || all != 40 {
+	if one, all := sc.Data.Rows.Len(), sc.Variants[spread].Data.Rows.Len(); one != 1 || all != 40 {
 		t.Errorf("the data has %d and %d tenants, want 1 and 40", one, all)
 	}
 	for _, url := range []string{sc.Gauges[0].URL, sc.Service.Env["TOURS_ISSUER"] + "/.well-known/jwks.json"} {

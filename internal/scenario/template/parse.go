@@ -1,6 +1,6 @@
 // Package template owns the {{placeholders}} of a request: their syntax, their
 // values, and how a value is escaped for the place where it lands. It reads no
-// file, sends nothing and imports no other part of the tool.
+// file and sends nothing.
 package template
 
 import (
@@ -10,6 +10,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/chokepoint/chokepoint/internal/bulk"
 )
 
 const (
@@ -23,7 +25,7 @@ const (
 	maxPlaceholderBytes = 200
 )
 
-// piece is literal text and the placeholder that follows it.
+// piece is literal text, still escaped, and the placeholder that follows it.
 type piece struct {
 	literal     string
 	placeholder string
@@ -49,10 +51,24 @@ func Escape(text string) string {
 	return strings.ReplaceAll(text, opening, literalOpening)
 }
 
+// EscapeBytes is Escape for a file's content, which it copies only if it must.
+func EscapeBytes(content []byte) []byte {
+	if !bytes.Contains(content, []byte(opening)) {
+		return content
+	}
+	return bytes.ReplaceAll(content, []byte(opening), []byte(literalOpening))
+}
+
+func unescape(literal string) string { return strings.ReplaceAll(literal, literalOpening, opening) }
+
 // Check reports the first mistake in text. Known lists the data columns and
 // captured names that it may use.
 func Check(text string, known []string) error {
-	_, err := NewScope(known, nil).Compile(text, Plain)
+	pieces, _, err := split(text)
+	scope := NewScope(known, nil)
+	for ; err == nil && len(pieces) > 0; pieces = pieces[1:] {
+		_, err = scope.lookup(pieces[0].placeholder)
+	}
 	return err
 }
 
@@ -62,11 +78,16 @@ func IsJSON(text string) bool {
 	if err != nil {
 		return false
 	}
-	var sample []byte
-	for _, p := range pieces {
-		sample = append(append(sample, p.literal...), '1')
+	// Literal braces can stay escaped: only a string may hold two in a row.
+	sample := bulk.Bytes(text)
+	if len(pieces) > 0 {
+		sample = make([]byte, 0, len(text))
+		for _, p := range pieces {
+			sample = append(append(sample, p.literal...), '1')
+		}
+		sample = append(sample, tail...)
 	}
-	sample = bytes.TrimSpace(append(sample, tail...))
+	sample = bytes.TrimSpace(sample)
 	// Text such as {{a}}.{{b}} is a number only because the sample values are.
 	if len(pieces) > 0 && len(sample) > 1 && !bytes.ContainsAny(sample[:1], `{["`) {
 		return false
@@ -81,32 +102,26 @@ func split(text string) (pieces []piece, tail string, err error) {
 		return nil, text, nil
 	}
 	binary := isBinary(text)
-	var literal strings.Builder
-	for {
-		at := strings.Index(text, opening)
-		if at < 0 {
-			return pieces, literal.String() + text, nil
+	for at := 0; ; {
+		next := strings.Index(text[at:], opening)
+		if next < 0 {
+			return pieces, text, nil
 		}
-		literal.WriteString(text[:at])
-		text = text[at:]
-		if strings.HasPrefix(text, literalOpening) {
-			literal.WriteString(opening)
-			text = text[len(literalOpening):]
+		if at += next; strings.HasPrefix(text[at:], literalOpening) {
+			at += len(literalOpening)
 			continue
 		}
-		inside := text[len(opening):min(len(text), maxPlaceholderBytes)]
+		inside := text[at+len(opening) : min(len(text), at+maxPlaceholderBytes)]
 		name, _, closed := strings.Cut(inside, closing)
 		switch {
 		case strings.HasPrefix(inside, "{"), binary && (!closed || !isNameLike(name)):
-			literal.WriteByte('{')
-			text = text[1:]
+			at++
 		case !closed:
 			// The text is not quoted: it may be a header that holds a secret.
 			return nil, "", fmt.Errorf("a %s has no closing %s; close it, or write %s for literal braces", opening, closing, literalOpening)
 		default:
-			pieces = append(pieces, piece{literal.String(), name})
-			literal.Reset()
-			text = text[len(opening)+len(name)+len(closing):]
+			pieces = append(pieces, piece{text[:at], name})
+			text, at = text[at+len(opening)+len(name)+len(closing):], 0
 		}
 	}
 }

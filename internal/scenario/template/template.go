@@ -35,10 +35,10 @@ func (s *Scope) Compile(text string, place Place) (*Template, error) {
 		if err != nil {
 			return nil, err
 		}
-		literal := at.pass(p.literal)
+		literal := at.pass(unescape(p.literal))
 		t.slots = append(t.slots, slot{literal, v, at.escaper()})
 	}
-	t.tail = at.pass(tail)
+	t.tail = at.pass(unescape(tail))
 	return t, nil
 }
 
@@ -49,16 +49,49 @@ func (t *Template) Varies() bool { return len(t.slots) > 0 }
 // nothing once dst is large enough. Values may be nil if nothing varies.
 func (t *Template) Append(dst []byte, values *Values) []byte {
 	for i := range t.slots {
-		s := &t.slots[i]
-		value := values.of(s.variable)
-		if s.variable.source == fromUUID {
-			s.variable.counter.addUnique()
-		} else {
-			s.variable.counter.add(value)
-		}
-		dst = s.escape(append(dst, s.literal...), value)
+		dst = t.slots[i].appendValue(append(dst, t.slots[i].literal...), values)
 	}
 	return append(dst, t.tail...)
+}
+
+// maxCopiedBytes is the longest literal text that is worth copying to save a write.
+const maxCopiedBytes = 16 << 10
+
+// AppendShared is Append up to the first long stretch of literal text. From there
+// on it appends parts to rest, in which such stretches are the template's own, so
+// that a large body is held once for all users.
+func (t *Template) AppendShared(dst []byte, rest []string, values *Values) ([]byte, []string) {
+	kept := -1 // what stays in dst, once a stretch has been shared
+	flush := func() {
+		if kept >= 0 && len(dst) > kept {
+			dst, rest = dst[:kept], append(rest, string(dst[kept:]))
+		}
+	}
+	add := func(literal string) {
+		if len(literal) <= maxCopiedBytes {
+			dst = append(dst, literal...)
+			return
+		}
+		flush()
+		kept, rest = len(dst), append(rest, literal)
+	}
+	for i := range t.slots {
+		add(t.slots[i].literal)
+		dst = t.slots[i].appendValue(dst, values)
+	}
+	add(t.tail)
+	flush()
+	return dst, rest
+}
+
+func (s *slot) appendValue(dst []byte, values *Values) []byte {
+	value := values.of(s.variable)
+	if s.variable.source == fromUUID {
+		s.variable.counter.addUnique()
+	} else {
+		s.variable.counter.add(value)
+	}
+	return s.escape(dst, value)
 }
 
 // Values is what one user's templates draw on. It is not safe for concurrent use.

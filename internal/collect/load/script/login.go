@@ -30,7 +30,7 @@ func (s *Script) NewSetupUser(index, attempt uint64) *User {
 	u.Adopt(&Login{index: index, captured: make([]string, s.lasting), expiries: map[string]time.Time{}})
 	u.values.Start(^s.seed+attempt, index+1)
 	if s.keptRows {
-		u.values.Row = s.rowOf(index)
+		u.values.Row = s.rowOf(index, nil)
 		u.showColumns(0)
 	}
 	return u
@@ -38,14 +38,16 @@ func (s *Script) NewSetupUser(index, attempt uint64) *User {
 
 // rowOf deals rows in turn, whatever the data's order: random draws would give
 // one account to two users, and shards share no seed.
-func (s *Script) rowOf(user uint64) []string { return s.data.Rows[user%uint64(len(s.data.Rows))] }
+func (s *Script) rowOf(user uint64, buffer []string) []string {
+	return s.data.Rows.Row(int(user%uint64(s.data.Rows.Len())), buffer)
+}
 
 // Accounts returns how many users can have a row to themselves, or 0 if users keep no rows.
 func (s *Script) Accounts() int {
 	if !s.keptRows {
 		return 0
 	}
-	return len(s.data.Rows)
+	return s.data.Rows.Len()
 }
 
 // Login returns the one that the user holds, or nil.

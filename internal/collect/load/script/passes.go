@@ -85,4 +85,6 @@ func (s *Script) Passes(yield func([]*Request) bool) {
 }
 
 // Exhausted reports whether unique data has no row for the pass numbered pass.
-func (s *Script) Exhausted(pass uint64) bool { return s.usesUpRows && pass >= uint64(len(s.data.Rows)) }
+func (s *Script) Exhausted(pass uint64) bool {
+	return s.usesUpRows && pass >= uint64(s.data.Rows.Len())
+}

@@ -16,8 +16,13 @@ import (
 	"github.com/chokepoint/chokepoint/internal/scenario/template"
 )
 
-// formLike matches a body such as a=1&b=2.
-var formLike = regexp.MustCompile(`^[\w.%\[\]-]+=[^\n]*\n?$`)
+var formName = regexp.MustCompile(`^[\w.%\[\]-]+$`)
+
+// isFormLike recognises a body such as a=1&b=2.
+func isFormLike(body string) bool {
+	name, rest, found := strings.Cut(body, "=")
+	return found && !strings.Contains(strings.TrimSuffix(rest, "\n"), "\n") && formName.MatchString(name)
+}
 
 // Request is one compiled request.
 type Request struct {
@@ -33,9 +38,7 @@ type Request struct {
 	host, cookie *template.Template
 	// authorized is set when it has an Authorization header of its own.
 	authorized bool
-	// body is nil when fixedBody is all there is to it.
-	body      *template.Template
-	fixedBody []byte
+	body       *template.Template
 
 	// shape is the request without its bytes. Rendered holds it whole for each
 	// target, if it is the same every time.
@@ -97,11 +100,8 @@ func (s *Script) compile(spec scenario.Request, known []string, oauth2 bool) (*R
 		}
 	}
 	contentType, _ := find(headers, "Content-Type")
-	if r.body, err = compile(string(spec.Body), template.BodyPlace(contentType)); err != nil {
+	if r.body, err = compile(spec.BodyText(), template.BodyPlace(contentType)); err != nil {
 		return nil, fmt.Errorf("body: %w", err)
-	}
-	if !r.body.Varies() {
-		r.fixedBody, r.body = r.body.Append(nil, nil), nil
 	}
 
 	r.NeedsToken = oauth2 && !r.authorized
@@ -154,9 +154,12 @@ func withDefaults(spec scenario.Request) []scenario.Header {
 	}
 	add("User-Agent", "chokepoint")
 	add("Accept", "*/*")
-	if template.IsJSON(string(spec.Body)) {
+	if _, typed := find(headers, "Content-Type"); typed {
+		return headers
+	}
+	if template.IsJSON(spec.BodyText()) {
 		add("Content-Type", "application/json")
-	} else if formLike.Match(spec.Body) {
+	} else if isFormLike(spec.BodyText()) {
 		add("Content-Type", "application/x-www-form-urlencoded")
 	}
 	return headers

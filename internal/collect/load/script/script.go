@@ -130,13 +130,8 @@ func checkData(data *scenario.Data) (columns []string, err error) {
 	if data == nil {
 		return nil, nil
 	}
-	if len(data.Rows) == 0 {
+	if data.Rows.Len() == 0 {
 		return nil, fmt.Errorf("%s has no rows; add some below its header", data.File)
-	}
-	for i, row := range data.Rows {
-		if len(row) < len(data.Columns) {
-			return nil, fmt.Errorf("%s: row %d has %d values for %d columns", data.File, i+1, len(row), len(data.Columns))
-		}
 	}
 	return data.Columns, nil
 }

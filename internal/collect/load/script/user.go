@@ -2,16 +2,13 @@ package script
 
 import (
 	"net/http"
+	"slices"
 	"strconv"
 
 	"github.com/chokepoint/chokepoint/internal/collect/load/wire"
 	"github.com/chokepoint/chokepoint/internal/scenario"
 	"github.com/chokepoint/chokepoint/internal/scenario/template"
 )
-
-// maxCopiedBodyBytes is the largest fixed body that is copied behind its
-// headers to save a write. Larger ones are shared by all users.
-const maxCopiedBodyBytes = 16 << 10
 
 // User is one user's values, cookies and buffers. It is not safe for concurrent use.
 type User struct {
@@ -21,13 +18,13 @@ type User struct {
 	// login is nil without a setup. SettingUp is set in the user who makes one.
 	login     *Login
 	settingUp bool
-	row       []string // the login's, with the varied columns of another
+	// drawn is the pass's row, and row the login's with the varied columns of that.
+	drawn, row []string
 
 	// last is the request that Render returned last.
 	last *wire.Request
 
-	request       wire.Request
-	message, body []byte
+	request wire.Request
 }
 
 // NewUser returns the user that {{user}} calls number.
@@ -46,16 +43,16 @@ func (u *User) Begin(pass uint64) {
 	if s.data == nil {
 		return
 	}
-	rows := uint64(len(s.data.Rows))
-	if s.data.Order == scenario.OrderSequential || s.data.Order == scenario.OrderUnique {
-		u.values.Row = s.data.Rows[pass%rows]
-	} else {
-		u.values.Row = s.data.Rows[u.values.Pick(rows)]
+	turn := pass
+	if s.data.Order != scenario.OrderSequential && s.data.Order != scenario.OrderUnique {
+		turn = u.values.Pick(uint64(s.data.Rows.Len()))
 	}
+	u.drawn = s.rowOf(turn, u.drawn)
+	u.values.Row = u.drawn
 	if s.keptRows {
-		u.row = append(u.row[:0], s.rowOf(u.login.index)...)
+		u.row = s.rowOf(u.login.index, u.row)
 		for _, column := range s.varied {
-			u.row[column] = u.values.Row[column]
+			u.row[column] = u.drawn[column]
 		}
 		u.values.Row = u.row
 	}
@@ -97,7 +94,7 @@ func (u *User) Render(r *Request, target int, token string) *wire.Request {
 
 func (u *User) render(r *Request, target int, token string) *wire.Request {
 	t := &u.script.targets[target]
-	m := append(append(u.message[:0], r.shape.Method...), ' ')
+	m := append(append(u.request.Message[:0], r.shape.Method...), ' ')
 	m = r.path.Append(append(m, t.basePath...), &u.values)
 	m = append(m, " HTTP/1.1\r\nHost: "...)
 	if r.host != nil {
@@ -115,25 +112,19 @@ func (u *User) render(r *Request, target int, token string) *wire.Request {
 	}
 	m = u.appendCookies(m, r)
 
-	body := r.fixedBody
-	if r.body != nil {
-		u.body = r.body.Append(u.body[:0], &u.values)
-		body = u.body
-	}
-	if method := r.shape.Method; len(body) > 0 || method == http.MethodPost || method == http.MethodPut || method == http.MethodPatch {
-		m = strconv.AppendInt(appendName(m, "Content-Length"), int64(len(body)), 10)
-	}
-	m = append(m, "\r\n\r\n"...)
-
+	headEnd := len(m)
+	m, rest := r.body.AppendShared(append(m, endOfHead...), u.request.Rest[:0], &u.values)
 	u.request = r.shape
-	if len(r.fixedBody) > maxCopiedBodyBytes {
-		u.request.Rest = body
-	} else {
-		m = append(m, body...)
+	u.request.Message, u.request.Rest = m, rest
+	size := u.request.Size() - headEnd - len(endOfHead)
+	if method := r.shape.Method; size > 0 || method == http.MethodPost || method == http.MethodPut || method == http.MethodPatch {
+		var line [40]byte
+		u.request.Message = slices.Insert(m, headEnd, strconv.AppendInt(appendName(line[:0], "Content-Length"), int64(size), 10)...)
 	}
-	u.message, u.request.Message = m, m
 	return &u.request
 }
+
+const endOfHead = "\r\n\r\n"
 
 // appendName ends the line before and starts a header.
 func appendName(message []byte, name string) []byte {

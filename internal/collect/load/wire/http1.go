@@ -94,7 +94,7 @@ func (c *http1) neverTaken(req *Request, waited time.Duration, err error) bool {
 	if errors.Is(err, io.EOF) {
 		// An orderly close acknowledges all that had arrived before it.
 		if pending, known := unacknowledged(c.tcp); known {
-			return pending >= len(req.Message)+len(req.Rest)
+			return pending >= req.Size()
 		}
 	}
 	// Without that proof, only a request that changes nothing goes again.

@@ -15,7 +15,7 @@ type resetting struct {
 	requests int
 }
 
-func (s *resetting) exchange(_, _, _ []byte) (int, bool, error) {
+func (s *resetting) exchange([]byte, []string, []byte) (int, bool, error) {
 	s.requests++
 	return 0, true, syscall.ECONNRESET
 }

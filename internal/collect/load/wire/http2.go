@@ -104,19 +104,21 @@ func (c *http2) roundTrip(ctx context.Context, req *Request, resp *Response) err
 
 // translate parses the rendered request, so that both protocols send the same one.
 func (c *http2) translate(req *Request) (*http.Request, error) {
-	_, body, _ := bytes.Cut(req.Message, []byte("\r\n\r\n"))
-	c.parser.Reset(bytes.NewReader(req.Message[:len(req.Message)-len(body)]))
+	head, body := req.Split()
+	c.parser.Reset(bytes.NewReader(head))
 	request, err := http.ReadRequest(c.parser)
 	if err != nil {
 		return nil, errors.New("the request is malformed") // the parser's error would quote its headers
 	}
 	request.RequestURI, request.URL.Scheme, request.URL.Host = "", c.scheme, request.Host
 	request.Header.Del("Connection")
-	if len(req.Rest) > 0 {
-		request.Body = io.NopCloser(bytes.NewReader(req.Rest))
-	} else if len(body) > 0 {
-		// The body may still be read after an early reply, when Message is reused.
-		request.Body = io.NopCloser(bytes.NewReader(bytes.Clone(body)))
+	if len(body) > 0 {
+		// It may still be read after an early reply, when Message is reused.
+		parts := make([]io.Reader, len(body))
+		for i, part := range body {
+			parts[i] = strings.NewReader(part)
+		}
+		request.Body = io.NopCloser(io.MultiReader(parts...))
 	}
 	return request, nil
 }

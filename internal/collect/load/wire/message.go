@@ -45,14 +45,34 @@ type Conn interface {
 
 // Request is a rendered HTTP/1.1 request.
 type Request struct {
-	// Message is all of it, unless the body is too large to be worth copying:
-	// then Rest holds the body.
-	Message, Rest []byte
-	Method        string
+	// Message is all of it, unless parts of the body are too large to be worth
+	// copying: then Rest holds the body from the first of those on.
+	Message []byte
+	Rest    []string
+	Method  string
 	// Close is set when the request tells the server to close the connection.
 	Close bool
 	// KeepHeader and KeepBody ask for more of the reply than its status and size.
 	KeepHeader, KeepBody bool
+}
+
+// Size returns how many bytes the request has.
+func (r *Request) Size() int {
+	size := len(r.Message)
+	for _, part := range r.Rest {
+		size += len(part)
+	}
+	return size
+}
+
+// Split returns the request's head, and its body in parts that stay as they are
+// when Message is reused.
+func (r *Request) Split() (head []byte, body []string) {
+	_, start, _ := bytes.Cut(r.Message, []byte("\r\n\r\n"))
+	if len(start) > 0 {
+		body = append(body, string(start))
+	}
+	return r.Message[:len(r.Message)-len(start)], append(body, r.Rest...)
 }
 
 // Response is a reply. Its buffers are reused by the next exchange.

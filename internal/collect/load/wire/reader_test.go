@@ -14,7 +14,7 @@ type trickle struct {
 	step  int
 }
 
-func (s *trickle) exchange(_, _, buf []byte) (int, bool, error) {
+func (s *trickle) exchange(_ []byte, _ []string, buf []byte) (int, bool, error) {
 	n, err := s.read(buf)
 	return n, true, err
 }

@@ -63,7 +63,7 @@ func transfer(call, fd uintptr, buf []byte, flags uintptr) (int, syscall.Errno) 
 	}
 }
 
-func (s *socket) exchange(message, rest, buf []byte) (n int, sent bool, err error) {
+func (s *socket) exchange(message []byte, rest []string, buf []byte) (n int, sent bool, err error) {
 	if len(rest) > 0 {
 		return s.portable.exchange(message, rest, buf)
 	}

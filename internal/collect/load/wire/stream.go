@@ -7,13 +7,15 @@ import (
 	"os"
 	"sync"
 	"syscall"
+
+	"github.com/chokepoint/chokepoint/internal/bulk"
 )
 
 // stream moves a connection's bytes. A count of 0 always comes with an error.
 type stream interface {
 	// exchange writes message and rest, then reads into buf. Sent is false if
 	// not one byte was written.
-	exchange(message, rest, buf []byte) (n int, sent bool, err error)
+	exchange(message []byte, rest []string, buf []byte) (n int, sent bool, err error)
 	read(buf []byte) (int, error)
 	// discard drops up to limit bytes.
 	discard(limit int64) (int, error)
@@ -28,10 +30,10 @@ type drain [64 << 10]byte
 // portableStream works on any connection, TLS included.
 type portableStream struct{ conn net.Conn }
 
-func (s portableStream) exchange(message, rest, buf []byte) (n int, sent bool, err error) {
+func (s portableStream) exchange(message []byte, rest []string, buf []byte) (n int, sent bool, err error) {
 	written, err := s.conn.Write(message)
-	if err == nil && len(rest) > 0 {
-		_, err = s.conn.Write(rest)
+	for ; err == nil && len(rest) > 0; rest = rest[1:] {
+		_, err = s.conn.Write(bulk.Bytes(rest[0]))
 	}
 	if err != nil && (written == 0 || errors.Is(err, os.ErrDeadlineExceeded)) {
 		return 0, written > 0, err
