@@ -4,6 +4,7 @@ package bulk
 
 import (
 	"os"
+	"runtime"
 	"runtime/debug"
 	"unsafe"
 )
@@ -25,5 +26,13 @@ func Bytes(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)) 
 func Hold(bytes int) {
 	if bytes >= largeBytes && os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(gcPercent)
+	}
+}
+
+// MakeRoom is told the size of a copy that is about to be made, so that a large
+// one takes the place of the one before it.
+func MakeRoom(bytes int) {
+	if bytes >= largeBytes {
+		runtime.GC()
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/chokepoint/chokepoint/internal/capture/draft"
 	"github.com/chokepoint/chokepoint/internal/capture/postman"
@@ -116,15 +117,18 @@ func numbered(taken map[string]int, name string) string {
 }
 
 var (
-	plainTitle = regexp.MustCompile(`^[\pL\pM\pN _.,:'()\[\]&+/-]{1,80}$`)
-	dataLike   = regexp.MustCompile(`\d{4}|://|[\pL\d]{25}|\d\pL+\d+\pL`)
+	// Compiled when needed: it takes megabytes, which every command would pay for.
+	plainTitle = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^[\pL\pM\pN _.,:'()\[\]&+/-]{1,80}$`)
+	})
+	dataLike = regexp.MustCompile(`\d{4}|://|[\pL\d]{25}|\d\pL+\d+\pL`)
 )
 
 // plain drops a title that may hold data or a secret: Postman's default one is the URL.
 func (s *scope) plain(title string) string {
 	title = strings.TrimSpace(title)
 	holdsSecret := slices.ContainsFunc(s.secrets, func(v postman.Pair) bool { return strings.Contains(title, v.Value) })
-	if !plainTitle.MatchString(title) || dataLike.MatchString(title) || holdsSecret || secret.JWT.MatchString(title) {
+	if !plainTitle().MatchString(title) || dataLike.MatchString(title) || holdsSecret || secret.JWT.MatchString(title) {
 		return ""
 	}
 	return title

@@ -42,10 +42,16 @@ func (h *Histogram) Merge(other Histogram) {
 }
 
 func (h *Histogram) add(b Bucket) {
-	i, found := slices.BinarySearchFunc(*h, b[0], func(have Bucket, index int64) int {
-		return int(have[0] - index)
-	})
-	if !found {
+	// The generator comes here twice a request, where slices.BinarySearchFunc's calls would show.
+	buckets, i := *h, 0
+	for end := len(buckets); i < end; {
+		if middle := (i + end) >> 1; buckets[middle][0] < b[0] {
+			i = middle + 1
+		} else {
+			end = middle
+		}
+	}
+	if i == len(buckets) || buckets[i][0] != b[0] {
 		*h = slices.Insert(*h, i, b)
 		return
 	}

@@ -96,7 +96,7 @@ func largeBody(ctx context.Context, b *bench) ([]target, error) {
 	if err != nil {
 		return nil, err
 	}
-	return []target{{"Memory with a body, against its size", "×", worst, 3}}, nil
+	return []target{{"Memory with a body, against its size", "×", worst, 2.5}}, nil
 }
 
 // withEach puts each file's name into the scenario, and returns the most memory

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/chokepoint/chokepoint/internal/bulk"
 	"github.com/chokepoint/chokepoint/internal/collect/load/script"
 	"github.com/chokepoint/chokepoint/internal/collect/load/wire"
 	"github.com/chokepoint/chokepoint/internal/scenario"
@@ -101,6 +102,7 @@ func (e *Engine) checkOne(ctx context.Context, user *script.User, request *scrip
 	lines := strings.Split(string(head), "\r\n")
 	path := strings.Fields(lines[0])[1]
 	secrets.Text(path)
+	bulk.MakeRoom(rendered.Size())
 	secrets.Text(strings.Join(body, ""))
 	for _, line := range lines[1:] {
 		name, value, _ := strings.Cut(line, ": ")

@@ -59,7 +59,10 @@ func EscapeBytes(content []byte) []byte {
 	return bytes.ReplaceAll(content, []byte(opening), []byte(literalOpening))
 }
 
-func unescape(literal string) string { return strings.ReplaceAll(literal, literalOpening, opening) }
+func unescape(literal string) string {
+	bulk.MakeRoom(len(literal))
+	return strings.ReplaceAll(literal, literalOpening, opening)
+}
 
 // Check reports the first mistake in text. Known lists the data columns and
 // captured names that it may use.
@@ -81,6 +84,7 @@ func IsJSON(text string) bool {
 	// Literal braces can stay escaped: only a string may hold two in a row.
 	sample := bulk.Bytes(text)
 	if len(pieces) > 0 {
+		bulk.MakeRoom(len(text))
 		sample = make([]byte, 0, len(text))
 		for _, p := range pieces {
 			sample = append(append(sample, p.literal...), '1')

@@ -48,8 +48,7 @@ func (c *http1) Close() {
 func (c *http1) Do(req *Request, resp *Response, now, deadline time.Time) error {
 	reused, waited := c.replies > 0, now.Sub(c.lastReply)
 	resp.Reset()
-	// This fails only on a closed connection, and then so does the send.
-	_ = c.tcp.SetDeadline(deadline)
+	c.in.stream.setDeadline(deadline)
 	if reused && c.isStale(waited) {
 		c.Close()
 		return ErrStale

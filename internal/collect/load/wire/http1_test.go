@@ -4,6 +4,9 @@ import (
 	"errors"
 	"io"
 	"net"
+	"net/http"
+	"net/http/httptest"
+	"os"
 	"syscall"
 	"testing"
 	"time"
@@ -44,5 +47,33 @@ func TestAResetAfterIdlingIsRetriedOnlyWhenThatIsSafe(t *testing.T) {
 		if _, err := server.Read(nil); !errors.Is(err, io.EOF) {
 			t.Errorf("%s: the connection is still open", c.what)
 		}
+	}
+}
+
+func TestOnlyARequestsOwnDeadlineEndsIt(t *testing.T) {
+	const first = 20 * time.Millisecond
+	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/hang" {
+			<-r.Context().Done()
+		}
+		time.Sleep(2 * first)
+	}))
+	defer server.Close()
+	tcp, err := net.Dial("tcp", server.Listener.Addr().String())
+	if err != nil {
+		t.Fatal(err)
+	}
+	conn := newHTTP1(tcp, tcp, &patience{})
+	defer conn.Close()
+	get := func(path string, timeout time.Duration) error {
+		now := time.Now()
+		return conn.Do(&Request{Message: []byte("GET " + path + " HTTP/1.1\r\nHost: test\r\n\r\n")}, &Response{}, now, now.Add(timeout))
+	}
+	conn.in.stream.setDeadline(time.Now().Add(first))
+	if err := get("/", time.Hour); err != nil {
+		t.Errorf("past an earlier request's deadline: %v", err)
+	}
+	if err := get("/hang", first); !errors.Is(err, os.ErrDeadlineExceeded) {
+		t.Errorf("with a deadline before the last one: %v", err)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"testing"
+	"time"
 )
 
 // trickle is a stream that gives out a reply a few bytes at a time.
@@ -13,6 +14,8 @@ type trickle struct {
 	reply []byte
 	step  int
 }
+
+func (*trickle) setDeadline(time.Time) {}
 
 func (s *trickle) exchange(_ []byte, _ []string, buf []byte) (int, bool, error) {
 	n, err := s.read(buf)

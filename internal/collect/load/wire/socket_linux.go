@@ -1,10 +1,12 @@
 package wire
 
 import (
+	"errors"
 	"io"
 	"net"
 	"os"
 	"syscall"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -21,6 +23,9 @@ type socket struct {
 	portable portableStream
 	raw      syscall.RawConn
 	attempt  func(fd uintptr) bool // made once, since a closure for each call would allocate
+	// The connection's timer is left at an earlier deadline until that passes:
+	// moving it for each request would cost more than parsing the reply.
+	deadline, armed time.Time
 
 	// These are the arguments and results of attempt.
 	unsent, buf []byte
@@ -36,6 +41,17 @@ func newStream(conn net.Conn) stream {
 	}
 	s.attempt = s.try
 	return s
+}
+
+func (s *socket) setDeadline(deadline time.Time) {
+	if s.deadline = deadline; s.armed.IsZero() || deadline.Before(s.armed) {
+		s.arm()
+	}
+}
+
+func (s *socket) arm() {
+	s.armed = s.deadline
+	s.portable.setDeadline(s.deadline)
 }
 
 // try reports whether it is done, or must be called again once the socket is
@@ -65,6 +81,7 @@ func transfer(call, fd uintptr, buf []byte, flags uintptr) (int, syscall.Errno) 
 
 func (s *socket) exchange(message []byte, rest []string, buf []byte) (n int, sent bool, err error) {
 	if len(rest) > 0 {
+		s.arm()
 		return s.portable.exchange(message, rest, buf)
 	}
 	s.unsent = message
@@ -74,6 +91,7 @@ func (s *socket) exchange(message []byte, rest []string, buf []byte) (n int, sen
 		return n, true, err
 	}
 	// The socket is full or broken. The ordinary path waits, or says why not.
+	s.arm()
 	n, sent, err = s.portable.exchange(unsent, nil, buf)
 	return n, sent || len(unsent) < len(message), err
 }
@@ -86,7 +104,12 @@ func (s *socket) discard(limit int64) (int, error) {
 
 func (s *socket) receive(buf []byte, flags uintptr) (int, error) {
 	s.buf, s.flags, s.n, s.errno = buf, flags, 0, 0
-	switch err := s.raw.Read(s.attempt); {
+	err := s.raw.Read(s.attempt)
+	if err != nil && errors.Is(err, os.ErrDeadlineExceeded) && s.armed.Before(s.deadline) {
+		s.arm()
+		err = s.raw.Read(s.attempt)
+	}
+	switch {
 	case err != nil:
 		return 0, err
 	case s.errno != 0:

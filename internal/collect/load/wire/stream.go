@@ -7,12 +7,14 @@ import (
 	"os"
 	"sync"
 	"syscall"
+	"time"
 
 	"github.com/chokepoint/chokepoint/internal/bulk"
 )
 
 // stream moves a connection's bytes. A count of 0 always comes with an error.
 type stream interface {
+	setDeadline(time.Time)
 	// exchange writes message and rest, then reads into buf. Sent is false if
 	// not one byte was written.
 	exchange(message []byte, rest []string, buf []byte) (n int, sent bool, err error)
@@ -29,6 +31,9 @@ type drain [64 << 10]byte
 
 // portableStream works on any connection, TLS included.
 type portableStream struct{ conn net.Conn }
+
+// It fails only on a closed connection, and then so does the exchange.
+func (s portableStream) setDeadline(deadline time.Time) { _ = s.conn.SetDeadline(deadline) }
 
 func (s portableStream) exchange(message []byte, rest []string, buf []byte) (n int, sent bool, err error) {
 	written, err := s.conn.Write(message)
