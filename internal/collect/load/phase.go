@@ -77,16 +77,27 @@ func (t *tally) nextCut(now time.Duration) time.Duration {
 	return boundary
 }
 
+// interrupt ends the measure phase at once. Closing thousands of connections
+// takes a while, which would look like a gap in the replies.
+func (t *tally) interrupt() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.beginDrain(t.now())
+}
+
+func (t *tally) beginDrain(now time.Duration) {
+	if t.advance(now); t.phase != record.PhaseDrain {
+		t.enter(record.PhaseDrain, now)
+	}
+}
+
 // finish closes the books once every ticket is back. A step that ended early,
-// by its count of requests, its data or an interrupt, is measured up to here.
+// by its count of requests or its data, is measured up to here.
 func (t *tally) finish() []record.Record {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	now := t.now()
-	t.advance(now)
-	if t.phase != record.PhaseDrain {
-		t.enter(record.PhaseDrain, now)
-	}
+	t.beginDrain(now)
 	t.open = 0 // those that were cut off
 	t.cut(now)
 	return t.outbox

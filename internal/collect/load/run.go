@@ -65,7 +65,10 @@ func (e *Engine) Run(ctx context.Context, step Step, sink record.Sink) error {
 	} else {
 		r.startUsers()
 	}
-	release := onInterrupt(ctx, e.hangUp)
+	release := onInterrupt(ctx, func() {
+		r.tally.interrupt()
+		e.hangUp()
+	})
 	r.report(sink)
 	release()
 
