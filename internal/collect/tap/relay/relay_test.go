@@ -193,6 +193,7 @@ func TestBytesKeepTheirOrderWhenTheReaderFallsBehind(t *testing.T) {
 		if must(io.ReadFull(to, got)); !bytes.Equal(got, sent) {
 			t.Errorf("upstream %t: the %d bytes that arrived are not those sent", upstream, len(sent))
 		}
+		must(0, from.SetWriteDeadline(time.Now().Add(time.Minute)))
 		r.pass(from, to, "more")
 		r.pass(to, from, "d\x00\x00\x00\x04")
 	}
