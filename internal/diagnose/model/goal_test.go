@@ -21,7 +21,8 @@ func aimAt(objective Objective, resources ...Resource) *Aim {
 			a.Offers = append(a.Offers, Step{Fix: fix, Of: rung})
 		}
 	}
-	a.Limit, a.Held = &a.Ladder[0], a.network(state{}, likely).capacity(a.Objectives, math.Inf(1))
+	a.Limit = &a.Ladder[0]
+	a.Held = a.network(state{}, likely).capacity(a.Objectives, math.Inf(1))
 	return a
 }
 

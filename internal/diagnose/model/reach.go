@@ -65,6 +65,9 @@ func (a *Aim) network(s state, o outlook) network {
 	for _, r := range a.remaining(changes, o) {
 		if r.Is(Cores) {
 			r.DemandMS = r.DemandMS.Times(a.ease) // under the ceiling nothing collapses
+			if r.ID != a.Limit.ID {
+				r.DemandMS = r.DemandMS.Times(1 / marks.Full.To) // only the limit's rung has the gaps that work leaves
+			}
 		}
 		r.DemandMS, r.Capacity = r.DemandMS.Times(o.cost(r.Error)), a.slots(r, s.sizes)
 		if r.MeanMS(a.Weights) > 0 {
@@ -117,7 +120,8 @@ func (a *Aim) Obstacle(rate float64) (at Rung, full float64) {
 	if len(n.rungs) == 0 {
 		return *a.Limit, 1
 	}
-	at, _ = n.longestWait(a.Objectives, rate)
+	longest, _ := n.longestWait(a.Objectives, rate)
+	at = a.Ladder[slices.IndexFunc(a.Ladder, func(r Rung) bool { return r.ID == longest.ID })]
 	return at, min((rate*at.MeanMS(a.Weights)/1000+at.Capacity-at.Free())/at.Capacity, 1)
 }
 
