@@ -115,6 +115,13 @@ func outline(r *result.Result) string {
 	for _, f := range r.Findings {
 		fmt.Fprintln(&b, strings.TrimSpace(fmt.Sprint("finding: ", f.Kind, " ", f.Object, " ", f.Request)))
 	}
+	if c := r.Capacity; c != nil {
+		fmt.Fprintln(&b, c.Summary)
+		for _, step := range c.Plan {
+			fmt.Fprintln(&b, "plan:", step.Advice, "→", units.Number(step.Reaches))
+		}
+		fmt.Fprintln(&b, c.Outlook)
+	}
 	if r.Proof != nil {
 		fmt.Fprintf(&b, "proof: %s. %s\n", r.Proof.Outcome, r.Proof.Summary)
 	}

@@ -50,7 +50,8 @@ func hotKeys(s *study.Study) []model.Resource {
 			r := lock(held.Limit, held.Object)
 			r.DemandMS[c.Name] = s.SampledHold(c, held.Limit, held.Object).MS
 			// Readers share some table locks, and a table of several rows may have no hot one.
-			if held.Limit == result.TableLock || row && s.Run.Tables[held.Object].LiveRows != 1 {
+			// Nor may one whose rows come and go, though it happens to have just one.
+			if table := s.Run.Tables[held.Object]; held.Limit == result.TableLock || row && (table.LiveRows != 1 || table.Deletes > 0) {
 				r.Traits |= model.Suspected
 			}
 		}
