@@ -38,23 +38,6 @@ func TestARowsQueueIsWalkedToItsRoot(t *testing.T) {
 	}
 }
 
-func TestABackendsNextWaitIsLookedUpAfresh(t *testing.T) {
-	t.Parallel()
-	dsn := pgtest.Database(t)
-	holder, waiter := connect(t, dsn, createTenants), connect(t, dsn)
-	w := watch(t, Config{DSN: dsn})
-	for i, key := range []string{"one", "two"} {
-		// Each row has the same ctid, in the same table.
-		holder.exec("TRUNCATE tenants", "INSERT INTO tenants VALUES ('"+key+"', 0)", "BEGIN", "UPDATE tenants SET n = 1")
-		waiter.block("UPDATE tenants SET n = 2")
-		w.await("the row "+key, func(r record.Record) bool {
-			return r.Row != nil && *r.Row == record.Row{ID: i + 1, Table: "public.tenants", Key: "key = '" + key + "'"}
-		})
-		holder.exec("COMMIT")
-		waiter.busy.Wait()
-	}
-}
-
 func TestAHotRowKeepsItsIdentityAcrossUpdates(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct{ create, update, table, key string }{

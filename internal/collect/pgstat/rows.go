@@ -30,19 +30,9 @@ type rowName struct{ table, key string }
 
 type knownRow struct{ id, sightings, lastReading int }
 
-// headWait is one wait by the head of a row's queue. While it lasts, the row's
-// holder has not ended, so the row need not be looked up again.
-type headWait struct {
-	tuple   lockTag
-	pid     int
-	sinceUS int64
-}
-
 // rowIdentities numbers the rows that were waited for.
 type rowIdentities struct {
 	known map[rowName]*knownRow
-	// awaited has the rows of the latest reading.
-	awaited map[headWait]rowName
 	// keyless holds, for each table without a key, the latest ctids of the rows
 	// last seen, with their IDs; 0 until a row is seen again.
 	keyless                map[uint32]map[string]int
@@ -51,24 +41,6 @@ type rowIdentities struct {
 
 // identifyRows maps the tuple locks of a reading to the IDs of their rows.
 func (s *Sampler) identifyRows(ctx context.Context, locks []lock) (map[lockTag]int, error) {
-	if s.rows.known == nil || len(s.rows.known) > maxKnownRows {
-		s.rows.forgetCold()
-	}
-	s.rows.reading++
-	ids, heads, earlier := map[lockTag]int{}, queueHeads(locks), s.rows.awaited
-	s.rows.awaited = map[headWait]rowName{}
-	named := func(tuple lockTag, name rowName) {
-		ids[tuple] = s.sighted(name)
-		if head, ok := heads[tuple]; ok {
-			s.rows.awaited[head] = name
-		}
-	}
-	for tuple, head := range heads {
-		if name, ok := earlier[head]; ok {
-			named(tuple, name)
-		}
-	}
-
 	tuples := map[uint32]map[string]lockTag{}
 	closed := map[uint32]bool{}
 	for _, l := range locks {
@@ -77,13 +49,19 @@ func (s *Sampler) identifyRows(ctx context.Context, locks []lock) (map[lockTag]i
 		case !r.readable || time.Now().Before(r.retryAt):
 		case l.kind == "relation" && l.mode == "AccessExclusiveLock":
 			closed[oid] = true // held or wanted, it would stop the lookup
-		case l.kind == "tuple" && ids[l.lockTag] == 0 && len(tuples[oid]) < maxRowTuples:
+		case l.kind == "tuple" && len(tuples[oid]) < maxRowTuples:
 			if tuples[oid] == nil {
 				tuples[oid] = map[string]lockTag{}
 			}
 			tuples[oid][fmt.Sprintf("(%d,%d)", uint32(l.page.Int32), l.tuple.Int32)] = l.lockTag
 		}
 	}
+	if s.rows.known == nil || len(s.rows.known) > maxKnownRows {
+		s.rows.forgetCold()
+	}
+	s.rows.reading++
+
+	ids := map[lockTag]int{}
 	tables := 0
 	// Map order is random, so no table is left out every time.
 	for oid, byCTID := range tuples {
@@ -93,11 +71,12 @@ func (s *Sampler) identifyRows(ctx context.Context, locks []lock) (map[lockTag]i
 		tables++
 		r := s.relations[oid]
 		ctids := slices.Collect(maps.Keys(byCTID))
+		found := func(ctid string, id int) { ids[byCTID[ctid]] = id }
 		var err error
 		if len(r.keyColumns) > 0 {
-			err = s.identifyByKey(ctx, r, ctids, func(ctid string, name rowName) { named(byCTID[ctid], name) })
+			err = s.identifyByKey(ctx, r, ctids, found)
 		} else {
-			err = s.identifyByChain(ctx, oid, ctids, func(ctid string, id int) { ids[byCTID[ctid]] = id })
+			err = s.identifyByChain(ctx, oid, ctids, found)
 		}
 		if err != nil {
 			if s.session.conn.IsClosed() {
@@ -111,30 +90,13 @@ func (s *Sampler) identifyRows(ctx context.Context, locks []lock) (map[lockTag]i
 	return ids, nil
 }
 
-// queueHeads returns, for each tuple, the wait of a backend that holds its lock.
-func queueHeads(locks []lock) map[lockTag]headWait {
-	since := map[int]int64{}
-	for _, l := range locks {
-		if !l.granted && l.since.Valid {
-			since[l.pid] = l.since.Time.UnixMicro()
-		}
-	}
-	heads := map[lockTag]headWait{}
-	for _, l := range locks {
-		if l.kind == "tuple" && l.granted && since[l.pid] != 0 {
-			heads[l.lockTag] = headWait{l.lockTag, l.pid, since[l.pid]}
-		}
-	}
-	return heads
-}
-
 // liveSQL follows each ctid to its row's live version. OFFSET 0 keeps the
 // volatile call out of any condition, where it would force a full scan.
 const liveSQL = `SELECT seen::text, currtid2($1::text, seen) AS live FROM unnest($2::text::tid[]) seen OFFSET 0`
 
 func ctidArray(ctids []string) string { return `{"` + strings.Join(ctids, `","`) + `"}` }
 
-func (s *Sampler) identifyByKey(ctx context.Context, r relation, ctids []string, found func(string, rowName)) error {
+func (s *Sampler) identifyByKey(ctx context.Context, r relation, ctids []string, found func(string, int)) error {
 	// concat uses a type's output function, never a cast that a user defined.
 	columns := "concat(t." + strings.Join(r.keyColumns, "), concat(t.") + ")"
 	var ctid string
@@ -144,7 +106,7 @@ func (s *Sampler) identifyByKey(ctx context.Context, r relation, ctids []string,
 		args: []string{r.quoted, ctidArray(ctids)}, into: []any{&ctid, &values},
 		each: func() {
 			if len(values) == len(r.keyColumns) {
-				found(ctid, rowName{r.table, r.condition(values)})
+				found(ctid, s.sighted(rowName{r.table, r.condition(values)}))
 			}
 		},
 	})
