@@ -37,6 +37,7 @@ func TestACapacityHasItsFailureItsVerdictAndAPlan(t *testing.T) {
 		t.Errorf("the plan should lift the row to 210: %+v", c.Plan)
 	}
 	wantText(t, strings.Split(c.Outlook, "\n"), "No number of replicas will do: they all share one row of stock")
+	wantText(t, strings.Split(c.Outlook, "\n"), "The pool never filled")
 }
 
 func TestAGoalThatIsMetPassesWithoutAPlan(t *testing.T) {

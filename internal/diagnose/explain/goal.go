@@ -87,8 +87,8 @@ func (s *Search) writeRoute(c *result.Capacity, route model.Route) {
 		lines = append(lines, fmt.Sprintf("No known fix gets past about %s: %s is then in the way.", s.arrivals(end.Reaches), s.words(*route.Stuck).label))
 	case !route.Arrives:
 		lines = append(lines, "No known fix makes them fast enough. See where their time goes, or loosen the threshold.")
-	case end.Low < c.Goal:
-		lines = append(lines, "The plan should get there, but its range starts under the goal.")
+	case end.Low < (1+marks.Trace)*c.Goal: // a range that was narrowed may end just there
+		lines = append(lines, "The plan should get there, but its range reaches down to the goal, or under it.")
 	}
 	c.Outlook = strings.Join(slices.Concat(lines, sizes, s.unseen(route)), "\n")
 }

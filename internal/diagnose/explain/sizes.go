@@ -37,9 +37,8 @@ func (s *Search) writeSizes(c *result.Capacity, route model.Route) (lines []stri
 		pool := each(slots(resource.Pool), route.Sizes.Replicas)
 		if pool == 0 {
 			var line string
-			if pool, line = s.on(server.Run.Node).unseenPool(s.needed(server, route, c.Goal), s.Aim.Replicas, route.Sizes.Replicas); line != "" {
-				lines = append(lines, line)
-			}
+			pool, line = s.on(server.Run.Node).unseenPool(s.needed(server, route, c.Goal), s.Aim.Replicas, route.Sizes.Replicas)
+			lines = append(lines, line)
 		}
 		pooler := slots(resource.Pooler)
 		c.Pool, c.PoolerSize = max(c.Pool, pool), max(c.PoolerSize, int(pooler))
@@ -68,7 +67,7 @@ func (c Case) unseenPool(needed, replicasBefore, replicas float64) (pool int, li
 	case most > 0 && had > most:
 		return max(most, needs), fmt.Sprintf("Keep each replica's pool%s to %d, or together they will open more than the server allows.", which, max(most, needs))
 	}
-	return had, ""
+	return had, fmt.Sprintf("The pool%s never filled: the %s that each replica was seen to use will do, and so will a larger one that the server has room for.", which, whole(float64(had), "connection"))
 }
 
 // needed is the connections that the goal takes of a server whose pool is on no rung.
