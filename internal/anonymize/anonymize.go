@@ -97,7 +97,7 @@ func (f field) element() field {
 	return f
 }
 
-var placeholder = regexp.MustCompile(`^\{\{[\w -]+\}\}$`)
+var placeholder = lazy(`^\{\{[\w -]+\}\}$`)
 
 // value returns what is to stand for one string or number.
 func (a *Anonymizer) value(f field, padded string) string {
@@ -109,7 +109,7 @@ func (a *Anonymizer) value(f field, padded string) string {
 		return before + a.value(f, text) + after
 	}
 	verdict, r := a.ruleFor(f.path, text), a.roleOf(f)
-	if verdict == keepIt || text[0] == '{' && placeholder.MatchString(text) {
+	if verdict == keepIt || text[0] == '{' && placeholder().MatchString(text) {
 		return a.keep(f, text)
 	}
 	if !f.number && f.depth < MaxDepth {
@@ -153,9 +153,9 @@ func (a *Anonymizer) nested(f field, text string, personal bool) (string, bool) 
 		return "", false
 	case text[0] == '<' && strings.HasSuffix(text, ">") && strings.Contains(text, "</"):
 		return a.xml(text, f), true
-	case strings.HasSuffix(text, "}") && graphQLShape.MatchString(text):
+	case strings.HasSuffix(text, "}") && graphQLShape().MatchString(text):
 		return a.graphQL(text, f), true
-	case strings.Contains(text, "/") && linkShape.MatchString(text):
+	case strings.Contains(text, "/") && linkShape().MatchString(text):
 		return a.link(text, f), true
 	}
 	return "", false
@@ -171,7 +171,7 @@ func distinctive(text string) bool {
 	if strings.Trim(text, "0123456789.-") == "" {
 		return len(text) >= minEchoDigits
 	}
-	return len(text) >= minEchoLetters && !commonWord.MatchString(text)
+	return len(text) >= minEchoLetters && !commonWord().MatchString(text)
 }
 
 func (a *Anonymizer) learn(r role, text string, harmless bool) {
@@ -235,7 +235,7 @@ func (a *Anonymizer) key(f field, text string) (edited string, below field) {
 // label edits the "city" of {"name": "city", "value": …}, which is a key in all
 // but its place. Under "name", a capital may as well start a person's.
 func (a *Anonymizer) label(f field, text string) string {
-	if a.ruleFor(f.path, text) == replaceIt || strings.EqualFold(f.key, "name") && !lowerStart.MatchString(text) && !isVocabulary(text) {
+	if a.ruleFor(f.path, text) == replaceIt || strings.EqualFold(f.key, "name") && !lowerStart().MatchString(text) && !isVocabulary(text) {
 		return a.value(f, text)
 	}
 	return a.name(f, keyList, text)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"mime"
-	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -14,7 +13,7 @@ import (
 
 const formType = "application/x-www-form-urlencoded"
 
-var formShape = regexp.MustCompile(`^[^\s=&<{"]+=[^\n]*\s*$`)
+var formShape = lazy(`^[^\s=&<{"]+=[^\n]*\s*$`)
 
 // Payload studies and edits a file, whose type is told from its content. It
 // refuses what it could only replace whole.
@@ -24,11 +23,11 @@ func (a *Anonymizer) Payload(content []byte) ([]byte, error) {
 	switch start = bytes.TrimSpace(start); {
 	case len(start) == 0:
 		return nil, errors.New("it is empty: expected JSON or a form body")
-	case bytes.HasPrefix(start, []byte("--")) && blankLine.Match(content):
+	case bytes.HasPrefix(start, []byte("--")) && blankLine().Match(content):
 		text, contentType = content, mime.FormatMediaType("multipart/form-data", map[string]string{"boundary": string(start[2:])})
 	case start[0] == '<':
 		contentType = "text/xml"
-	case start[0] != '[' && formShape.Match(text):
+	case start[0] != '[' && formShape().Match(text):
 		contentType = formType
 	default:
 		if err := checkJSON(text, 0); err != nil && !strings.ContainsAny(string(start[:1]), `{["/`) {
@@ -66,9 +65,9 @@ func (a *Anonymizer) body(body []byte, contentType string, f field) []byte {
 		return a.json(body, f)
 	case start[0] == '<':
 		return []byte(a.xml(string(body), f))
-	case (mediaType == formType || mediaType == "" || mediaType == "text/plain") && formShape.Match(body):
+	case (mediaType == formType || mediaType == "" || mediaType == "text/plain") && formShape().Match(body):
 		return []byte(a.form(string(body), f))
-	case graphQLShape.Match(body):
+	case graphQLShape().Match(body):
 		return []byte(a.graphQL(string(body), f))
 	}
 	edited := a.value(f, string(body))

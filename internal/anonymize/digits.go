@@ -2,29 +2,28 @@ package anonymize
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
 	"unicode"
 )
 
-var hexadecimal = regexp.MustCompile(`^[0-9a-fA-F-]{8,}$`)
+var hexadecimal = lazy(`^[0-9a-fA-F-]{8,}$`)
 
 // scramble replaces each digit by a digit and each letter by a letter.
 func (f *faker) scramble(text string) string {
 	letters, suffix := "abcdefghijklmnopqrstuvwxyz", ""
-	isNumber := numeric.MatchString(text)
+	isNumber := numeric().MatchString(text)
 	if at := strings.IndexAny(text, "eE"); isNumber && at >= 0 {
 		text, suffix = text[:at], text[at:]
 	} else if whole, ok := strings.CutSuffix(text, ".0"); isNumber && ok {
 		text, suffix = whole, ".0"
-	} else if hexadecimal.MatchString(text) {
+	} else if hexadecimal().MatchString(text) {
 		letters = "abcdef"
 	}
 	fake, leading := []rune(text), true
 	for i, r := range fake {
 		switch {
-		case r > unicode.MaxASCII && word.MatchString(string(r)):
+		case r > unicode.MaxASCII && word().MatchString(string(r)):
 			fake[i] = f.sameScript(r)
 		case r == '0' && leading && i+1 < len(fake) && fake[i+1] >= '0' && fake[i+1] <= '9':
 			continue // padding is format
@@ -44,17 +43,17 @@ func (f *faker) scramble(text string) string {
 	return string(fake) + suffix
 }
 
-var decimal = regexp.MustCompile(`\d+[.,]\d+`)
+var decimal = lazy(`\d+[.,]\d+`)
 
 // coordinate keeps the whole degrees, which name a region and no house.
 func (f *faker) coordinate(text string) string {
-	if !decimal.MatchString(text) {
+	if !decimal().MatchString(text) {
 		if digits := strings.TrimPrefix(text, "-"); len(digits) <= 3 {
 			return text[:len(text)-len(digits)] + fmt.Sprint(1+f.random.IntN(89))
 		}
 		return f.scramble(text)
 	}
-	return decimal.ReplaceAllStringFunc(text, func(number string) string {
+	return decimal().ReplaceAllStringFunc(text, func(number string) string {
 		fake := []rune(number)
 		point := strings.IndexAny(number, ".,")
 		if whole := number[:point]; whole == "90" || whole == "180" {
@@ -68,8 +67,8 @@ func (f *faker) coordinate(text string) string {
 }
 
 var (
-	digitGroup = regexp.MustCompile(`\d+`)
-	monthName  = regexp.MustCompile(month)
+	digitGroup = lazy(`\d+`)
+	monthName  = lazy(month)
 )
 
 // clock gives an hour that is valid with AM or PM too, and keeps the zone.
@@ -79,7 +78,7 @@ func (f *faker) clock(text string) string {
 		text, zone = text[:at], text[at:]
 	}
 	groups := 0
-	return digitGroup.ReplaceAllStringFunc(text, func(group string) string {
+	return digitGroup().ReplaceAllStringFunc(text, func(group string) string {
 		switch groups++; {
 		case groups > 3:
 			return f.scramble(group)
@@ -95,7 +94,7 @@ func (f *faker) clock(text string) string {
 // date needs no layout: days and months up to 12 are valid in any order.
 func (f *faker) date(text string) string {
 	groups := 0
-	text = monthName.ReplaceAllStringFunc(text, func(name string) string {
+	text = monthName().ReplaceAllStringFunc(text, func(name string) string {
 		groups++
 		fake := time.Month(1 + f.random.IntN(12)).String()
 		if len(name) == len("Jan") {
@@ -103,7 +102,7 @@ func (f *faker) date(text string) string {
 		}
 		return fake
 	})
-	return digitGroup.ReplaceAllStringFunc(text, func(group string) string {
+	return digitGroup().ReplaceAllStringFunc(text, func(group string) string {
 		year := fmt.Sprint(1950 + f.random.IntN(50))
 		switch groups++; {
 		case groups > 3:

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"math/rand/v2"
-	"regexp"
 	"strings"
 
 	"github.com/chokepoint/chokepoint/internal/secret"
@@ -25,13 +24,15 @@ func newFaker() *faker {
 	return &faker{random: rand.New(rand.NewPCG(1, 1)), given: map[string]string{}, taken: map[string]bool{}, alphabets: map[rune][]rune{}}
 }
 
+const wordPattern = `[\pL\pM\pN\p{So}\p{Co}\p{Cn}]+`
+
 var (
-	word = regexp.MustCompile(`[\pL\pM\pN\p{So}\p{Co}\p{Cn}]+`)
+	word = lazy(wordPattern)
 	// piece is a word, or what must keep its form within a text too.
-	piece = regexp.MustCompile(emailPattern + `|\b\d{1,3}(?:\.\d{1,3}){3}\b|` + datePattern + `\b|` + clockPattern + `\b|` + word.String())
+	piece = lazy(emailPattern + `|\b\d{1,3}(?:\.\d{1,3}){3}\b|` + datePattern + `\b|` + clockPattern + `\b|` + wordPattern)
 	// A service may well check the "ORD-" of an identifier, or a link's scheme.
-	seriesPrefix = regexp.MustCompile(`^(?:([A-Z]{1,2}|[A-Z]{1,3}[-_]|[a-z]{1,3}_)\d{4}-?\d|(https?://|data:[a-z]+/[a-z]+;base64,))`)
-	dialPrefix   = regexp.MustCompile(`^(\+\d\d?|\(?0+\d?)`)
+	seriesPrefix = lazy(`^(?:([A-Z]{1,2}|[A-Z]{1,3}[-_]|[a-z]{1,3}_)\d{4}-?\d|(https?://|data:[a-z]+/[a-z]+;base64,))`)
+	dialPrefix   = lazy(`^(\+\d\d?|\(?0+\d?)`)
 )
 
 // maxNameWords is how far a text goes word by word, so that a full name agrees
@@ -41,7 +42,7 @@ const maxNameWords = 4
 func (f *faker) avoid(text string) {
 	if text = strings.ToLower(text); !f.taken[text] && len(text) <= maxShapeBytes {
 		f.taken[text] = true
-		for _, w := range word.FindAllString(text, -1) {
+		for _, w := range word().FindAllString(text, -1) {
 			f.taken[w] = true
 		}
 	}
@@ -70,7 +71,7 @@ func (f *faker) replace(k kind, text string) string {
 // invent makes one candidate. Crowded means that the usual ones are used up.
 func (f *faker) invent(k kind, text string, crowded bool) string {
 	switch {
-	case uuidShape.MatchString(text):
+	case uuidShape().MatchString(text):
 		fake := []byte(f.scramble(text))
 		fake[14], fake[19] = text[14], text[19] // the version and the variant
 		return string(fake)
@@ -81,12 +82,12 @@ func (f *faker) invent(k kind, text string, crowded bool) string {
 		if crowded {
 			local += fmt.Sprint(f.random.IntN(1e6))
 		}
-		return word.ReplaceAllStringFunc(local, f.babble) + "@example.com"
+		return word().ReplaceAllStringFunc(local, f.babble) + "@example.com"
 	case k == coordinate:
 		return f.coordinate(text)
-	case (k == date || dateShape.MatchString(text)) && !crowded: // also under a key such as session_start
+	case (k == date || dateShape().MatchString(text)) && !crowded: // also under a key such as session_start
 		return f.date(text)
-	case clockShape.MatchString(text):
+	case clockShape().MatchString(text):
 		return f.clock(text)
 	case k == card:
 		fake := []byte(text[:2] + f.scramble(text[2:len(text)-1]) + "0")
@@ -96,22 +97,22 @@ func (f *faker) invent(k kind, text string, crowded bool) string {
 		account := f.scramble(text[4:])
 		return fmt.Sprintf("%s%02d%s", text[:2], 98-ibanRemainder(text[:2]+"00"+account), account)
 	case k == phone:
-		prefix := dialPrefix.FindString(text)
+		prefix := dialPrefix().FindString(text)
 		return prefix + f.scramble(text[len(prefix):])
 	case k == ipAddress && strings.Contains(text, ":"):
 		return fmt.Sprintf("2001:db8::%x:%x", f.random.IntN(1<<16), f.random.IntN(1<<16))
 	case k == ipAddress:
 		return fmt.Sprintf("198.%d.%d.%d", 18+f.random.IntN(2), f.random.IntN(256), 1+f.random.IntN(254))
-	case !word.MatchString(text):
+	case !word().MatchString(text):
 		return strings.Map(func(rune) rune { return f.pick("!#*+=?_~") }, text)
-	case k == credential, crowded, numeric.MatchString(text), strings.Trim(text, "0123456789") == "", hexadecimal.MatchString(text):
+	case k == credential, crowded, numeric().MatchString(text), strings.Trim(text, "0123456789") == "", hexadecimal().MatchString(text):
 		return f.scramble(text)
 	}
 	return f.words(text)
 }
 
 func prefixOf(text string) string {
-	if match := seriesPrefix.FindStringSubmatch(text); match != nil {
+	if match := seriesPrefix().FindStringSubmatch(text); match != nil {
 		return match[1] + match[2]
 	}
 	return ""
@@ -119,9 +120,9 @@ func prefixOf(text string) string {
 
 func (f *faker) words(text string) string {
 	prefix := prefixOf(text)
-	short := len(piece.FindAllStringIndex(text, maxNameWords+1)) <= maxNameWords
-	return prefix + piece.ReplaceAllStringFunc(text[len(prefix):], func(w string) string {
-		if k := kindOfShape(w); w != text && (short || k != "" || clockShape.MatchString(w) || longDigits.MatchString(w)) {
+	short := len(piece().FindAllStringIndex(text, maxNameWords+1)) <= maxNameWords
+	return prefix + piece().ReplaceAllStringFunc(text[len(prefix):], func(w string) string {
+		if k := kindOfShape(w); w != text && (short || k != "" || clockShape().MatchString(w) || longDigits().MatchString(w)) {
 			return f.replace(cmp.Or(k, freeText), w)
 		}
 		return f.babble(w)

@@ -2,21 +2,20 @@ package anonymize
 
 import (
 	"encoding/json"
-	"regexp"
 	"strings"
 	"unicode/utf8"
 )
 
 var (
-	graphQLShape = regexp.MustCompile(`^\s*(#.*\s+)*((query|mutation|subscription|fragment)\b[^{]*)?\{\s*[A-Za-z_.#]`)
+	graphQLShape = lazy(`^\s*(#.*\s+)*((query|mutation|subscription|fragment)\b[^{]*)?\{\s*[A-Za-z_.#]`)
 	// graphQLToken takes a string, a comment, a number, a name, or a word that has no place there.
-	graphQLToken = regexp.MustCompile(`"""(?s:.*?)"""|"(?:[^"\\]|\\.)*"|#.*|-?\d[\d.]*|[A-Za-z_]\w*|` + word.String())
+	graphQLToken = lazy(`"""(?s:.*?)"""|"(?:[^"\\]|\\.)*"|#.*|-?\d[\d.]*|[A-Za-z_]\w*|` + wordPattern)
 )
 
 // graphQL edits a query's literals, each under the name before it.
 func (a *Anonymizer) graphQL(query string, f field) string {
 	argument := f
-	return graphQLToken.ReplaceAllStringFunc(query, func(token string) string {
+	return graphQLToken().ReplaceAllStringFunc(query, func(token string) string {
 		if text, ok := enclosed(token, `"""`, `"""`); ok {
 			return `"""` + a.value(argument, text) + `"""`
 		}

@@ -34,10 +34,10 @@ func (r role) isPersonal() bool { return r >= nameKey }
 // keyRoles are tried in order on a key in snake_case. A word that they lack
 // costs a --keep, or leaves a small number in the list of what was kept.
 var keyRoles = []struct {
-	pattern *regexp.Regexp
+	pattern func() *regexp.Regexp
 	role    role
 }{
-	{regexp.MustCompile(`birth|geb(urt|oren|oort)|naissance|na[sc]+(iment|imient|ita)|urodz|рожд|出生|生年|生日|생년|(^|_)(dob|born|bday)(_|$)`), birthKey},
+	{lazy(`birth|geb(urt|oren|oort)|naissance|na[sc]+(iment|imient|ita)|urodz|рожд|出生|生年|生日|생년|(^|_)(dob|born|bday)(_|$)`), birthKey},
 	{last(`lat|latitude|lon|lng|longitude|coordinates`), placeKey},
 	{last(`(first|last|given|family|middle|full|sur|nick|user)_?name|user|login|handle|owner|author`), personKey},
 	{last(`tenant(_id|_key|_name)?|sku`), tenantKey},
@@ -55,14 +55,14 @@ var keyRoles = []struct {
 	{last(`name|city|street|address|zip|post(al)?_?code|house_(number|no)|phone|salary|website|homepage`), nameKey},
 }
 
-func last(words string) *regexp.Regexp { return regexp.MustCompile(`(^|_)(` + words + `)s?$`) }
+func last(words string) func() *regexp.Regexp { return lazy(`(^|_)(` + words + `)s?$`) }
 
 var (
 	// vagueKey takes its meaning from the key above it, as in price[gte].
-	vagueKey = regexp.MustCompile(`^(value|values|number|eq|ne|in|gte?|lte?|)$`)
-	mapName  = regexp.MustCompile(`^(?:(.*)_)?by_(.+)$`)
+	vagueKey = lazy(`^(value|values|number|eq|ne|in|gte?|lte?|)$`)
+	mapName  = lazy(`^(?:(.*)_)?by_(.+)$`)
 	// notMap is the start of created_by_user and sort_by_fields.
-	notMap = regexp.MustCompile(`(ed|sort|order|group|filter|search)$`)
+	notMap = lazy(`(ed|sort|order|group|filter|search)$`)
 )
 
 func roleOfWords(words string) role {
@@ -70,11 +70,11 @@ func roleOfWords(words string) role {
 	if words != "key" && secret.IsName(words) {
 		return secretKey
 	}
-	if match := mapName.FindStringSubmatch(words); match != nil && !notMap.MatchString(match[1]) {
+	if match := mapName().FindStringSubmatch(words); match != nil && !notMap().MatchString(match[1]) {
 		return mapKey
 	}
 	for _, r := range keyRoles {
-		if r.pattern.MatchString(words) {
+		if r.pattern().MatchString(words) {
 			return r.role
 		}
 	}
@@ -83,7 +83,7 @@ func roleOfWords(words string) role {
 
 // mappedBy returns what the keys below a key are: "status" for countByStatus.
 func mappedBy(key string) string {
-	if match := mapName.FindStringSubmatch(secret.Words(key)); match != nil {
+	if match := mapName().FindStringSubmatch(secret.Words(key)); match != nil {
 		return match[2]
 	}
 	return ""
@@ -97,7 +97,7 @@ func (a *Anonymizer) roleOf(f field) role {
 	key := secret.Words(f.key)
 	r = roleOfWords(key)
 	if above := roleOfWords(secret.Words(f.parent)); above == birthKey || above == secretKey && r == unknownKey ||
-		above != mapKey && vagueKey.MatchString(key) {
+		above != mapKey && vagueKey().MatchString(key) {
 		r = above
 	}
 	a.roles[[2]string{f.parent, f.key}] = r
@@ -105,12 +105,12 @@ func (a *Anonymizer) roleOf(f field) role {
 }
 
 var (
-	nameShape  = regexp.MustCompile(`^[@$#_:~.-]*(\d?\pL[\pL\pM\d_.:$/()\[\]*?-]*)?$`)
-	digitRuns  = regexp.MustCompile(`\d{4}|\d\D+\d+\D+\d`)
-	gibberish  = regexp.MustCompile(`[b-df-hj-np-tv-xz]{9}|[a-z]{32}`)
-	lowerStart = regexp.MustCompile(`^\p{Ll}\S*$`)
-	heading    = regexp.MustCompile(`^\p{Lu}\p{Ll}+( \p{Ll}+)+$`)
-	fieldWord  = regexp.MustCompile(`^(date|id|number|email|mail|code|title|text|value|nom|nombre)$`)
+	nameShape  = lazy(`^[@$#_:~.-]*(\d?\pL[\pL\pM\d_.:$/()\[\]*?-]*)?$`)
+	digitRuns  = lazy(`\d{4}|\d\D+\d+\D+\d`)
+	gibberish  = lazy(`[b-df-hj-np-tv-xz]{9}|[a-z]{32}`)
+	lowerStart = lazy(`^\p{Ll}\S*$`)
+	heading    = lazy(`^\p{Lu}\p{Ll}+( \p{Ll}+)+$`)
+	fieldWord  = lazy(`^(date|id|number|email|mail|code|title|text|value|nom|nombre)$`)
 )
 
 // A generated key such as kJhGfDsAqW falls into many short words.
@@ -123,17 +123,17 @@ const (
 func isName(text string) bool {
 	if strings.Contains(text, " ") {
 		// "First Name" is a column's heading, and "Ann Roe" is not.
-		return strings.Count(text, " ") < 4 && nameShape.MatchString(strings.ReplaceAll(text, " ", "_")) && !digitRuns.MatchString(text) &&
-			(isVocabulary(text) || heading.MatchString(text))
+		return strings.Count(text, " ") < 4 && nameShape().MatchString(strings.ReplaceAll(text, " ", "_")) && !digitRuns().MatchString(text) &&
+			(isVocabulary(text) || heading().MatchString(text))
 	}
 	words := secret.Words(text)
 	breaks := strings.Count(words, "_")
-	return nameShape.MatchString(text) && !digitRuns.MatchString(text) && !gibberish.MatchString(words) && utf8.ValidString(text) &&
+	return nameShape().MatchString(text) && !digitRuns().MatchString(text) && !gibberish().MatchString(words) && utf8.ValidString(text) &&
 		(breaks < maxShortWords || len(words)-breaks >= minAverageBytes*(breaks+1))
 }
 
 // isVocabulary reports whether text ends in a known key, or has a field's word.
 func isVocabulary(text string) bool {
 	words := secret.Words(text)
-	return roleOfWords(words) != unknownKey || slices.ContainsFunc(strings.Split(words, "_"), fieldWord.MatchString)
+	return roleOfWords(words) != unknownKey || slices.ContainsFunc(strings.Split(words, "_"), fieldWord().MatchString)
 }

@@ -3,7 +3,6 @@ package anonymize
 import (
 	"net/netip"
 	"net/url"
-	"regexp"
 	"strings"
 
 	"github.com/chokepoint/chokepoint/internal/secret"
@@ -30,14 +29,14 @@ func (a *Anonymizer) Keeps(address string) bool {
 func (a *Anonymizer) IsToldToKeep(text string) bool { return a.ruleForText(text) == keepIt }
 
 var (
-	linkShape = regexp.MustCompile(`^([a-z][a-z\d+.:-]*://|/[a-z])\S*$`)
-	linkParts = regexp.MustCompile(`^(?s)(?:([^/]*://)(?:([^/?#]*)@)?([^/?#]*))?([^?#]*)(?:(\?)([^#]*))?(?:(#)(.*))?$`)
+	linkShape = lazy(`^([a-z][a-z\d+.:-]*://|/[a-z])\S*$`)
+	linkParts = lazy(`^(?s)(?:([^/]*://)(?:([^/?#]*)@)?([^/?#]*))?([^?#]*)(?:(\?)([^#]*))?(?:(#)(.*))?$`)
 )
 
 // link edits a link or a connection string. Its host stays, since a service may
 // check it, and would call a stranger at a made-up one.
 func (a *Anonymizer) link(text string, f field) string {
-	parts := linkParts.FindStringSubmatch(text)
+	parts := linkParts().FindStringSubmatch(text)
 	scheme, userInfo, host, location, query, fragment := parts[1], parts[2], parts[3], parts[4], parts[6], parts[8]
 	f.key = ""
 	if userInfo != "" {
@@ -62,13 +61,13 @@ func (a *Anonymizer) link(text string, f field) string {
 
 var (
 	// segmentPart parts /Orders(5), /orders/5:cancel and /a;version=2.
-	segmentPart = regexp.MustCompile(`'[^']*'|[^():,;=']+`)
-	extension   = regexp.MustCompile(`\.(json|xml|html?|php|aspx?|jsp|csv|txt|pdf|png|jpe?g|gif|svg|webp|zip|gz|docx?|xlsx?|js|css)$`)
+	segmentPart = lazy(`'[^']*'|[^():,;=']+`)
+	extension   = lazy(`\.(json|xml|html?|php|aspx?|jsp|csv|txt|pdf|png|jpe?g|gif|svg|webp|zip|gz|docx?|xlsx?|js|css)$`)
 	// Routes are written in ASCII, and neither /@ann nor /aB3xK9 is one.
-	notRoute = regexp.MustCompile(`[^ -}]|@`)
-	codeLike = regexp.MustCompile(`[A-Z].*\d.|\d.*[A-Z]`)
-	syllable = regexp.MustCompile(`[a-z]{3}`)
-	people   = regexp.MustCompile(`(?i)^(u|(user|profile|member|customer|author|account|patient|employee|person)s?|people)$`)
+	notRoute = lazy(`[^ -}]|@`)
+	codeLike = lazy(`[A-Z].*\d.|\d.*[A-Z]`)
+	syllable = lazy(`[a-z]{3}`)
+	people   = lazy(`(?i)^(u|(user|profile|member|customer|author|account|patient|employee|person)s?|people)$`)
 )
 
 // route edits a path. A segment stands below the word before it, so that
@@ -80,7 +79,7 @@ func (a *Anonymizer) route(location string, f field) string {
 		text := unescape(segment, url.PathUnescape)
 		edited := a.segment(below, text)
 		if edited != text {
-			segments[i] = segmentPart.ReplaceAllStringFunc(edited, url.PathEscape)
+			segments[i] = segmentPart().ReplaceAllStringFunc(edited, url.PathEscape)
 		} else if text != "" && isName(text) {
 			// The word says what follows only as a collection: /users/42 is no name.
 			below = f.child(text)
@@ -93,11 +92,11 @@ func (a *Anonymizer) route(location string, f field) string {
 }
 
 func (a *Anonymizer) segment(f field, text string) string {
-	afterPeople := people.MatchString(f.parent)
+	afterPeople := people().MatchString(f.parent)
 	if f.key == "" {
 		f.parent = ""
 	}
-	if suffix := extension.FindString(text); suffix != "" && suffix != text {
+	if suffix := extension().FindString(text); suffix != "" && suffix != text {
 		return a.segment(f, strings.TrimSuffix(text, suffix)) + a.keep(field{path: routeList}, suffix)
 	}
 	if a.isSpared(text) {
@@ -106,11 +105,11 @@ func (a *Anonymizer) segment(f field, text string) string {
 	if kindOfShape(text) != "" || strings.Contains(text, " ") {
 		return a.value(f, text)
 	}
-	return segmentPart.ReplaceAllStringFunc(text, func(part string) string {
+	return segmentPart().ReplaceAllStringFunc(text, func(part string) string {
 		switch {
 		case part[0] == '\'':
 			return "'" + a.value(f, strings.Trim(part, "'")) + "'"
-		case !isName(part), notRoute.MatchString(part), codeLike.MatchString(part) && !syllable.MatchString(part), afterPeople && a.isSlug(part):
+		case !isName(part), notRoute().MatchString(part), codeLike().MatchString(part) && !syllable().MatchString(part), afterPeople && a.isSlug(part):
 			return a.value(f, part)
 		}
 		return a.name(f, routeList, part)
@@ -123,13 +122,13 @@ func (a *Anonymizer) isSlug(text string) bool {
 	return strings.Contains(text, ".") || strings.Contains(spaced, " ") && a.fakes.taken[spaced]
 }
 
-var namePart = regexp.MustCompile(`[^\[\]]+`)
+var namePart = lazy(`[^\[\]]+`)
 
 // formName edits a name such as customer[address][0][city], and returns the
 // place of its value.
 func (a *Anonymizer) formName(f field, name string) (edited string, below field) {
 	below = f
-	edited = namePart.ReplaceAllStringFunc(name, func(part string) string {
+	edited = namePart().ReplaceAllStringFunc(name, func(part string) string {
 		edited, next := a.key(below, part)
 		if dot := strings.LastIndexByte(part, '.'); dot >= 0 {
 			next.parent, next.key = part[:dot], part[dot+1:]
@@ -171,14 +170,14 @@ func unescape(text string, decode func(string) (string, error)) string {
 }
 
 // protocolHeader matches those that describe the client or the message, and no person.
-var protocolHeader = regexp.MustCompile(`(?i)^(accept(-.*)?|content-(type|encoding|language|range|transfer-encoding)|cache-control|pragma|priority|` +
+var protocolHeader = lazy(`(?i)^(accept(-.*)?|content-(type|encoding|language|range|transfer-encoding)|cache-control|pragma|priority|` +
 	`range|prefer|host|user-agent|sec-(ch|fetch)-.*|x-requested-with|x-forwarded-proto|x-http-method-override|soapaction|access-control-.*)$`)
 
 // Header edits a header's value. Its name stays.
 func (a *Anonymizer) Header(name, value string) string {
 	f := field{path: "(header)"}.child(name)
 	a.keep(field{path: keyList}, name)
-	if protocolHeader.MatchString(name) && a.ruleFor(f.path, value) != replaceIt && !anyEmail.MatchString(value) {
+	if protocolHeader().MatchString(name) && a.ruleFor(f.path, value) != replaceIt && !anyEmail().MatchString(value) {
 		return a.keep(f, value)
 	}
 	return a.value(f, value)

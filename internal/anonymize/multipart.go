@@ -3,7 +3,6 @@ package anonymize
 import (
 	"bytes"
 	"net/url"
-	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -11,10 +10,10 @@ import (
 )
 
 var (
-	blankLine     = regexp.MustCompile(`\r?\n\r?\n`)
-	lineEnding    = regexp.MustCompile(`(\r?\n)?$`)
-	partHeader    = regexp.MustCompile(`(?:([\w-]+)(: *))?([^\r\n]+)`)
-	partParameter = regexp.MustCompile(`([\w*-]+)=((?i:utf-8'')?)("[^"]*"|[^;]*)|[^;\s]+`)
+	blankLine     = lazy(`\r?\n\r?\n`)
+	lineEnding    = lazy(`(\r?\n)?$`)
+	partHeader    = lazy(`(?:([\w-]+)(: *))?([^\r\n]+)`)
+	partParameter = lazy(`([\w*-]+)=((?i:utf-8'')?)("[^"]*"|[^;]*)|[^;\s]+`)
 )
 
 // multipart edits each part in place: mime/multipart would rewrite its headers.
@@ -22,7 +21,7 @@ func (a *Anonymizer) multipart(body []byte, boundary string, f field) []byte {
 	delimiter := []byte("--" + a.keep(field{path: keyList}, boundary))
 	parts := bytes.Split(body, delimiter)
 	for i, part := range parts {
-		blank := blankLine.FindIndex(part)
+		blank := blankLine().FindIndex(part)
 		if blank == nil {
 			if len(bytes.Trim(part, "-\r\n")) > 0 {
 				parts[i] = a.body(part, "", f)
@@ -30,7 +29,7 @@ func (a *Anonymizer) multipart(body []byte, boundary string, f field) []byte {
 			continue
 		}
 		content := part[blank[1]:]
-		ending := lineEnding.Find(content[max(0, len(content)-len("\r\n")):])
+		ending := lineEnding().Find(content[max(0, len(content)-len("\r\n")):])
 		content = content[:len(content)-len(ending)]
 		head, contentType, named := a.partHead(string(part[:blank[0]]), f)
 		if contentType != "" || textfile.IsBinary(content) || !utf8.Valid(content) {
@@ -48,7 +47,7 @@ func (a *Anonymizer) partHead(head string, f field) (edited, contentType string,
 	f.depth++
 	named = f
 	disposition := func(parameter string) string {
-		match := partParameter.FindStringSubmatch(parameter)
+		match := partParameter().FindStringSubmatch(parameter)
 		text := unescape(strings.Trim(match[3], `"`), url.PathUnescape)
 		var edited string
 		switch strings.ToLower(match[1]) {
@@ -57,7 +56,7 @@ func (a *Anonymizer) partHead(head string, f field) (edited, contentType string,
 		case "name":
 			edited, named = a.formName(f, text)
 		default:
-			suffix := a.keep(field{path: keyList}, extension.FindString(strings.ToLower(text)))
+			suffix := a.keep(field{path: keyList}, extension().FindString(strings.ToLower(text)))
 			stem := len(text) - len(suffix)
 			edited = a.value(named.child(strings.TrimSuffix(match[1], "*")), text[:stem]) + text[stem:]
 		}
@@ -69,11 +68,11 @@ func (a *Anonymizer) partHead(head string, f field) (edited, contentType string,
 		}
 		return match[1] + "=" + match[2] + url.PathEscape(edited)
 	}
-	edited = partHeader.ReplaceAllStringFunc(head, func(line string) string {
-		match := partHeader.FindStringSubmatch(line)
+	edited = partHeader().ReplaceAllStringFunc(head, func(line string) string {
+		match := partHeader().FindStringSubmatch(line)
 		switch strings.ToLower(match[1]) {
 		case "content-disposition":
-			return match[1] + match[2] + partParameter.ReplaceAllStringFunc(match[3], disposition)
+			return match[1] + match[2] + partParameter().ReplaceAllStringFunc(match[3], disposition)
 		case "content-type":
 			contentType = match[3]
 		}

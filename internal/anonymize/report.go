@@ -56,7 +56,7 @@ func (a *Anonymizer) keep(f field, text string) string {
 		line.listed[text] = true
 		shown := text
 		// --keep may cover a credential, which a terminal's log is no place for.
-		if a.ruleFor(f.path, text) == keepIt && !flag.MatchString(text) {
+		if a.ruleFor(f.path, text) == keepIt && !flag().MatchString(text) {
 			var found secret.Found
 			found.Named(f.key, text)
 			found.Text(text)

@@ -2,7 +2,6 @@ package anonymize
 
 import (
 	"net/netip"
-	"regexp"
 	"strings"
 
 	"github.com/chokepoint/chokepoint/internal/secret"
@@ -31,14 +30,14 @@ const (
 const emailPattern = `[\pL\pM\pN._+'-]+@[\pL\pM\pN-]+(?:\.[\pL\pM\pN-]+)*\.\pL{2,}`
 
 var (
-	anyEmail   = regexp.MustCompile(emailPattern)
-	wholeEmail = regexp.MustCompile(`^` + emailPattern + `$`)
-	ibanShape  = regexp.MustCompile(`^[A-Z]{2}\d{2}( ?[A-Z0-9]){11,30}$`)
-	cardShape  = regexp.MustCompile(`^[2-6]\d{3}([ -]?\d){9,15}$`)
-	phoneShape = regexp.MustCompile(`^(\+\d[\d ()/.-]{6,20}\d|0[1-9]\d{8,10}|\(?0\d{1,5}\)?[ /-]+\d[\d -]{4,12}\d|\(?\d{3}\)?[ .-]\d{3}[.-]\d{4})$`)
-	degrees    = regexp.MustCompile(`^(?i:POINT ?\()?-?(1[0-7]|\d)?\d\.\d{3,}([, ] ?-?\d{1,3}\.\d{3,}\)?)?$`)
-	uuidShape  = regexp.MustCompile(`^(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
-	numeric    = regexp.MustCompile(`^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$`)
+	anyEmail   = lazy(emailPattern)
+	wholeEmail = lazy(`^` + emailPattern + `$`)
+	ibanShape  = lazy(`^[A-Z]{2}\d{2}( ?[A-Z0-9]){11,30}$`)
+	cardShape  = lazy(`^[2-6]\d{3}([ -]?\d){9,15}$`)
+	phoneShape = lazy(`^(\+\d[\d ()/.-]{6,20}\d|0[1-9]\d{8,10}|\(?0\d{1,5}\)?[ /-]+\d[\d -]{4,12}\d|\(?\d{3}\)?[ .-]\d{3}[.-]\d{4})$`)
+	degrees    = lazy(`^(?i:POINT ?\()?-?(1[0-7]|\d)?\d\.\d{3,}([, ] ?-?\d{1,3}\.\d{3,}\)?)?$`)
+	uuidShape  = lazy(`^(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
+	numeric    = lazy(`^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$`)
 )
 
 // maxShapeBytes is more than any address or account number takes.
@@ -50,17 +49,17 @@ func kindOfShape(text string) kind {
 		return credential
 	case len(text) < 5 || len(text) > maxShapeBytes || !strings.ContainsAny(text, "0123456789@"):
 		return ""
-	case wholeEmail.MatchString(text):
+	case wholeEmail().MatchString(text):
 		return email
-	case ibanShape.MatchString(text) && ibanRemainder(text) == 1:
+	case ibanShape().MatchString(text) && ibanRemainder(text) == 1:
 		return iban
-	case cardShape.MatchString(text) && luhnSum(text)%10 == 0:
+	case cardShape().MatchString(text) && luhnSum(text)%10 == 0:
 		return card
-	case dateShape.MatchString(text):
+	case dateShape().MatchString(text):
 		return date
-	case phoneShape.MatchString(text):
+	case phoneShape().MatchString(text):
 		return phone
-	case degrees.MatchString(text):
+	case degrees().MatchString(text):
 		return coordinate
 	}
 	if _, err := netip.ParseAddr(text); err == nil {
@@ -75,11 +74,11 @@ func kindOf(r role, text string) kind {
 		return credential
 	case shape != "":
 		return shape
-	case r == placeKey && numeric.MatchString(text):
+	case r == placeKey && numeric().MatchString(text):
 		return coordinate
 	case r == birthKey && strings.Trim(text, "0123456789./-") == "" && hasDigits:
 		return date
-	case numeric.MatchString(text):
+	case numeric().MatchString(text):
 		return number
 	case hasDigits && !strings.Contains(text, " "):
 		return identifier

@@ -2,17 +2,16 @@ package anonymize
 
 import (
 	"html"
-	"regexp"
 	"strings"
 )
 
 var (
 	// xmlToken takes all of a document, a broken one too: a comment, CDATA, a tag or text.
-	xmlToken     = regexp.MustCompile(`(?s)<!--.*?-->|<!\[CDATA\[.*?\]\]>|<!DOCTYPE[^<>\[]*\[|<[/?!]?[\pL_](?:"[^"<]*"|'[^'<]*'|[^<>"'])*>|<?[^<]*`)
-	xmlTag       = regexp.MustCompile(`^(?s)(<[/?!]?)([\pL_][^\s/>?]*)(.*[>\[])$`)
-	xmlAttribute = regexp.MustCompile(`(?:([^\s="'/<>]+)(\s*=\s*))?("[^"]*"|'[^']*'|[^\s="'/<>?\[]+)`)
+	xmlToken     = lazy(`(?s)<!--.*?-->|<!\[CDATA\[.*?\]\]>|<!DOCTYPE[^<>\[]*\[|<[/?!]?[\pL_](?:"[^"<]*"|'[^'<]*'|[^<>"'])*>|<?[^<]*`)
+	xmlTag       = lazy(`^(?s)(<[/?!]?)([\pL_][^\s/>?]*)(.*[>\[])$`)
+	xmlAttribute = lazy(`(?:([^\s="'/<>]+)(\s*=\s*))?("[^"]*"|'[^']*'|[^\s="'/<>?\[]+)`)
 	// xmlSlot matches the elements that take their meaning from a label.
-	xmlSlot    = regexp.MustCompile(`(?i)(field|param|parameter|property|attribute|attr|entry|setting|option|arg|input|column|variable|value)$`)
+	xmlSlot    = lazy(`(?i)(field|param|parameter|property|attribute|attr|entry|setting|option|arg|input|column|variable|value)$`)
 	xmlEscapes = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", `"`, "&quot;", "'", "&apos;")
 )
 
@@ -20,7 +19,7 @@ var (
 // prefixes and layout.
 func (a *Anonymizer) xml(document string, root field) string {
 	open := []field{root}
-	return xmlToken.ReplaceAllStringFunc(document, func(token string) string {
+	return xmlToken().ReplaceAllStringFunc(document, func(token string) string {
 		f := open[len(open)-1]
 		if text, ok := enclosed(token, "<!--", "-->"); ok {
 			comment := f.child("(comment)")
@@ -30,7 +29,7 @@ func (a *Anonymizer) xml(document string, root field) string {
 		if text, ok := enclosed(token, "<![CDATA[", "]]>"); ok {
 			return "<![CDATA[" + a.value(f, text) + "]]>"
 		}
-		tag := xmlTag.FindStringSubmatch(token)
+		tag := xmlTag().FindStringSubmatch(token)
 		if tag == nil {
 			text := strings.TrimPrefix(token, "<") // one that opens nothing
 			return token[:len(token)-len(text)] + xmlText(text, func(text string) string { return a.value(f, text) })
@@ -78,19 +77,19 @@ func (a *Anonymizer) xmlName(f field, name string) (string, field) {
 // of <Field name="password"> stands under the key "password".
 func (a *Anonymizer) attributes(text string, element field, declaration bool) (string, field) {
 	label, hasValue := "", false
-	for _, match := range xmlAttribute.FindAllStringSubmatch(text, -1) {
+	for _, match := range xmlAttribute().FindAllStringSubmatch(text, -1) {
 		if hasValue = hasValue || isValueKey(match[1]); isLabelKey(match[1]) {
 			label = strings.Trim(match[3], `"'`)
 		}
 	}
-	slot := xmlSlot.MatchString(element.key)
+	slot := xmlSlot().MatchString(element.key)
 	labelled := label != "" && (hasValue || slot)
 	content := element
 	if labelled {
 		content.key = label
 	}
-	return xmlAttribute.ReplaceAllStringFunc(text, func(attribute string) string {
-		match := xmlAttribute.FindStringSubmatch(attribute)
+	return xmlAttribute().ReplaceAllStringFunc(text, func(attribute string) string {
+		match := xmlAttribute().FindStringSubmatch(attribute)
 		name, f := a.xmlName(element, match[1])
 		quote, edit := "", a.value
 		if strings.ContainsAny(match[3][:1], `"'`) {

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"bufio"
 	"encoding/binary"
 	"encoding/hex"
 	"net/netip"
@@ -13,17 +14,32 @@ import (
 // listeners returns every process that holds a listening TCP socket whose
 // address is wanted. gopsutil names only one holder of a shared socket.
 func listeners(wanted func(netip.AddrPort) bool) []int {
-	const listening = "0A"
 	sockets := map[uint32]bool{}
-	for _, table := range []string{"proc/net/tcp", "proc/net/tcp6"} {
-		for line := range strings.Lines(readText(rootFS, table)) {
-			if fields := strings.Fields(line); len(fields) > 9 && fields[3] == listening && wanted(parseSocketAddress(fields[1])) {
-				inode, _ := strconv.ParseUint(fields[9], 10, 32)
-				sockets[uint32(inode)] = true
-			}
-		}
+	for _, table := range []string{"/proc/net/tcp", "/proc/net/tcp6"} {
+		addListeners(sockets, table, wanted)
 	}
 	return holdersOf(sockets)
+}
+
+// addListeners reads a table up to its first connection. The kernel lists the
+// listeners first, and after a load test the rest is tens of thousands of lines.
+func addListeners(sockets map[uint32]bool, table string, wanted func(netip.AddrPort) bool) {
+	const heading, listening = "st", "0A"
+	file, err := os.Open(table)
+	if err != nil {
+		return
+	}
+	defer func() { _ = file.Close() }() // it was only read
+	for lines := bufio.NewScanner(file); lines.Scan(); {
+		switch fields := strings.Fields(lines.Text()); {
+		case len(fields) < 10 || fields[3] == heading:
+		case fields[3] != listening:
+			return
+		case wanted(parseSocketAddress(fields[1])):
+			inode, _ := strconv.ParseUint(fields[9], 10, 32)
+			sockets[uint32(inode)] = true
+		}
+	}
 }
 
 // unixListeners returns every process that listens on the Unix socket at a path.
