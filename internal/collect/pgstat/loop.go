@@ -33,18 +33,18 @@ func (s *Sampler) tick() time.Duration {
 	if s.session == nil && !s.reconnect() {
 		return reconnectInterval
 	}
-	now, holds := time.Now(), s.timingHolds.Load()
-	if holds != s.pace.holds || s.pace.since.IsZero() {
-		s.pace.restart(now, s.ledger.spent(), holds)
+	now, m := time.Now(), mode(s.mode.Load())
+	if m != s.pace.mode || s.pace.since.IsZero() {
+		s.pace.restart(now, s.ledger.spent(), m)
 		s.pace.countersDue = now.Add(countersInterval)
 	}
-	s.check("the activity", s.sample(s.ctx, holds))
+	s.check("the activity", s.sample(s.ctx, m != ordinary))
 	if s.session != nil && now.After(s.pace.countersDue) {
 		s.pace.countersDue = now.Add(countersInterval)
 		s.check("the counters", s.readCounters(s.ctx))
 		s.pace.adjust(time.Now(), s.ledger.spent())
 	}
-	return s.pace.pause(holds)
+	return s.pace.pause(m)
 }
 
 func (s *Sampler) reconnect() bool {

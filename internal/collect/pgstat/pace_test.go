@@ -11,7 +11,7 @@ func simulate(backends int, sampleCost, locksCost time.Duration) (samples, readi
 	start := time.Unix(0, 0)
 	p := pace{backends: backends, since: start}
 	var spent time.Duration
-	for now := start; now.Sub(start) < time.Minute; now = now.Add(p.pause(false)) {
+	for now := start; now.Sub(start) < time.Minute; now = now.Add(p.pause(ordinary)) {
 		cost, read := sampleCost, 0.0
 		if p.wantsLocks(now) {
 			cost, read = cost+locksCost, 1
@@ -43,6 +43,28 @@ func TestThePaceFollowsTheCost(t *testing.T) {
 		samples, readings, share := simulate(c.backends, c.sampleCost, c.locksCost)
 		if samples < c.minSamples || samples > 22 || readings < c.minReadings || readings > 10 || share > c.maxShare {
 			t.Errorf("%s: %.1f samples and %.1f lock readings a second, for %.2f%% of a core", name, samples, readings, 100*share)
+		}
+	}
+}
+
+func TestALoneStepKeepsItsBudgetFromItsStartUnlessItIsBrief(t *testing.T) {
+	const cost = 670 * time.Microsecond
+	for _, c := range []struct {
+		length     time.Duration
+		minSamples int
+		maxShare   float64
+	}{{12 * time.Second, 550, 0.04}, {briefStep, 200, 0.055}, {2 * time.Second, 200, 0.1}} {
+		var s Sampler
+		s.TimeHolds(c.length)
+		start, samples := time.Unix(0, 0), 0
+		p := pace{since: start, mode: mode(s.mode.Load())}
+		for now := start; now.Sub(start) < c.length; now = now.Add(cost + p.pause(p.mode)) {
+			if samples++; now.Sub(p.since) >= countersInterval {
+				p.adjust(now, time.Duration(samples)*cost)
+			}
+		}
+		if share := float64(samples) * cost.Seconds() / c.length.Seconds(); samples < c.minSamples || share > c.maxShare {
+			t.Errorf("a step of %v got %d samples, for %.2f%% of a core", c.length, samples, 100*share)
 		}
 	}
 }
