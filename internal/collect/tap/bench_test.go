@@ -16,6 +16,10 @@ import (
 	"github.com/chokepoint/chokepoint/internal/testkit/testtools"
 )
 
+// likeTheTap makes PgBouncer give each client a new backend of its own. One that it
+// kept would have its caches filled and its memory mapped, which shows in a short round.
+const likeTheTap = "pool_mode = session\nserver_lifetime = 0"
+
 // BenchmarkBesidePgBouncer runs pgbench directly, through PgBouncer and through
 // the tap, in turn, and reports the medians of the rounds. Use -benchtime 9x.
 func BenchmarkBesidePgBouncer(b *testing.B) {
@@ -33,7 +37,7 @@ func BenchmarkBesidePgBouncer(b *testing.B) {
 		run(b, client(b, "pgbench"), "-iq", "-s8", "--unlogged-tables", server.asApp)
 		f := open(b, server.asApp, Config{Upstream: server.asApp})
 		f.tapped = address("app", appPassword, f.Addr(), "sslmode=require")
-		f.race(b, address("app", appPassword, server.pooler(b), "sslmode=require"), "-b", "select-only")
+		f.race(b, address("app", appPassword, server.pooler(b, likeTheTap), "sslmode=require"), "-b", "select-only")
 	})
 }
 
@@ -102,7 +106,8 @@ listen_addr = 127.0.0.1
 listen_port = %d
 unix_socket_dir =
 auth_type = any
-`, u.Hostname(), u.Port(), u.User.Username(), password, port)))
+%s
+`, u.Hostname(), u.Port(), u.User.Username(), password, port, likeTheTap)))
 	pooler, err := proc.Start(proc.Command{Args: []string{testtools.Program(b, "pgbouncer"), settings}, User: user})
 	check(b, err)
 	b.Cleanup(func() { pooler.Stop(time.Second) })

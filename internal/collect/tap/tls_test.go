@@ -194,7 +194,7 @@ func TestClientsOnTLS(t *testing.T) {
 	})
 
 	t.Run("before a pooler that requires TLS and SCRAM", func(t *testing.T) {
-		pooler := s.pooler(t)
+		pooler := s.pooler(t, "pool_mode = transaction")
 		f := openNoting(t, s.asApp, Config{Upstream: "postgres://" + pooler + "?sslmode=require"})
 		f.both(f.asApp("sslmode=require"), "encrypted")
 		f.both(f.asApp("sslmode=disable"), "encrypted")
@@ -259,7 +259,7 @@ func TestClientsOnTLS(t *testing.T) {
 }
 
 // pooler starts a PgBouncer with TLS on both sides, and returns its address.
-func (s strictServer) pooler(t testing.TB) string {
+func (s strictServer) pooler(t testing.TB, pooling string) string {
 	port, err := proc.FreePort()
 	check(t, err)
 	user := proc.Unprivileged()
@@ -274,14 +274,14 @@ postgres = host=127.0.0.1 port=%s
 listen_addr = 127.0.0.1
 listen_port = %d
 unix_socket_dir =
-pool_mode = transaction
+%s
 auth_type = scram-sha-256
 auth_file = users
 server_tls_sslmode = require
 client_tls_sslmode = require
 client_tls_cert_file = %s
 client_tls_key_file = %s
-`, serverPort, port, s.certFile, s.keyFile)))
+`, serverPort, port, pooling, s.certFile, s.keyFile)))
 	pooler, err := proc.Start(proc.Command{Args: []string{testtools.Program(t, "pgbouncer"), "ini"}, Dir: dir.Path, User: user})
 	check(t, err)
 	t.Cleanup(func() { pooler.Stop(0) })
