@@ -2,6 +2,7 @@ package cause
 
 import (
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/chokepoint/chokepoint/internal/diagnose/cause/access"
@@ -65,10 +66,17 @@ func (e Evidence) scanned(t record.Table, s Statement) bool {
 	return float64(e.usageOf(t).SeqScans) >= max(marks.FewRequests, marks.ScanEvidence*s.CallsPerSecond*e.Seconds)
 }
 
+// wholeReads counts the times that all of a table was read. The server counts a
+// parallel scan once for each of its processes, and its rows only once.
+func (e Evidence) wholeReads(t record.Table) int64 {
+	u := e.usageOf(t)
+	return min(u.SeqScans, int64(math.Round(float64(u.SeqRows)/max(access.Rows(t), 1))))
+}
+
 // about starts a cause whose object is a table.
 func (e Evidence) about(t record.Table, kind result.FindingKind, variant Variant) Cause {
 	return Cause{Kind: kind, Variant: variant, Object: t.Name, Figures: Figures{
 		Rows: access.Rows(t), DeadRows: float64(t.DeadRows), ChangedRows: float64(t.ChangedRows),
-		ScansPerSecond: e.perSecond(e.usageOf(t).SeqScans), AutovacuumIsOff: t.AutovacuumIsOff,
+		ScansPerSecond: e.perSecond(e.wholeReads(t)), AutovacuumIsOff: t.AutovacuumIsOff,
 	}}
 }

@@ -24,6 +24,8 @@ type Source struct {
 	Statements, OnCore facts.Tally[record.StatementID]
 }
 
+const parallelWorker = "parallel worker"
+
 // sourceOf names the background that a backend works for, or "" for requests.
 func (s *Study) sourceOf(b record.Backend) string {
 	client := s.Run.Clients[b.Client]
@@ -32,9 +34,9 @@ func (s *Study) sourceOf(b record.Backend) string {
 		if s.Ours(b) {
 			return ""
 		}
-	case "parallel worker": // it has its leader's names and statement
+	case parallelWorker: // it has its leader's names and, once it has started, its statement
 		leads := func(c record.Client) bool { return c.Application == client.Application && c.Role == client.Role }
-		if slices.ContainsFunc(s.Clients(), leads) && !s.cast.chores[b.Statement] && !s.strangersRun(b.Statement) {
+		if slices.ContainsFunc(s.Clients(), leads) && (b.Statement == 0 || !s.cast.chores[b.Statement] && !s.strangersRun(b.Statement)) {
 			return ""
 		}
 	case "autovacuum worker":
@@ -43,6 +45,14 @@ func (s *Study) sourceOf(b record.Backend) string {
 		return "" // the server's own writers work for whoever writes
 	}
 	return cmp.Or(client.Application, client.Role, "?")
+}
+
+// runsInParallel reports whether parallel workers were seen to help a level's requests.
+func (s *Study) runsInParallel(l *Level) (helped bool) {
+	s.eachBackend(l, func(b record.Backend) {
+		helped = helped || s.Run.Clients[b.Client].Type == parallelWorker && s.sourceOf(b) == ""
+	})
+	return helped
 }
 
 // strangersRun reports whether a statement ran during the rest step.

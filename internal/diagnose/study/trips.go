@@ -30,8 +30,8 @@ func (s *Study) roundTrips(c *Class) (trips float64) {
 	for _, l := range c.levels {
 		trips = max(trips, s.calls(l), s.wakeUps(c, l))
 	}
-	// The counters cannot tell the service's work from others', or from retries.
-	if counters := s.Top.Counters; !s.Mixed() && len(s.Sources) == 0 && s.Retries() == 0 {
+	// The counters cannot tell the service's work from others', from retries, or from parallel workers'.
+	if counters := s.Top.Counters; !s.Mixed() && len(s.Sources) == 0 && s.Retries() == 0 && !s.runsInParallel(s.Top) {
 		trips = max(trips, s.calls(s.Top), facts.Ratio(float64(counters.Transactions-counters.Rollbacks), float64(s.Top.EndedEver)))
 	}
 	return trips
@@ -50,9 +50,10 @@ func (s *Study) calls(l *Level) float64 {
 
 // wakeUps is how often a class's backends were put on a core, for each request:
 // once for each round trip, now and then in a long statement, and several
-// times in one that waits, as for its commit.
+// times in one that waits, as for its commit. Parallel workers wake their
+// leader any number of times.
 func (s *Study) wakeUps(c *Class, l *Level) float64 {
-	if l.Connections.Chores > 0 {
+	if l.Connections.Chores > 0 || s.runsInParallel(l) {
 		return 0
 	}
 	var runs float64
