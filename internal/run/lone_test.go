@@ -49,7 +49,7 @@ func BenchmarkLoneRequest(b *testing.B) {
 			sampler, err := pgstat.Open(ctx, pgstat.Config{DSN: direct, BackendCPU: host.ProcessCPU})
 			must(err)
 			defer sampler.Close()
-			sampler.TimeHolds(time.Second)
+			sampler.TimeHolds(true)
 			sampler.Start(func(record.Record) {})
 		}
 		repeat := func(length time.Duration) float64 {

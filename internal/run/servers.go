@@ -128,6 +128,13 @@ func (s *Session) warnOfLentLogins() {
 	}
 }
 
+// timeHolds is Sampler.TimeHolds on every server.
+func (s *Session) timeHolds(on bool) {
+	for _, v := range s.servers {
+		v.sampler.TimeHolds(on)
+	}
+}
+
 // snapshot is Sampler.Snapshot on every server at once, so that a slow one does
 // not move the others' readings.
 func (s *Session) snapshot(ctx context.Context) {

@@ -27,11 +27,8 @@ func (s *Session) step(ctx context.Context, step record.Step, work func(context.
 
 	s.resumeCounters(ctx)
 	s.emit(record.Record{Step: &step})
-	if step.Users == 1 || step.Purpose == record.PurposeProbe || step.Purpose == record.PurposeRest {
-		for _, v := range s.servers {
-			defer v.sampler.TimeHolds(step.Duration)()
-		}
-	}
+	s.timeHolds(step.Users == 1 || step.Purpose == record.PurposeProbe || step.Purpose == record.PurposeRest)
+	defer s.timeHolds(false)
 	err := work(working)
 	if step.Purpose != record.PurposeProof {
 		s.snapshot(context.WithoutCancel(ctx))

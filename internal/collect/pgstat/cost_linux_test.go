@@ -26,9 +26,9 @@ func scheduledTime(pid int) (time.Duration, bool) {
 func BenchmarkSamplerCost(b *testing.B) {
 	for _, c := range []struct {
 		backends, waiters int
-		lone              time.Duration // the length of a step with one user
-	}{{20, 10, 0}, {200, 100, 0}, {20, 10, 10 * time.Second}, {20, 0, 10 * time.Second}, {20, 0, time.Second}} {
-		b.Run(fmt.Sprintf("backends=%d/waiters=%d/lone=%v", c.backends, c.waiters, c.lone), func(b *testing.B) {
+		holds             bool
+	}{{20, 10, false}, {200, 100, false}, {20, 10, true}, {20, 0, true}} {
+		b.Run(fmt.Sprintf("backends=%d/waiters=%d/holds=%t", c.backends, c.waiters, c.holds), func(b *testing.B) {
 			dsn := pgtest.Server(b, pglocal.Options{Settings: map[string]string{"max_connections": fmt.Sprint(c.backends + 80)}}).DSN("postgres")
 			connect(b, dsn, createTenants, "BEGIN", updateTenant)
 			for i := 1; i < c.backends; i++ {
@@ -37,9 +37,7 @@ func BenchmarkSamplerCost(b *testing.B) {
 				}
 			}
 			w := watch(b, Config{DSN: dsn, BackendCPU: scheduledTime})
-			if c.lone > 0 {
-				w.TimeHolds(c.lone)
-			}
+			w.TimeHolds(c.holds)
 			pid, _ := w.Backend()
 			time.Sleep(2 * time.Second) // the caches fill and the pace settles
 			first := len(w.all())

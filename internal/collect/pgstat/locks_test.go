@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/chokepoint/chokepoint/internal/record"
 	"github.com/chokepoint/chokepoint/internal/testkit/pgtest"
@@ -176,7 +175,7 @@ func TestWhileTimingHoldsEverySampleListsEveryLock(t *testing.T) {
 	idle := connect(t, dsn, createTenants, "SELECT pg_advisory_lock(5)")
 	writer := connect(t, dsn, "BEGIN", "SELECT * FROM tenants", updateTenant)
 	w := watch(t, Config{DSN: dsn})
-	stop := w.TimeHolds(time.Second)
+	w.TimeHolds(true)
 	w.await("a sample of all locks", func(r record.Record) bool {
 		return r.Activity != nil && r.Activity.Locks != nil && r.Activity.Locks.AllHeld
 	})
@@ -189,7 +188,7 @@ func TestWhileTimingHoldsEverySampleListsEveryLock(t *testing.T) {
 			t.Fatalf("locks = %+v", locks)
 		}
 	}
-	stop()
+	w.TimeHolds(false)
 	w.await("an ordinary sample", func(r record.Record) bool { return r.Activity != nil && r.Activity.Locks == nil })
 }
 

@@ -33,18 +33,18 @@ func (s *Sampler) tick() time.Duration {
 	if s.session == nil && !s.reconnect() {
 		return reconnectInterval
 	}
-	now, m := time.Now(), mode(s.mode.Load())
-	if m != s.pace.mode || s.pace.since.IsZero() {
-		s.pace.restart(now, s.ledger.spent(), m)
+	now, holds := time.Now(), s.timingHolds.Load()
+	if holds != s.pace.holds || s.pace.since.IsZero() {
+		s.pace.restart(now, s.ledger.spent(), holds)
 		s.pace.countersDue = now.Add(countersInterval)
 	}
-	s.check("the activity", s.sample(s.ctx, m != ordinary))
+	s.check("the activity", s.sample(s.ctx, holds))
 	if s.session != nil && now.After(s.pace.countersDue) {
 		s.pace.countersDue = now.Add(countersInterval)
 		s.check("the counters", s.readCounters(s.ctx))
 		s.pace.adjust(time.Now(), s.ledger.spent())
 	}
-	return s.pace.pause(m)
+	return s.pace.pause(holds)
 }
 
 func (s *Sampler) reconnect() bool {

@@ -11,7 +11,7 @@ func simulate(backends int, sampleCost, locksCost time.Duration) (samples, readi
 	start := time.Unix(0, 0)
 	p := pace{backends: backends, since: start}
 	var spent time.Duration
-	for now := start; now.Sub(start) < time.Minute; now = now.Add(p.pause(ordinary)) {
+	for now := start; now.Sub(start) < time.Minute; now = now.Add(p.pause(false)) {
 		cost, read := sampleCost, 0.0
 		if p.wantsLocks(now) {
 			cost, read = cost+locksCost, 1
@@ -47,24 +47,23 @@ func TestThePaceFollowsTheCost(t *testing.T) {
 	}
 }
 
-func TestALoneStepKeepsItsBudgetFromItsStartUnlessItIsBrief(t *testing.T) {
-	const cost = 670 * time.Microsecond
-	for _, c := range []struct {
-		length     time.Duration
-		minSamples int
-		maxShare   float64
-	}{{12 * time.Second, 550, 0.04}, {briefStep, 200, 0.055}, {2 * time.Second, 200, 0.1}} {
-		var s Sampler
-		s.TimeHolds(c.length)
-		start, samples := time.Unix(0, 0), 0
-		p := pace{since: start, mode: mode(s.mode.Load())}
-		for now := start; now.Sub(start) < c.length; now = now.Add(cost + p.pause(p.mode)) {
-			if samples++; now.Sub(p.since) >= countersInterval {
-				p.adjust(now, time.Duration(samples)*cost)
+func TestAShortLoneStepKeepsItsBudget(t *testing.T) {
+	const length = 3 * time.Second
+	for cost, fewest := range map[time.Duration]int{100 * time.Microsecond: 300, 450 * time.Microsecond: 180, 600 * time.Microsecond: 140} {
+		const steps = 20 // which even out the random pauses
+		var samples int
+		for range steps {
+			start, spent := time.Unix(0, 0), time.Duration(0)
+			p := pace{since: start, holds: true}
+			for now := start; now.Sub(start) < length; now = now.Add(cost + p.pause(true)) {
+				if samples, spent = samples+1, spent+cost; now.Sub(p.since) >= countersInterval {
+					p.adjust(now, spent)
+				}
 			}
 		}
-		if share := float64(samples) * cost.Seconds() / c.length.Seconds(); samples < c.minSamples || share > c.maxShare {
-			t.Errorf("a step of %v got %d samples, for %.2f%% of a core", c.length, samples, 100*share)
+		samples /= steps
+		if share := float64(samples) * cost.Seconds() / length.Seconds(); samples < fewest || share > 0.04 {
+			t.Errorf("at %v each: %d samples, for %.2f%% of a core", cost, samples, 100*share)
 		}
 	}
 }

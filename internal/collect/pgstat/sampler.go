@@ -50,8 +50,8 @@ type Sampler struct {
 	identity identity
 	peers    []Peer
 
-	backend atomic.Pointer[backend]
-	mode    atomic.Int32
+	backend     atomic.Pointer[backend]
+	timingHolds atomic.Bool
 	// receiver is a standby's end of its stream of WAL; nil while it has none.
 	receiver atomic.Pointer[stream]
 	// ctx ends at Close.
@@ -136,16 +136,8 @@ func (s *Sampler) Start(sink record.Sink) {
 
 // TimeHolds switches to fast samples that each list every backend's locks,
 // whatever the backends are doing, so that the share of samples in which a
-// lock is held is the share of time. It is meant for a step with one user, and
-// is told its planned length. The result switches back.
-func (s *Sampler) TimeHolds(length time.Duration) (stop func()) {
-	m := timingHolds
-	if length < briefStep {
-		m = timingBriefly
-	}
-	s.mode.Store(int32(m))
-	return func() { s.mode.Store(int32(ordinary)) }
-}
+// lock is held is the share of time. It is meant for steps with one user.
+func (s *Sampler) TimeHolds(on bool) { s.timingHolds.Store(on) }
 
 // Snapshot emits Counters and Usage now. It emits nothing before Start, after
 // Close, or while the server does not answer.

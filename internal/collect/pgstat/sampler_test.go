@@ -109,7 +109,7 @@ func TestAPrivateServer(t *testing.T) {
 			t.Fatal(err)
 		}
 		w := watch(t, Config{DSN: quiet})
-		w.TimeHolds(time.Second)
+		w.TimeHolds(true)
 		for range 3 {
 			w.await("counters", func(r record.Record) bool { return r.Counters != nil })
 		}
