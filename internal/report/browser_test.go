@@ -55,7 +55,7 @@ func TestPagesInABrowser(t *testing.T) {
 		t.Error("the stall is not drawn on the timeline")
 	}
 	b.Open(server.URL + "/experiment#variant-1")
-	if !strings.Contains(b.Text(), "Would more replicas help?") {
+	if !strings.Contains(b.Text(), "Would more service replicas help?") {
 		t.Error("a link to a variant does not open its verdict")
 	}
 
@@ -80,6 +80,22 @@ const clippedLabels = `[...document.querySelectorAll("svg text")].filter(text =>
 
 const newsBelowTheFold = `[...document.querySelectorAll("main > .answer .alerts li")]
 	.filter(news => news.getBoundingClientRect().bottom + scrollY > innerHeight).map(news => news.textContent)`
+
+// brokenFlags finds the flags in the answer's sentences that start on one line and end on the next.
+const brokenFlags = `(() => {
+	const broken = [], texts = document.createTreeWalker(document.querySelector("main"), NodeFilter.SHOW_TEXT);
+	while (texts.nextNode()) {
+		const text = texts.currentNode;
+		if (!text.parentElement.closest(".answer :is(h2, .arithmetic, li)") || text.parentElement.closest("code")) continue;
+		for (const flag of text.data.matchAll(/\B--[a-z][a-z-]+/g)) {
+			const range = new Range();
+			range.setStart(text, flag.index);
+			range.setEnd(text, flag.index + flag[0].length);
+			if (range.getClientRects().length > 1) broken.push(flag[0]);
+		}
+	}
+	return broken;
+})()`
 
 // chartsWithoutValues counts those that have no table, of their own or in their card.
 const chartsWithoutValues = `[...document.querySelectorAll("figure")]
@@ -106,6 +122,9 @@ func checkLayout(t *testing.T, b *browsertest.Browser, name string) {
 		}
 		if clipped := browsertest.Eval[[]string](b, clippedLabels); len(clipped) > 0 {
 			t.Errorf("%s on the %s screen clips %q", name, screen.Name, clipped)
+		}
+		if broken := browsertest.Eval[[]string](b, brokenFlags); len(broken) > 0 {
+			t.Errorf("%s on the %s screen breaks %q over two lines", name, screen.Name, broken)
 		}
 		if below := browsertest.Eval[[]string](b, newsBelowTheFold); len(below) > 0 && !strings.HasPrefix(name, "hostile") {
 			t.Errorf("%s on the %s screen has to be scrolled for %q", name, screen.Name, below)

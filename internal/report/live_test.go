@@ -71,7 +71,7 @@ func startStep(l *Live, purpose record.Purpose) {
 	}})
 }
 
-const finishedStep = "step 1, 4 users: 8 req/s, p95 120 ms, failed: 503 × 2\n"
+const finishedStep = "step 1, 4 users: 8 req/s, p95 120 ms, failed: HTTP 503 × 2\n"
 
 func TestAPipeGetsOneLineForEachLoadStep(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
@@ -96,7 +96,7 @@ func TestATerminalIsRedrawnInPlaceAndKeepsOnlyFinishedLines(t *testing.T) {
 		startStep(l, record.PurposeLoad)
 		time.Sleep(5 * time.Second)
 		d.expect(t, "pool\ufffd · step 1, 4 users  ████████░░░░░░░░  5s left\n"+
-			"  8.00 req/s  p95 120 ms  failed: 503 × 2\n  backends: 2.0 Lock:tuple, 1.0 idle in transaction\n")
+			"  8.00 req/s  p95 120 ms  failed: HTTP 503 × 2\n  backends: 2.0 Lock:tuple, 1.0 idle in transaction\n")
 		_, _ = io.WriteString(l, "a command's ")
 		_, _ = io.WriteString(l, "output\nand its end")
 		l.Observe(phase(record.PhaseDone))

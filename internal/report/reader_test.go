@@ -40,7 +40,7 @@ func TestBadNewsComesBeforeTheSteps(t *testing.T) {
 		}
 		for _, news := range []string{
 			"p95 < 20ms: 46.6 ms", "(and 1 more)", "This throughput cannot last.", "No reply came. It began at second 16. That was the longest.",
-			"10% of the requests at 16 users: 500 × 400", "p95 rose from 20 ms",
+			"10% of the requests at 16 users: HTTP 500 × 400", "p95 rose from 20 ms",
 		} {
 			if !strings.Contains(head, news) {
 				t.Errorf("the head of the %s report lacks %q", extension, news)
@@ -122,6 +122,9 @@ func TestWhatRepeatsIsShownOnce(t *testing.T) {
 		if n := strings.Count(page, once); n != 1 {
 			t.Errorf("the page has %q %d times", once, n)
 		}
+	}
+	if n := strings.Count(written(t, samples()["soak"].html), "p95 900 ms"); n != 1 {
+		t.Errorf("a soak's worst moment is on its page %d times", n)
 	}
 	if n := strings.Count(written(t, samples()["none"].html), "This takes a database to watch"); n != 1 {
 		t.Errorf("a page without a database asks for one %d times", n)

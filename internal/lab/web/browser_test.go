@@ -133,6 +133,12 @@ func TestTheRecordedRunsReadWithoutJavaScript(t *testing.T) {
 		expectText(t, b, view.shows, "A live run needs a database")
 		inspect(t, b, name)
 	}
+	b.Show(browsertest.Screens[2])
+	b.Open(r.url + "/pool")
+	if !browsertest.Eval[bool](b, `/\d not served/.test(document.querySelector("#runs table").innerText)`) {
+		t.Error("a phone does not show how many of a run's requests were refused")
+	}
+	b.Show(browsertest.Screens[0])
 	b.Open(r.url + "/tours")
 	clickThrough(b, "#compare", "/compare")
 	expectText(t, b, "recorded baseline", "recorded update-last", "Throughput rose", "What limits each")

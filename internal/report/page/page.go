@@ -28,19 +28,8 @@ var (
 	copyJS string
 	//go:embed page.html
 	source    string
-	templates = template.Must(template.New("").Funcs(template.FuncMap{"splitCode": splitCode, "odd": odd, "state": stateWords}).Parse(source))
+	templates = template.Must(template.New("").Funcs(template.FuncMap{"splitCode": splitCode, "splitNames": splitNames, "odd": odd, "state": stateWords}).Parse(source))
 )
-
-func odd(i int) bool { return i%2 == 1 }
-
-// splitCode cuts text at its backticks, so that the odd parts are code. Text
-// whose backticks do not pair up stays whole.
-func splitCode(text string) []string {
-	if odd(strings.Count(text, "`")) {
-		return []string{text}
-	}
-	return strings.Split(text, "`")
-}
 
 // stateWords spells out the one state of a backend that a recording shortens.
 func stateWords(state string) string {

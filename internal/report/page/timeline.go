@@ -38,8 +38,6 @@ func Timeline(r *result.Result) Section {
 		}
 	}
 	s.addTable(view.Gauges(r))
-	s.addList("Drift", view.Drift(r))
-	s.addList("Worst moments", view.WorstMoments(r))
 	return s
 }
 

@@ -102,7 +102,7 @@ func verdictTiles(r *result.Result) []tile {
 		tiles = append(tiles, lifted)
 	}
 	if v.MoreReplicasHelp != nil {
-		replicas := tile{Label: "Would more replicas help?", Value: "No", Tone: bad}
+		replicas := tile{Label: "Would more service replicas help?", Value: "No", Tone: bad}
 		if *v.MoreReplicasHelp {
 			replicas.Value, replicas.Tone = "Yes", good
 		}

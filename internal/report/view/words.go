@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/chokepoint/chokepoint/internal/result"
@@ -120,7 +121,8 @@ func Lead(f result.Finding) string {
 func Errors(counts map[string]int64) string {
 	var parts []string
 	for _, kind := range MostFirst(counts) {
-		parts = append(parts, kind+" × "+units.Integer(counts[kind]))
+		_, notStatus := strconv.Atoi(kind)
+		parts = append(parts, when(notStatus == nil, "HTTP ")+kind+" × "+units.Integer(counts[kind]))
 	}
 	return strings.Join(parts, ", ")
 }
