@@ -138,6 +138,10 @@ func TestTheRecordedRunsReadWithoutJavaScript(t *testing.T) {
 	if !browsertest.Eval[bool](b, `/\d not served/.test(document.querySelector("#runs table").innerText)`) {
 		t.Error("a phone does not show how many of a run's requests were refused")
 	}
+	b.Open(r.url + "/compare?old=pool-unbounded&new=pool-predictive")
+	if width := browsertest.Eval[float64](b, `document.querySelector("[type=checkbox]").offsetWidth`); width == 0 || width > 24 {
+		t.Errorf("the box that shows a phone more columns is %v px wide", width)
+	}
 	b.Show(browsertest.Screens[0])
 	b.Open(r.url + "/tours")
 	clickThrough(b, "#compare", "/compare")
