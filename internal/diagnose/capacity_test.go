@@ -38,6 +38,7 @@ func TestACapacityHasItsFailureItsVerdictAndAPlan(t *testing.T) {
 	}
 	wantText(t, strings.Split(c.Outlook, "\n"), "No number of replicas will do: they all share one row of stock")
 	wantText(t, strings.Split(c.Outlook, "\n"), "The pool never filled")
+	wantText(t, strings.Split(c.Outlook, "\n"), "The plan's figures stop at 3 times the goal")
 }
 
 func TestAGoalThatIsMetPassesWithoutAPlan(t *testing.T) {

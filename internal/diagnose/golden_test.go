@@ -72,6 +72,12 @@ func TestRecordedRunsKeepTheirVerdicts(t *testing.T) {
 	}
 }
 
+func TestBesideAStandbyReplicasAreSaidToBeTheServices(t *testing.T) {
+	if r := replay(t, "testdata/nodes-standby-scan-2.jsonl.gz").Result(); !slices.Contains(r.WouldNot, "more replicas of the service") {
+		t.Errorf("for a standby whose cores are full, these would not help: %q", r.WouldNot)
+	}
+}
+
 func checkTruth(t *testing.T, path string, r *result.Result) {
 	t.Helper()
 	var sheet struct {

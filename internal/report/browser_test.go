@@ -19,6 +19,11 @@ func TestPagesInABrowser(t *testing.T) {
 	for name, s := range samples() {
 		pages[name] = written(t, s.html)
 	}
+	flagged := rowLockResult()
+	for words := range 16 { // so that the flag meets the end of a line
+		flagged.Warnings = append(flagged.Warnings, strings.Repeat("so ", words)+"give --disposable-data")
+	}
+	pages["flags"] = written(t, resultSample(flagged).html)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		_, _ = w.Write([]byte(pages[r.URL.Path[1:]]))
 	}))
@@ -45,6 +50,10 @@ func TestPagesInABrowser(t *testing.T) {
 	b.Show(browsertest.Screens[2])
 	b.Open(server.URL + "/rowlock")
 	checkFinger(t, b)
+	b.Open(server.URL + "/flags")
+	if broken := browsertest.Eval[[]string](b, brokenFlags); len(broken) > 0 {
+		t.Errorf("a phone breaks %q over two lines", broken)
+	}
 	b.Open(server.URL + "/mix")
 	checkAPhoneReachesEveryColumn(t, b)
 	b.Show(browsertest.Screens[0])
@@ -55,7 +64,7 @@ func TestPagesInABrowser(t *testing.T) {
 		t.Error("the stall is not drawn on the timeline")
 	}
 	b.Open(server.URL + "/experiment#variant-1")
-	if !strings.Contains(b.Text(), "Would more service replicas help?") {
+	if !strings.Contains(b.Text(), "Would more replicas help?") {
 		t.Error("a link to a variant does not open its verdict")
 	}
 
@@ -122,9 +131,6 @@ func checkLayout(t *testing.T, b *browsertest.Browser, name string) {
 		}
 		if clipped := browsertest.Eval[[]string](b, clippedLabels); len(clipped) > 0 {
 			t.Errorf("%s on the %s screen clips %q", name, screen.Name, clipped)
-		}
-		if broken := browsertest.Eval[[]string](b, brokenFlags); len(broken) > 0 {
-			t.Errorf("%s on the %s screen breaks %q over two lines", name, screen.Name, broken)
 		}
 		if below := browsertest.Eval[[]string](b, newsBelowTheFold); len(below) > 0 && !strings.HasPrefix(name, "hostile") {
 			t.Errorf("%s on the %s screen has to be scrolled for %q", name, screen.Name, below)

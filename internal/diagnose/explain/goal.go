@@ -89,6 +89,8 @@ func (s *Search) writeRoute(c *result.Capacity, route model.Route) {
 		lines = append(lines, "No known fix makes them fast enough. See where their time goes, or loosen the threshold.")
 	case end.Low < (1+marks.Trace)*c.Goal: // a range that was narrowed may end just there
 		lines = append(lines, "The plan should get there, but its range reaches down to the goal, or under it.")
+	case end.Reaches*(1+marks.Trace) >= marks.BeyondGoal*c.Goal:
+		lines = append(lines, fmt.Sprintf("The plan's figures stop at %d times the goal, so its last step may reach more.", marks.BeyondGoal))
 	}
 	c.Outlook = strings.Join(slices.Concat(lines, sizes, s.unseen(route)), "\n")
 }

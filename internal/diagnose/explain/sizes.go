@@ -63,11 +63,11 @@ func (c Case) unseenPool(needed, replicasBefore, replicas float64) (pool int, li
 	had, needs, which := each(math.Round(seen), replicasBefore), each(needed, replicas), strings.Replace(c.where(), " on ", " for ", 1)
 	switch {
 	case needs > had:
-		return needs, fmt.Sprintf("The pool%s never filled, so its size was not seen: see that each replica may open %s.", which, whole(float64(needs), "connection"))
+		return needs, fmt.Sprintf("The pool%s never filled in the ramp, so its size was not seen: see that each replica may open %s.", which, whole(float64(needs), "connection"))
 	case most > 0 && had > most:
 		return max(most, needs), fmt.Sprintf("Keep each replica's pool%s to %d, or together they will open more than the server allows.", which, max(most, needs))
 	}
-	return had, fmt.Sprintf("The pool%s never filled: the %s that each replica was seen to use will do, and so will a larger one that the server has room for.", which, whole(float64(had), "connection"))
+	return had, fmt.Sprintf("The pool%s never filled in the ramp: the %s that each replica was seen to use will do, and so will a larger one that the server has room for.", which, whole(float64(had), "connection"))
 }
 
 // needed is the connections that the goal takes of a server whose pool is on no rung.

@@ -42,12 +42,16 @@ func (c Case) wouldNotHelp() []string {
 	mayBe := func(limits ...result.Limit) bool {
 		return slices.ContainsFunc(c.alternatives(), func(a result.Alternative) bool { return slices.Contains(limits, a.Limit) })
 	}
+	replicas := "more replicas"
+	if c.System.Any(func(s *study.Study) bool { return s.Run.Server != nil && s.Run.Server.Standby }) {
+		replicas += " of the service" // another standby may well help
+	}
 	for _, change := range []struct {
 		name string
 		model.Change
 		doubtful bool
 	}{
-		{"more replicas", model.Change{Grows: model.WithReplicas, Factor: 2}, mayBe(result.Pool, result.Service, result.ServiceSerial) || r.Kind == resource.RateLimit},
+		{replicas, model.Change{Grows: model.WithReplicas, Factor: 2}, mayBe(result.Pool, result.Service, result.ServiceSerial) || r.Kind == resource.RateLimit},
 		{"a larger pool", usual.LargerPool, mayBe(result.Pool) || reconnecting},
 		{"PgBouncer", usual.Pooler, mayBe(result.Connecting) || reconnecting || r.Limit == result.ConnectionLimit || c.Pooled() || c.serversUnseen()},
 		{"a larger database server", model.Change{Grows: model.WithDatabaseServer, Factor: 2},

@@ -57,7 +57,7 @@ func Ladder(r *result.Result) Section {
 	}
 	s.add(bars)
 	if derived {
-		s.add(hint("A derived time was worked back from the saturated throughput, so it agrees with that by construction."))
+		s.add(hint("A derived time was worked back from the throughput, so it agrees with that by construction."))
 	}
 	if rungs := view.SharedRungs(r); len(rungs) > 0 {
 		s.add(heading(view.Join(" ", "Who uses each, as shares of its use", view.AtTop(r))), sharesChart(r, rungs))

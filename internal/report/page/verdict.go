@@ -102,7 +102,7 @@ func verdictTiles(r *result.Result) []tile {
 		tiles = append(tiles, lifted)
 	}
 	if v.MoreReplicasHelp != nil {
-		replicas := tile{Label: "Would more service replicas help?", Value: "No", Tone: bad}
+		replicas := tile{Label: "Would more replicas help?", Value: "No", Note: "of the service", Tone: bad}
 		if *v.MoreReplicasHelp {
 			replicas.Value, replicas.Tone = "Yes", good
 		}
@@ -205,6 +205,8 @@ func Coverage(r *result.Result) Section {
 		return s
 	}
 	s.add(columns(lists...))
-	s.addTable(view.Variables(r))
+	if len(r.Variables) > 0 {
+		s.add(heading("The values that were sent"), Table(view.Variables(r)))
+	}
 	return s
 }

@@ -159,7 +159,7 @@ func (c *checker) advice() {
 		}
 	}
 	help := c.Verdict.MoreReplicasHelp
-	c.want(help == nil || !*help || !slices.Contains(c.WouldNot, "more replicas"), "more replicas do not both help and not help")
+	c.want(help == nil || !*help || !strings.Contains(strings.Join(c.WouldNot, "\n"), "more replicas"), "more replicas do not both help and not help")
 	churns := slices.ContainsFunc(c.Findings, func(f result.Finding) bool { return f.Kind == result.ConnectionChurn })
 	c.want(!churns || !slices.Contains(c.WouldNot, "PgBouncer"), "PgBouncer is not dismissed beside costly reconnects")
 	c.want(c.Verdict.Limit != result.Pool || c.Verdict.Background != "" || *c.Verdict.Ceiling == 0 || !slices.ContainsFunc(c.RuledOut, func(text string) bool { return strings.HasPrefix(text, "the pool") }),
