@@ -45,8 +45,9 @@ func TestPagesInABrowser(t *testing.T) {
 
 	b.Show(browsertest.Screens[0])
 	b.Open(server.URL + "/rowlock")
+	checkKeys(t, b) // before the mouse moves, since keys go on from the shape that it last pointed at
+	b.Open(server.URL + "/rowlock")
 	checkTips(t, b)
-	checkKeys(t, b)
 	b.Show(browsertest.Screens[2])
 	b.Open(server.URL + "/rowlock")
 	checkFinger(t, b)
